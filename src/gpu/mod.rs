@@ -1,0 +1,143 @@
+//! What the compiler has decided: kernels, and a host plan that launches them.
+//!
+//! The printers and the plan's interpreter read this and decide nothing.
+
+use crate::diagnostics::Span;
+use crate::ir::{Block, Expr, Label, VarId, Variables};
+
+/// CUDA's limits on a launch, which are the same on every supported device.
+pub const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
+pub const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
+pub const MAX_THREADS: u32 = 1024;
+pub const MAX_SHARED_BYTES: u32 = 48 * 1024;
+pub const WARP: u32 = 32;
+
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub entries: Vec<Entry>,
+    /// Whether no float operation may be fused with another.
+    pub strict_fp: bool,
+}
+
+/// One exported launcher, `NAME_launch`.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub name: String,
+    pub span: Span,
+    pub params: Vec<Param>,
+    /// The variables of the plan and of all kernels. A kernel sees only its parameters and its own locals.
+    pub vars: Variables,
+    pub kernels: Vec<Kernel>,
+    /// Its scalars are not declared: each one that it assigns exists from the start, as 0.
+    pub plan: Vec<HostStmt>,
+    /// A one-element `U32` array, present when kernels test subscripts. It holds 0, or the line of a failed test.
+    /// The launcher provides it, outside every arena.
+    pub fault_word: Option<VarId>,
+    /// Whether `--unchecked` removed a test, so that a launch can touch memory outside its arrays.
+    pub is_unchecked: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Param {
+    pub var: VarId,
+    /// Present for an array.
+    pub array: Option<ArrayParam>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ArrayParam {
+    /// The extents as `Size`s over the scalar parameters, none negative. For `T *A`, the first is what the affine
+    /// subscripts need, and the caller may pass more. A caller that knows the array's length checks it against these.
+    pub shape: Vec<Expr>,
+    pub is_written: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    /// Distinct within the entry, and without the entry's name: `nest1_dense`.
+    pub name: String,
+    /// What it runs and how, in a line or two.
+    pub summary: String,
+    pub params: Vec<KernelParam>,
+    /// `__launch_bounds__`: the most threads in a block, and how many blocks a multiprocessor should hold.
+    pub max_threads: u32,
+    pub min_blocks: Option<u32>,
+    /// Whether the arrays may overlap, so that none is `__restrict__`.
+    pub may_alias: bool,
+    /// Every local and shared variable has a `Declare` in an enclosing block, except the counter of a `For`.
+    /// An array that arrives as a pointer has one subscript, and no subscript needs widening or checking.
+    pub body: Block,
+}
+
+/// A scalar by value, a [`crate::ir::Storage::Divisor`], or an array as a pointer to its first element.
+#[derive(Clone, Debug)]
+pub struct KernelParam {
+    pub var: VarId,
+    pub is_written: bool,
+}
+
+/// A step of a launcher. Its expressions load nothing.
+///
+/// [`Expr::Length`] is the length that the caller passed, in outermost elements, or `i64::MAX` when the caller is C.
+#[derive(Clone, Debug)]
+pub enum HostStmt {
+    Assign(VarId, Expr),
+    /// Ends the launch with an error unless the condition holds.
+    Require(Expr, Refusal),
+    If(Expr, Vec<HostStmt>, Vec<HostStmt>),
+    While(Expr, Vec<HostStmt>),
+    Scope(Label, Vec<HostStmt>),
+    Exit(Label),
+    Reserve(Reservation),
+    /// Waits for the stream, then copies the first element of a scratch array into a scalar of its type.
+    Fetch {
+        scalar: VarId,
+        array: VarId,
+    },
+    Launch(Launch),
+}
+
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    pub kind: RefusalKind,
+    /// A whole sentence that names the condition: "line 4: loop `k` is parallel only when d <= z".
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RefusalKind {
+    /// A condition that a verdict rests on is false.
+    Guard,
+    /// A written array overlaps another.
+    Overlap,
+    /// An affine subscript would leave its array.
+    OutOfBounds,
+    /// A size does not fit 63 bits.
+    TooLarge,
+}
+
+/// Lays scratch arrays out in an arena, each aligned to 256 bytes. What the arena held before is lost.
+///
+/// An arena belongs to one call of the launcher. It grows in stream order, and is freed in stream order on return.
+#[derive(Clone, Debug)]
+pub struct Reservation {
+    pub arena: u32,
+    /// Each array, with its number of elements as a `Size`, which may be 0.
+    pub arrays: Vec<(VarId, Expr)>,
+    pub zeroed: bool,
+}
+
+/// An invalid `Size` anywhere in a launch or a reservation ends the launcher with [`RefusalKind::TooLarge`].
+#[derive(Clone, Debug)]
+pub struct Launch {
+    /// An index into [`Entry::kernels`].
+    pub kernel: usize,
+    /// `Size`s, all positive.
+    pub grid: [Expr; 3],
+    pub block: [Expr; 3],
+    /// One for each parameter: an [`Expr::Address`] for an array, or else a value of the parameter's type or a
+    /// `Size`, which is truncated to it.
+    pub arguments: Vec<Expr>,
+    /// For `explain`, a `Size`: how many of the threads have an iteration to run.
+    pub busy_threads: Expr,
+}

@@ -1,0 +1,73 @@
+//! Operations that C does not have. `T` below is the type of the operands.
+
+use super::{Dim, VarId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Intrinsic {
+    /// `threadIdx`, as an `I32`.
+    ThreadIndex(Dim),
+    /// `blockIdx`, as an `I32`.
+    BlockIndex(Dim),
+    /// `blockDim`, as an `I32`.
+    BlockSize(Dim),
+    /// `gridDim`, as an `I32`.
+    GridSize(Dim),
+    /// `__syncthreads()`.
+    Barrier,
+    /// `(lanes)`: a barrier for a team, which is a whole block or a power of two of adjacent lanes of one warp.
+    TeamBarrier,
+    /// `(value, distance, lanes)`: the value of the team's lane whose number is this one's xor `distance`.
+    TeamShuffle,
+    /// `(&registers[first], &memory[first])`: reads this many elements with the widest aligned accesses.
+    LoadVector(u32),
+    /// `(&memory[first], &registers[first])`: the reverse of `LoadVector`.
+    StoreVector(u32),
+    /// `(&cell, value)`: combines the value into a cell that other threads update too.
+    Atomic(Combiner),
+    /// `(&cell)`: reads a cell that other blocks may be changing.
+    LoadFresh,
+    /// `(&counter)`: numbers the blocks in the order in which they start. The whole block calls it.
+    Ticket,
+    /// `(value, identity, &total)`: the combination of the earlier lanes' values. `total` gets the whole warp's.
+    WarpPrefix(Combiner),
+    /// `(flag, &total)`: `WarpPrefix` for a sum of `Bool`s, as an `I32`.
+    WarpCount,
+    /// `(warp_total, identity, start, &slots, tile, tiles, may_skip)`: the combination of `start` with all earlier
+    /// tiles and with this block's earlier warps. The whole block calls it.
+    TilePrefix(Combiner),
+    /// `(subscript, extent, &fault_word, line)`: whether the subscript is in range. If not, it records the line.
+    Inside,
+    /// `(x)`: `rsqrtf` of a value that is not denormal.
+    RsqrtNormal,
+
+    /// In a host plan, as a `Size`: the device address of an array parameter.
+    ArrayAddress(VarId),
+    /// In a host plan, as a `Size`: the number of multiprocessors.
+    Multiprocessors,
+    /// In a host plan, as a `Size`: how many threads one multiprocessor holds at once.
+    ThreadsPerMultiprocessor,
+    /// In a host plan, `(size)`: the least power of two that is at least `size` and at least 1.
+    PowerOfTwoAbove,
+}
+
+/// An associative and commutative operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Combiner {
+    Add,
+    Mul,
+    /// On floats it ignores a NaN, like `fmin`.
+    Min,
+    /// On floats it ignores a NaN, like `fmax`.
+    Max,
+    BitAnd,
+    BitOr,
+    BitXor,
+}
+
+impl Intrinsic {
+    /// Whether a call must stay even when its result is not used.
+    pub fn has_effect(self) -> bool {
+        use Intrinsic::*;
+        !matches!(self, ThreadIndex(_) | BlockIndex(_) | BlockSize(_) | GridSize(_) | RsqrtNormal | LoadFresh)
+    }
+}

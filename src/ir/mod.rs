@@ -1,0 +1,22 @@
+//! The typed loop tree that every stage after `sema` works on.
+//!
+//! Expressions have no side effects, every conversion is explicit, helpers are inlined, and all jumps leave a
+//! labelled scope. Kernels and host plans reuse these statements and expressions, with intrinsics added.
+
+mod build;
+mod expr;
+mod function;
+mod intrinsic;
+mod math;
+mod stmt;
+mod types;
+mod value;
+mod widen;
+
+pub use expr::{Access, BinaryOp, Expr, Site, UnaryOp};
+pub use function::{Axis, Dim, Function, Level, LoopId, SourceLoop, Storage, VarId, Variable, Variables};
+pub use intrinsic::{Combiner, Intrinsic};
+pub use math::MathFn;
+pub use stmt::{Block, For, Label, Stmt, Unroll, Visit};
+pub use types::Type;
+pub use value::Value;

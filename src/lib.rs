@@ -1,0 +1,7 @@
+//! Compiles sequential C loop nests to CUDA kernels with C and Rust launchers.
+
+mod diagnostics;
+mod gpu;
+mod ir;
+mod options;
+mod report;

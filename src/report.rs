@@ -1,0 +1,45 @@
+//! What `explain` tells about the loops of an entry point.
+
+use crate::diagnostics::Span;
+use crate::ir::Expr;
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// One for each source loop, in source order.
+    pub loops: Vec<LoopReport>,
+    /// Remarks on the whole entry point, such as a sum that may differ from run to run.
+    pub notes: Vec<String>,
+    /// How many iterations the outermost loop has, as a `Size`, when running its slices one after another is the
+    /// same as running the whole function.
+    pub divisible_iterations: Option<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LoopReport {
+    pub name: String,
+    pub span: Span,
+    pub verdict: Verdict,
+    pub reason: String,
+    /// The accesses behind a `serial` verdict, each with what it does: "i = 1 writes A[1]".
+    pub evidence: Vec<(Span, String)>,
+    /// The conditions on the arguments that the verdict rests on: "d <= z".
+    pub guards: Vec<String>,
+    /// An axis, or `serial` or `host` for a loop that is not spread over threads.
+    pub mapping: String,
+}
+
+/// Ordered from the most freedom to the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Parallel,
+    Reduction,
+    Append,
+    Scan,
+    Serial,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        ["parallel", "reduction", "append", "scan", "serial"][self as usize]
+    }
+}
