@@ -1,13 +1,26 @@
 //! Places in the source, and the errors and warnings that point at them.
 
+mod decode;
+mod render;
+mod sources;
+
+pub use sources::{FileId, Sources};
+
 /// A range of bytes in one source file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
-    pub file: u32,
+    pub file: FileId,
     pub start: u32,
     pub end: u32,
     /// The line of `start`, counted from 1. It is 0 for code that the compiler made up.
     pub line: u32,
+}
+
+impl Span {
+    /// From the start of this span to the end of `last`, if that follows in the same file.
+    pub fn to(self, last: Self) -> Self {
+        if self.file == last.file { Self { end: self.end.max(last.end), ..self } } else { self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

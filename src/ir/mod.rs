@@ -8,6 +8,7 @@ mod expr;
 mod function;
 mod intrinsic;
 mod math;
+mod print;
 mod stmt;
 mod types;
 mod value;
