@@ -1,0 +1,47 @@
+template <int BYTES> struct Word { typedef unsigned Type; };
+template <> struct Word<8> { typedef unsigned long long Type; };
+
+// Any operation on any type, by swapping the word that holds the cell.
+template <typename Op, typename T> __device__ inline void atomic_swap_loop(T *cell, T value) {
+    typedef typename Word<sizeof(T)>::Type Bits;
+    const unsigned offset = (unsigned)((unsigned long long)cell % sizeof(Bits));
+    Bits *word = (Bits *)((char *)cell - offset);
+    const Bits mask = ~(Bits)0 >> 8 * (sizeof(Bits) - sizeof(T)) << 8 * offset;
+    for (Bits seen = *(volatile Bits *)word, expected;;) {
+        const T combined = Op::of(from_bits<T>(seen >> 8 * offset), value);
+        const Bits next = (seen & ~mask) | (Bits)to_bits(combined) << 8 * offset;
+        if (next == seen) return;
+        expected = seen;
+        seen = atomicCAS(word, expected, next);
+        if (seen == expected) return;
+    }
+}
+
+template <typename Op, typename T> __device__ inline void atomic_with(Op, T *cell, T value) {
+    atomic_swap_loop<Op>(cell, value);
+}
+// The hardware's addition flushes denormals, which only a tiny term can notice.
+__device__ inline void atomic_with(Add, float *cell, float value) {
+    if (fabsf(value) < 1e-30f)
+        atomic_swap_loop<Add>(cell, value);
+    else
+        atomicAdd(cell, value);
+}
+__device__ inline void atomic_with(Add, double *cell, double value) { atomicAdd(cell, value); }
+#define LP_ATOMIC(Op, T, Native, function) \
+    __device__ inline void atomic_with(Op, T *cell, T value) { function((Native *)cell, (Native)value); }
+#define LP_ATOMICS(T, Unsigned)               \
+    LP_ATOMIC(Add, T, Unsigned, atomicAdd)    \
+    LP_ATOMIC(Min, T, T, atomicMin)           \
+    LP_ATOMIC(Max, T, T, atomicMax)           \
+    LP_ATOMIC(BitAnd, T, Unsigned, atomicAnd) \
+    LP_ATOMIC(BitOr, T, Unsigned, atomicOr)   \
+    LP_ATOMIC(BitXor, T, Unsigned, atomicXor)
+LP_ATOMICS(int, unsigned)
+LP_ATOMICS(unsigned, unsigned)
+LP_ATOMICS(long long, unsigned long long)
+LP_ATOMICS(unsigned long long, unsigned long long)
+#undef LP_ATOMICS
+#undef LP_ATOMIC
+
+template <typename Op, typename T> __device__ inline void atomic(T *cell, T value) { atomic_with(Op(), cell, value); }

@@ -1,0 +1,76 @@
+//! How kernels spell the intrinsics, and the device code behind them.
+
+use crate::ir::Intrinsic;
+
+/// A piece of device code for `namespace lp`. A helper needs only helpers that come before it in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Helper {
+    Divisor,
+    Bits,
+    Combiners,
+    Vector,
+    Team,
+    Atomic,
+    Fresh,
+    WarpPrefix,
+    WarpCount,
+    TilePrefix,
+    Inside,
+    RsqrtNormal,
+}
+
+impl Helper {
+    pub fn text(self) -> &'static str {
+        match self {
+            Self::Divisor => include_str!("device/divisor.cuh"),
+            Self::Bits => include_str!("device/bits.cuh"),
+            Self::Combiners => include_str!("device/combiners.cuh"),
+            Self::Vector => include_str!("device/vector.cuh"),
+            Self::Team => include_str!("device/team.cuh"),
+            Self::Atomic => include_str!("device/atomic.cuh"),
+            Self::Fresh => include_str!("device/fresh.cuh"),
+            Self::WarpPrefix => include_str!("device/warp_prefix.cuh"),
+            Self::WarpCount => include_str!("device/warp_count.cuh"),
+            Self::TilePrefix => include_str!("device/tile_prefix.cuh"),
+            Self::Inside => include_str!("device/inside.cuh"),
+            Self::RsqrtNormal => include_str!("device/rsqrt_normal.cuh"),
+        }
+    }
+}
+
+pub struct Spelling {
+    /// A function to call, or one of CUDA's unsigned index variables.
+    pub function: String,
+    /// All the helpers that it needs.
+    pub helpers: &'static [Helper],
+}
+
+/// The spelling of an intrinsic in a kernel.
+pub fn spell(intrinsic: Intrinsic) -> Spelling {
+    use Helper::*;
+    let scanning: &[Helper] = &[Bits, Combiners, WarpPrefix, TilePrefix];
+    let (function, helpers): (String, &[Helper]) = match intrinsic {
+        Intrinsic::ThreadIndex(dim) => (format!("threadIdx.{}", dim.name()), &[]),
+        Intrinsic::BlockIndex(dim) => (format!("blockIdx.{}", dim.name()), &[]),
+        Intrinsic::BlockSize(dim) => (format!("blockDim.{}", dim.name()), &[]),
+        Intrinsic::GridSize(dim) => (format!("gridDim.{}", dim.name()), &[]),
+        Intrinsic::Barrier => ("__syncthreads".into(), &[]),
+        Intrinsic::TeamBarrier => ("lp::team_barrier".into(), &[Bits, Team]),
+        Intrinsic::TeamShuffle => ("lp::team_shuffle".into(), &[Bits, Team]),
+        Intrinsic::LoadVector(count) => (format!("lp::load_vector<{count}>"), &[Vector]),
+        Intrinsic::StoreVector(count) => (format!("lp::store_vector<{count}>"), &[Vector]),
+        Intrinsic::Atomic(op) => (format!("lp::atomic<lp::{op:?}>"), &[Bits, Combiners, Atomic]),
+        Intrinsic::LoadFresh => ("lp::load_fresh".into(), &[Fresh]),
+        Intrinsic::Ticket => ("lp::ticket".into(), scanning),
+        Intrinsic::WarpPrefix(op) => (format!("lp::warp_prefix<lp::{op:?}>"), &[Bits, Combiners, WarpPrefix]),
+        Intrinsic::WarpCount => ("lp::warp_count".into(), &[WarpCount]),
+        Intrinsic::TilePrefix(op) => (format!("lp::tile_prefix<lp::{op:?}>"), scanning),
+        Intrinsic::Inside => ("lp::inside".into(), &[Inside]),
+        Intrinsic::RsqrtNormal => ("lp::rsqrt_normal".into(), &[RsqrtNormal]),
+        Intrinsic::ArrayAddress(_)
+        | Intrinsic::Multiprocessors
+        | Intrinsic::ThreadsPerMultiprocessor
+        | Intrinsic::PowerOfTwoAbove => unreachable!("{intrinsic:?} belongs in a host plan"),
+    };
+    Spelling { function, helpers }
+}
