@@ -1,7 +1,9 @@
 //! Compiles sequential C loop nests to CUDA kernels with C and Rust launchers.
 
 mod diagnostics;
+mod emit;
 mod gpu;
 mod ir;
 mod options;
+mod output;
 mod report;

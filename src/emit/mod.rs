@@ -1,0 +1,13 @@
+//! Printers of a [`crate::gpu::Module`]. They decide nothing.
+
+mod namer;
+mod text;
+
+pub use text::BANNER;
+
+use crate::gpu::{Entry, Kernel};
+
+/// The name under which a kernel is found in the compiled `.cu`.
+pub fn kernel_symbol(entry: &Entry, kernel: &Kernel) -> String {
+    format!("{}_{}", entry.name, kernel.name)
+}
