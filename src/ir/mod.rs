@@ -6,18 +6,22 @@
 mod build;
 mod expr;
 mod function;
+mod interpret;
 mod intrinsic;
 mod math;
 mod print;
 mod stmt;
 mod types;
 mod value;
+mod verify;
 mod widen;
 
 pub use expr::{Access, BinaryOp, Expr, Site, UnaryOp};
 pub use function::{Axis, Dim, Function, Level, LoopId, SourceLoop, Storage, VarId, Variable, Variables};
+pub use interpret::{Argument, Event, Fault, Hooks, interpret};
 pub use intrinsic::{Combiner, Intrinsic};
 pub use math::MathFn;
 pub use stmt::{Block, For, Label, Stmt, Unroll, Visit};
 pub use types::Type;
 pub use value::Value;
+pub use verify::verify;
