@@ -6,7 +6,7 @@ use crate::program::Program;
 use crate::size::Size;
 use cudarc::driver::SyncOnDrop;
 
-/// Where a stub runs: a cudarc stream, as `CudaStream` or `Arc<CudaStream>`.
+/// Where a stub runs: a cudarc stream, as `CudaStream` or `Arc<CudaStream>`, or the `Emulator`.
 ///
 /// # Safety
 /// Only this crate implements it.
@@ -39,12 +39,20 @@ pub struct Lease<'a> {
     address: u64,
     length: u64,
     _records_use: Option<SyncOnDrop<'a>>,
+    #[cfg(all(feature = "emulate", unix))]
+    pub(crate) staged: Option<crate::emulate::Staged<'a>>,
 }
 
 impl<'a> Lease<'a> {
     #[inline]
     pub(crate) fn new(address: u64, length: usize, records_use: Option<SyncOnDrop<'a>>) -> Self {
-        Self { address, length: length as u64, _records_use: records_use }
+        Self {
+            address,
+            length: length as u64,
+            _records_use: records_use,
+            #[cfg(all(feature = "emulate", unix))]
+            staged: None,
+        }
     }
 
     #[inline]

@@ -8,6 +8,8 @@ mod argument;
 mod cache;
 mod call;
 mod device;
+#[cfg(all(feature = "emulate", unix))]
+mod emulate;
 mod error;
 mod gpu;
 mod nvrtc;
@@ -16,6 +18,8 @@ mod size;
 
 pub use cudarc;
 pub use device::{Array, ArrayMut, Device};
+#[cfg(all(feature = "emulate", unix))]
+pub use emulate::Emulator;
 pub use error::Error;
 pub use gpu::{open_gpu, release_scratch};
 
@@ -33,6 +37,8 @@ pub mod internal {
     pub use crate::argument::Argument;
     pub use crate::call::{Backend, Call};
     pub use crate::device::Lease;
+    #[cfg(all(feature = "emulate", unix))]
+    pub use crate::emulate::{Buffer, Compiler};
     pub use crate::gpu::driver_version;
     pub use crate::nvrtc::Nvrtc;
     pub use crate::program::Program;

@@ -10,6 +10,8 @@ pub struct Program {
     /// A fat binary of the source, or nothing.
     pub(crate) precompiled: &'static [u8],
     pub(crate) modules: gpu::Modules,
+    #[cfg(all(feature = "emulate", unix))]
+    pub(crate) emulated: std::sync::OnceLock<crate::emulate::Loaded>,
 }
 
 enum Symbols {
@@ -27,7 +29,14 @@ impl Program {
     }
 
     const fn of(source: Cow<'static, str>, symbols: Symbols, precompiled: &'static [u8]) -> Self {
-        Self { source, symbols, precompiled, modules: gpu::Modules::new() }
+        Self {
+            source,
+            symbols,
+            precompiled,
+            modules: gpu::Modules::new(),
+            #[cfg(all(feature = "emulate", unix))]
+            emulated: std::sync::OnceLock::new(),
+        }
     }
 
     pub(crate) fn symbols(&self) -> Vec<&str> {

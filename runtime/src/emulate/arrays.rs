@@ -1,0 +1,88 @@
+//! Host arrays as the arrays of a stub. Kernels work on copies, which have guard pages around them.
+
+use super::Emulator;
+use super::machine::Machine;
+use crate::device::Lease;
+use crate::{Array, ArrayMut, Error};
+use std::marker::PhantomData;
+
+/// An array in the emulator's memory.
+pub struct Buffer {
+    address: u64,
+    bytes: usize,
+}
+
+impl Buffer {
+    /// Errors call it `name`. `rows` is its outermost extent, which the `.cu` file's own launcher may ask for.
+    pub fn upload<T: Copy>(name: &str, elements: &[T], rows: i64, is_writable: bool) -> Result<Self, Error> {
+        let bytes = size_of_val(elements);
+        // SAFETY: the slice has that many bytes.
+        let address = unsafe { Machine::lock()?.upload(name, (elements.as_ptr().cast(), bytes), rows, is_writable) }?;
+        Ok(Self { address, bytes })
+    }
+
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    /// Copies it to as many bytes as were uploaded.
+    pub fn download(&self, bytes: &mut [u8]) {
+        assert_eq!(bytes.len(), self.bytes);
+        // SAFETY: both have that many bytes.
+        unsafe { bytes.as_mut_ptr().copy_from(self.address as *const u8, self.bytes) };
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        // SAFETY: the buffer owns its memory.
+        unsafe { Machine::release(self.address) };
+    }
+}
+
+/// A buffer that is copied back, if kernels could write it, when its lease ends.
+pub(crate) struct Staged<'a> {
+    buffer: Buffer,
+    home: Option<*mut u8>,
+    borrow: PhantomData<&'a mut [u8]>,
+}
+
+impl Drop for Staged<'_> {
+    fn drop(&mut self) {
+        if let Some(home) = self.home {
+            // SAFETY: the slice that was uploaded is still borrowed, and kernels store only values of its type.
+            unsafe { home.copy_from(self.buffer.address as *const u8, self.buffer.bytes) };
+        }
+    }
+}
+
+fn lease<'a>(buffer: Buffer, length: usize, home: Option<*mut u8>) -> Lease<'a> {
+    let mut lease = Lease::new(buffer.address, length, None);
+    lease.staged = Some(Staged { buffer, home, borrow: PhantomData });
+    lease
+}
+
+macro_rules! host_arrays {
+    ($([$($generics:tt)*] $array:ty,)*) => {$(
+        // SAFETY: the lease owns a copy of the elements.
+        unsafe impl<T: Copy, $($generics)*> Array<T, Emulator> for $array {
+            fn lease<'a>(&'a self, _: &'a Emulator) -> Result<Lease<'a>, Error> {
+                Ok(lease(Buffer::upload("an array", self, i64::MAX, false)?, self.len(), None))
+            }
+        }
+
+        // SAFETY: as above, and it borrows the elements until it has copied them back.
+        unsafe impl<T: Copy, $($generics)*> ArrayMut<T, Emulator> for $array {
+            fn lease_mut<'a>(&'a mut self, _: &'a Emulator) -> Result<Lease<'a>, Error> {
+                let buffer = Buffer::upload("an array", self, i64::MAX, true)?;
+                Ok(lease(buffer, self.len(), Some(self.as_mut_ptr().cast())))
+            }
+        }
+    )*};
+}
+
+host_arrays! {
+    [] [T],
+    [] Vec<T>,
+    [const N: usize] [T; N],
+}
