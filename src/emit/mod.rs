@@ -1,8 +1,11 @@
 //! Printers of a [`crate::gpu::Module`]. They decide nothing.
 
+mod lifetimes;
 mod namer;
+mod rust;
 mod text;
 
+pub use rust::rust;
 pub use text::BANNER;
 
 use crate::gpu::{Entry, Kernel};

@@ -1,0 +1,144 @@
+//! Prints the Rust stub: for each entry, a function that checks its arrays and follows the host plan.
+//!
+//! All of it lies in a private module, so that it sees none of the names of the code that includes it. The stub holds
+//! the CUDA text itself: were the two in different files, safe code could pair a plan with the wrong kernels.
+
+mod expr;
+mod plan;
+
+use super::namer::{Language, Namer};
+use super::text::{BANNER, comment};
+use crate::gpu::{Entry, Module, Param};
+use crate::ir::{Expr, Storage};
+use expr::{Expressions, type_name};
+
+/// The values of the private module, which neither a function nor a variable may be named after.
+const ITEMS: [&str; 6] = ["Size", "divisor", "PROGRAM", "KERNELS", "SOURCE", "PRECOMPILED"];
+const LOCALS: [&str; 6] = ["device", "call", "scratch", "grid", "block", "arguments"];
+
+/// The plan mirrors the user's arithmetic and names, whatever a lint thinks of them.
+const ALLOWED: &str = "#[allow(non_snake_case, unreachable_pub, unsafe_code, unused, unused_comparisons)]
+#[allow(invalid_nan_comparisons, trivial_numeric_casts, clippy::all, clippy::nursery, clippy::pedantic)]";
+
+/// `cuda` is the module as CUDA. `precompiled` is a fat binary of it, or empty.
+pub fn rust(module: &Module, source_name: &str, cuda: &str, precompiled: &[u8]) -> String {
+    let mut namer = Namer::new(Language::Rust, ITEMS);
+    let names: Vec<_> = module.entries.iter().map(|entry| namer.fresh(&entry.name)).collect();
+    let private = format!("__loopc_{}", names.first().map_or("", String::as_str));
+    let (mut functions, mut symbols) = (String::new(), Vec::new());
+    for (entry, name) in module.entries.iter().zip(&names) {
+        functions += &function(entry, name, symbols.len());
+        symbols.extend(entry.kernels.iter().map(|kernel| string(&super::kernel_symbol(entry, kernel))));
+    }
+    let symbols: String = symbols.iter().map(|symbol| format!("        {symbol},\n")).collect();
+    let precompiled = precompiled.escape_ascii();
+    let (source_name, names, source) = (comment(source_name), names.join(", "), long_string(cuda));
+    format!(
+        "// {BANNER} from {source_name}. Do not edit.
+
+#[allow(unreachable_pub, unused_imports)]
+pub use self::{private}::{{{names}}};
+
+{ALLOWED}
+mod {private} {{
+    use ::loopc_runtime::internal::{{Argument, Program, Size, divisor}};
+    use ::loopc_runtime::{{Array, ArrayMut, Device, Error}};
+{functions}
+    static PROGRAM: Program = Program::new(SOURCE, KERNELS, PRECOMPILED);
+    const KERNELS: &[&str] = &[
+{symbols}    ];
+    const PRECOMPILED: &[u8] = b\"{precompiled}\";
+    const SOURCE: &str = {source};
+}}
+"
+    )
+}
+
+fn function(entry: &Entry, name: &str, first_kernel: usize) -> String {
+    let mut namer = Namer::new(Language::Rust, ITEMS.into_iter().chain(LOCALS));
+    namer.declare_all(entry.params.iter().map(|param| param.var), &entry.vars);
+    let exprs = Expressions { vars: &entry.vars, namer };
+    let declare = |param: &Param| {
+        let element = type_name(entry.vars[param.var].ty);
+        let ty = match param.array {
+            None => element.into(),
+            Some(_) if is_mutable(entry, param) => format!("&mut (impl ArrayMut<{element}, D> + ?Sized)"),
+            Some(_) => format!("&(impl Array<{element}, D> + ?Sized)"),
+        };
+        format!("        {}: {ty},\n", exprs.name(param.var))
+    };
+    let params: String = entry.params.iter().map(declare).collect();
+    let docs: String = documentation(entry, &exprs)
+        .lines()
+        .map(|line| format!("    /// {line}").trim_end().to_owned() + "\n")
+        .collect();
+    let qualifier = if entry.is_unchecked { "unsafe " } else { "" };
+    let body = plan::Body::print(entry, exprs, first_kernel);
+    format!(
+        "
+{docs}    pub {qualifier}fn {name}<D: Device>(
+        device: &D,
+{params}    ) -> Result<(), Error> {{
+{body}    }}
+"
+    )
+}
+
+fn is_mutable(entry: &Entry, param: &Param) -> bool {
+    param.array.as_ref().is_some_and(|array| array.is_written)
+        || entry.vars[param.var].storage != (Storage::Parameter { is_const: true })
+}
+
+fn documentation(entry: &Entry, exprs: &Expressions) -> String {
+    let mut text = format!("Runs the C function `{}` on a CUDA stream or in the emulator.\n\n", comment(&entry.name));
+    text += match entry.fault_word {
+        Some(_) => "It waits for the stream, to learn whether a subscript left its array.\n",
+        None => "On a stream, it may return before the kernels have finished.\n",
+    };
+    let mut separator = "\n";
+    for param in &entry.params {
+        let Some(array) = &param.array else { continue };
+        let extent = |extent: &Expr| match extent {
+            Expr::Length(_) => "[]".into(),
+            _ => format!("[{}]", comment(&extent.display(&entry.vars))),
+        };
+        let shape: String = entry.vars[param.var].extents.iter().map(extent).collect();
+        let usage = if array.is_written { "written" } else { "only read" };
+        text += &format!("{separator}* `{}` has the shape `{shape}` and is {usage}.\n", exprs.name(param.var));
+        separator = "";
+    }
+    text += "\n# Errors\n\nIt fails if an array is too short for the sizes, if a condition that the kernels rest on is \
+             false,\nor if the device fails.\n";
+    if entry.is_unchecked {
+        text += "\n# Safety\n\nThe subscripts that depend on the data are not tested, and must stay in their arrays.\n";
+    }
+    text
+}
+
+/// A string literal in ASCII.
+fn string(text: &str) -> String {
+    format!("\"{}\"", text.escape_default()).replace("\\'", "'")
+}
+
+/// A string literal that keeps the lines of the text.
+fn long_string(text: &str) -> String {
+    if text.contains(|c: char| c != '\n' && c != ' ' && !c.is_ascii_graphic() && !c.is_alphanumeric()) {
+        return string(text);
+    }
+    match (1..=255).map(|count| "#".repeat(count)).find(|fence| !text.contains(&format!("\"{fence}"))) {
+        Some(fence) => format!("r{fence}\"{text}\"{fence}"),
+        None => string(text),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_stays_text() {
+        assert_eq!(string("\"it's\\\n\u{202e}"), r#""\"it's\\\n\u{202e}""#);
+        assert_eq!(long_string("a\"#\nb"), "r##\"a\"#\nb\"##");
+        assert_eq!(long_string("a\r"), r#""a\r""#);
+    }
+}
