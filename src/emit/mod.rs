@@ -2,9 +2,11 @@
 
 mod lifetimes;
 mod namer;
+mod python;
 mod rust;
 mod text;
 
+pub use python::python;
 pub use rust::rust;
 pub use text::BANNER;
 

@@ -1,0 +1,214 @@
+//! A host plan's expressions in Python, with C's meaning. `support.py` defines what they call.
+
+use crate::emit::namer::Namer;
+use crate::ir::{BinaryOp, Expr, Intrinsic, MathFn, Type, UnaryOp, Value, VarId, Variables};
+
+/// How tightly a piece of Python binds.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Binding {
+    Conditional,
+    Or,
+    And,
+    Not,
+    Comparison,
+    BitOr,
+    BitXor,
+    BitAnd,
+    Shift,
+    Sum,
+    Product,
+    Prefix,
+    Postfix,
+}
+
+struct Code(String, Binding);
+
+impl Code {
+    fn postfix(text: String) -> Self {
+        Self(text, Binding::Postfix)
+    }
+
+    fn at_least(self, needed: Binding) -> String {
+        if self.1 < needed { format!("({})", self.0) } else { self.0 }
+    }
+
+    fn within(self, function: &str) -> Self {
+        Self::postfix(format!("{function}({})", self.0))
+    }
+
+    fn method(self, name: &str, arguments: &str) -> Self {
+        Self::postfix(format!("{}.{name}({arguments})", self.at_least(Binding::Postfix)))
+    }
+
+    fn infix(self, op: BinaryOp, right: Self) -> Self {
+        use BinaryOp::*;
+        let (symbol, binding) = match op {
+            Or => ("or", Binding::Or),
+            And => ("and", Binding::And),
+            BitOr => ("|", Binding::BitOr),
+            BitXor => ("^", Binding::BitXor),
+            BitAnd => ("&", Binding::BitAnd),
+            Shl | Shr => (op.symbol(), Binding::Shift),
+            Add | Sub => (op.symbol(), Binding::Sum),
+            Mul | Div | Rem => (op.symbol(), Binding::Product),
+            _ => (op.symbol(), Binding::Comparison),
+        };
+        let tighter = |code: Self| if code.1 > binding { code.0 } else { format!("({})", code.0) };
+        let left = if op.is_comparison() { tighter(self) } else { self.at_least(binding) };
+        Self(format!("{left} {symbol} {}", tighter(right)), binding)
+    }
+
+    /// Brings Python's exact integer or double into the type.
+    fn narrowed(self, ty: Type) -> Self {
+        match ty {
+            Type::Bool => self.within("bool"),
+            Type::F32 => self.within("_single"),
+            Type::F64 => self,
+            Type::Size => self.within("_Size"),
+            _ => Self::postfix(format!("_wrap({}, {})", self.0, type_code(ty))),
+        }
+    }
+
+    fn cast(self, from: Type, to: Type) -> Self {
+        match from {
+            _ if from == to => self,
+            Type::Size => self.method("bits", "").cast(Type::I64, to),
+            Type::Bool => self.within(if to.is_float() { "float" } else { "int" }).cast_exact(to),
+            _ if to == Type::Bool => self.narrowed(to),
+            _ if from.is_float() && to.is_integer() => self.within("_whole").narrowed(to),
+            _ if from.is_integer() && to == Type::F64 => self.within("float"),
+            _ if to.holds(from) => self.cast_exact(to),
+            _ => self.narrowed(to),
+        }
+    }
+
+    fn cast_exact(self, to: Type) -> Self {
+        if to == Type::Size { self.narrowed(to) } else { self }
+    }
+}
+
+/// The type's code in `struct`, as a string literal.
+pub fn type_code(ty: Type) -> String {
+    format!("\"{}\"", ['?', 'b', 'B', 'h', 'H', 'i', 'I', 'q', 'Q', 'f', 'd', 'q'][ty as usize])
+}
+
+fn constant(value: Value) -> Code {
+    let number = value.as_float();
+    let text = match (value.ty(), value.as_int()) {
+        (Type::Bool, _) => if value.is_true() { "True" } else { "False" }.into(),
+        (Type::Size, Some(int)) => format!("_Size({int})"),
+        (Type::Size, None) => "_Size(None)".into(),
+        (_, Some(int)) => int.to_string(),
+        _ if number.is_nan() => "math.nan".into(),
+        _ if number.is_infinite() => if number < 0.0 { "-math.inf" } else { "math.inf" }.into(),
+        _ => format!("{number:?}"),
+    };
+    let binding = if text.starts_with('-') { Binding::Prefix } else { Binding::Postfix };
+    Code(text, binding)
+}
+
+/// Prints the expressions of one function, in which `call` is a `_Call`.
+pub struct Expressions<'a> {
+    pub vars: &'a Variables,
+    pub namer: Namer,
+}
+
+impl Expressions<'_> {
+    pub fn name(&self, var: VarId) -> &str {
+        self.namer.get(var).expect("a plan reads only parameters and what it assigns")
+    }
+
+    /// The `_Array` of an array parameter. No name that the namer gives starts with an underscore.
+    pub fn array(&self, var: VarId) -> String {
+        format!("_{}_array", self.name(var))
+    }
+
+    pub fn print(&self, expr: &Expr) -> String {
+        self.code(expr).0
+    }
+
+    pub fn list<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> String {
+        exprs.into_iter().map(|expr| self.print(expr)).collect::<Vec<_>>().join(", ")
+    }
+
+    /// The value as a plain number of the type. An invalid `Size` raises.
+    pub fn truncated(&self, expr: &Expr, ty: Type) -> String {
+        let ty = if ty == Type::Size { Type::I64 } else { ty };
+        match expr.ty() {
+            Type::Size => self.code(expr).method("get", "").cast(Type::I64, ty).0,
+            from => self.code(expr).cast(from, ty).0,
+        }
+    }
+
+    pub fn address(&self, array: VarId) -> String {
+        if self.vars[array].is_parameter() { self.array(array) + ".address" } else { self.name(array).into() }
+    }
+
+    fn code(&self, expr: &Expr) -> Code {
+        match expr {
+            Expr::Const(value) => constant(*value),
+            Expr::Var(var, _) => Code::postfix(self.name(*var).into()),
+            Expr::Length(array) => {
+                let row: Vec<_> = self.vars[*array].extents[1..].iter().map(Expr::sized).collect();
+                Code::postfix(format!("{}.rows([{}])", self.array(*array), self.list(&row)))
+            }
+            Expr::Unary(op, operand) => self.unary(*op, operand),
+            Expr::Binary(op, left, right) => self.binary(*op, left, right),
+            Expr::Select(test, a, b) => {
+                let [test, a] = [test, a].map(|operand| self.code(operand).at_least(Binding::Or));
+                Code(format!("{a} if {test} else {}", self.print(b)), Binding::Conditional)
+            }
+            Expr::Cast(ty, operand) => self.code(operand).cast(operand.ty(), *ty),
+            Expr::Math(MathFn::Abs, ty, arguments) => self.code(&arguments[0]).within("abs").narrowed(*ty),
+            Expr::Math(function, ty, arguments) => Code::postfix(format!(
+                "_math(\"{}\", {}, {})",
+                function.c_name(*ty),
+                type_code(*ty),
+                self.list(arguments)
+            )),
+            Expr::Intrinsic(intrinsic, _, arguments) => Code::postfix(match intrinsic {
+                Intrinsic::ArrayAddress(array) => format!("_Size({})", self.address(*array)),
+                Intrinsic::Multiprocessors => "call.gpu.multiprocessors".into(),
+                Intrinsic::ThreadsPerMultiprocessor => "call.gpu.threads_per_multiprocessor".into(),
+                Intrinsic::PowerOfTwoAbove => self.code(&arguments[0]).method("power_of_two_above", "").0,
+                _ => unreachable!("{intrinsic:?} belongs to kernels"),
+            }),
+            Expr::Load(_) | Expr::Address(_) => unreachable!("a host plan loads nothing"),
+        }
+    }
+
+    fn unary(&self, op: UnaryOp, operand: &Expr) -> Code {
+        let (ty, code) = (operand.ty(), self.code(operand));
+        let prefixed =
+            |symbol, code: Code| Code(format!("{symbol}{}", code.at_least(Binding::Postfix)), Binding::Prefix);
+        match op {
+            UnaryOp::Not => Code(format!("not {}", code.at_least(Binding::Prefix)), Binding::Not),
+            UnaryOp::Neg if ty == Type::Size => constant(Value::int(ty, 0)).infix(BinaryOp::Sub, code),
+            UnaryOp::BitNot if ty == Type::Size => constant(Value::int(ty, -1)).infix(BinaryOp::Sub, code),
+            UnaryOp::Neg => prefixed('-', code).narrowed(ty),
+            UnaryOp::BitNot => prefixed('~', code).narrowed(ty),
+        }
+    }
+
+    fn binary(&self, op: BinaryOp, left: &Expr, right: &Expr) -> Code {
+        use BinaryOp::*;
+        let (ty, a, b) = (left.ty(), self.code(left), self.code(right));
+        let call = |function: &str, a: Code, b: Code| Code::postfix(format!("{function}({}, {})", a.0, b.0));
+        match op {
+            Min | Max if ty == Type::Size => a.method(op.symbol(), &b.0),
+            Eq if ty == Type::Size => a.method("equals", &b.0),
+            Ne if ty == Type::Size => a.method("differs", &b.0),
+            _ if ty == Type::Size => a.infix(op, b.cast(right.ty(), ty)),
+            Min | Max => call(op.symbol(), a, b),
+            Div if ty.is_float() => call("_ratio", a, b).narrowed(ty),
+            Div => call("_quotient", a, b).narrowed(ty),
+            Rem => call("_remainder", a, b),
+            Shl | Shr => {
+                let count = b.cast(right.ty(), Type::I64).infix(Rem, constant(Value::int(Type::I32, ty.bits().into())));
+                a.infix(op, count).narrowed(ty)
+            }
+            Add | Sub | Mul => a.infix(op, b).narrowed(ty),
+            _ => a.infix(op, b),
+        }
+    }
+}

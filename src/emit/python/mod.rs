@@ -1,0 +1,164 @@
+//! Prints a Python module: for each entry, a function that checks its arrays and follows the host plan.
+//!
+//! The module calls the driver and NVRTC through `ctypes`, so it needs no compiler and imports no other package.
+
+mod expr;
+mod plan;
+
+use super::namer::{Language, Namer};
+use super::text::{BANNER, comment};
+use crate::gpu::{Entry, Module, Param};
+use crate::ir::{BinaryOp, Expr, Type, VarId};
+use expr::{Expressions, type_code};
+
+const SUPPORT: &str = include_str!("support.py");
+/// The line of the support code that lets it be checked alone.
+const SOURCE_PLACEHOLDER: &str = "\n_SOURCE = \"\"\n";
+
+/// What the functions use, apart from names with a leading underscore, which the namer never gives.
+const USED_BY_FUNCTIONS: &str = "Any DeviceArray LaunchError abs bool call float int math max min stream struct";
+/// The other globals and built-ins that the support code uses.
+const USED_BY_SUPPORT: &str = "Callable Exception Iterator OSError Path Protocol RuntimeError Sequence TypeError \
+    ValueError annotations bytes contextlib ctypes dict enumerate functools getattr hasattr hashlib isinstance len \
+    list map object operator os property range shutil str sys tempfile tuple type";
+
+/// `cuda` is the module as CUDA.
+pub fn python(module: &Module, source_name: &str, cuda: &str) -> String {
+    let mut namer = Namer::new(Language::Python, USED_BY_FUNCTIONS.split(' ').chain(USED_BY_SUPPORT.split(' ')));
+    let functions: String = module.entries.iter().map(|entry| function(entry, &namer.fresh(&entry.name))).collect();
+    let (source_name, support) = (comment(source_name), SUPPORT.replace("\r\n", "\n").replace(SOURCE_PLACEHOLDER, ""));
+    let source: Vec<_> = cuda.split('\n').map(escape).collect();
+    let source = source.join("\n");
+    // Python takes "coding: NAME" in the first two lines for the file's encoding, so the source's name is not there.
+    format!(
+        "# {BANNER}. Do not edit.
+\"\"\"Launches CUDA kernels on PyTorch and CuPy arrays. The functions follow the code that they share.\"\"\"
+
+# The source is {source_name}.
+# ruff: noqa: E501, E741, F841
+
+{support}{functions}
+
+_SOURCE = \"\"\"{source}\"\"\"
+"
+    )
+}
+
+/// An extent of an array parameter that is a scalar parameter plus a constant.
+struct Extent {
+    array: VarId,
+    axis: usize,
+    added: i128,
+}
+
+/// The extents from which a scalar parameter can be read.
+fn extents_of(entry: &Entry, scalar: VarId) -> Vec<Extent> {
+    let arrays = entry.params.iter().filter(|param| param.array.is_some());
+    let axes = arrays.flat_map(|param| entry.vars[param.var].extents.iter().enumerate().map(|axis| (param.var, axis)));
+    axes.filter_map(|(array, (axis, extent))| Some(Extent { array, axis, added: added_to(scalar, extent)? })).collect()
+}
+
+fn added_to(scalar: VarId, extent: &Expr) -> Option<i128> {
+    match extent {
+        Expr::Var(var, ty) => (*var == scalar && *ty != Type::Bool).then_some(0),
+        Expr::Cast(ty, inner) if ty.is_integer() && inner.ty().is_integer() => added_to(scalar, inner),
+        Expr::Binary(BinaryOp::Add, inner, constant) => Some(added_to(scalar, inner)? + constant.as_int()?),
+        _ => None,
+    }
+}
+
+fn function(entry: &Entry, name: &str) -> String {
+    let mut namer = Namer::new(Language::Python, USED_BY_FUNCTIONS.split(' '));
+    namer.declare_all(entry.params.iter().map(|param| param.var), &entry.vars);
+    let exprs = Expressions { vars: &entry.vars, namer };
+    let (required, implied): (Vec<_>, Vec<_>) =
+        entry.params.iter().partition(|param| extents_of(entry, param.var).is_empty());
+    let annotation = |param: &Param| match entry.vars[param.var].ty {
+        _ if param.array.is_some() => "DeviceArray",
+        Type::Bool => "bool",
+        Type::F32 | Type::F64 => "float",
+        _ => "int",
+    };
+    let mut params: Vec<_> =
+        required.iter().map(|param| format!("{}: {}", exprs.name(param.var), annotation(param))).collect();
+    params.push("*".into());
+    params.extend(implied.iter().map(|param| format!("{}: int | None = None", exprs.name(param.var))));
+    let params: String = params.iter().map(|param| format!("    {param},\n")).collect();
+    let lines = documentation(entry, &exprs).into_iter().chain(checks(entry, &exprs));
+    let head: String = lines.map(|line| format!("    {line}").trim_end().to_owned() + "\n").collect();
+    format!("\n\ndef {name}(\n{params}    stream: Any = None,\n) -> None:\n{head}{}", plan::Body::print(entry, exprs))
+}
+
+fn dtype(ty: Type) -> String {
+    match ty {
+        Type::Bool => "bool".into(),
+        _ if ty.is_float() => format!("float{}", ty.bits()),
+        _ => format!("{}int{}", if ty.is_signed_integer() { "" } else { "u" }, ty.bits()),
+    }
+}
+
+fn documentation(entry: &Entry, exprs: &Expressions) -> Vec<String> {
+    let summary =
+        format!("\"\"\"Runs the C function `{}` on the arrays' current stream, or on `stream`.", escape(&entry.name));
+    let mut lines = vec![summary, String::new()];
+    for param in &entry.params {
+        let Some(array) = &param.array else { continue };
+        let extent = |extent: &Expr| match extent {
+            Expr::Length(_) => "[]".into(),
+            _ => format!("[{}]", escape(&extent.display(&entry.vars))),
+        };
+        let variable = &entry.vars[param.var];
+        let (shape, usage): (String, _) =
+            (variable.extents.iter().map(extent).collect(), if array.is_written { "written" } else { "only read" });
+        lines.push(format!("`{}` is {}{shape}, and is {usage}.", exprs.name(param.var), dtype(variable.ty)));
+    }
+    lines.push("\"\"\"".into());
+    lines
+}
+
+/// Checks the arrays' types, then the scalars, which may come from the arrays, then the arrays' shapes.
+fn checks(entry: &Entry, exprs: &Expressions) -> Vec<String> {
+    let (mut types, mut scalars, mut shapes) = (Vec::new(), Vec::new(), Vec::new());
+    let boolean = |value| exprs.print(&Expr::bool(value));
+    for param in &entry.params {
+        let (name, variable) = (exprs.name(param.var), &entry.vars[param.var]);
+        if let Some(array) = &param.array {
+            let (checked, dtype, is_written) = (exprs.array(param.var), dtype(variable.ty), boolean(array.is_written));
+            types.push(format!("{checked} = _Array(\"{name}\", {name}, \"{dtype}\", is_written={is_written})"));
+            let may_be_longer = boolean(matches!(variable.extents[0], Expr::Length(_)));
+            shapes.push(format!("{checked}.require([{}], may_be_longer={may_be_longer})", exprs.list(&array.shape)));
+            continue;
+        }
+        let place = |Extent { array, axis, added }| {
+            format!(", ({}, {}, {axis}, {added})", exprs.array(array), entry.vars[array].extents.len())
+        };
+        let places: String = extents_of(entry, param.var).into_iter().map(place).collect();
+        if !places.is_empty() {
+            scalars.push(format!("{name} = _implied(\"{name}\"{places}) if {name} is None else {name}"));
+        }
+        scalars.push(match variable.ty {
+            Type::Bool => format!("{name} = bool({name})"),
+            Type::F32 => format!("{name} = _single(float({name}))"),
+            Type::F64 => format!("{name} = float({name})"),
+            ty => format!("{name} = _integer(\"{name}\", {name}, {})", type_code(ty)),
+        });
+    }
+    [types, scalars, shapes].concat()
+}
+
+/// The text in ASCII, for any kind of string literal with double quotes.
+fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in text.chars() {
+        match c {
+            '"' | '\\' => escaped.extend(['\\', c]),
+            ' '..='~' => escaped.push(c),
+            _ => escaped += &format!("\\U{:08x}", u32::from(c)),
+        }
+    }
+    escaped
+}
+
+fn string(text: &str) -> String {
+    format!("\"{}\"", escape(text))
+}

@@ -1,0 +1,116 @@
+//! A host plan as Python statements.
+
+use super::expr::{Expressions, type_code};
+use super::string;
+use crate::emit::kernel_symbol;
+use crate::emit::lifetimes::plan_variables;
+use crate::gpu::{Entry, HostStmt, Launch, Reservation};
+use crate::ir::{Expr, Storage, Type, VarId};
+
+pub struct Body<'a> {
+    entry: &'a Entry,
+    exprs: Expressions<'a>,
+    depth: usize,
+    text: String,
+}
+
+impl<'a> Body<'a> {
+    /// The `with` statement that runs the plan. The parameters have their names, and their values are checked.
+    pub fn print(entry: &'a Entry, mut exprs: Expressions<'a>) -> String {
+        let variables = plan_variables(entry);
+        exprs.namer.declare_all(variables.keys().copied().chain(entry.fault_word), &entry.vars);
+        let mut body = Self { entry, exprs, depth: 1, text: String::new() };
+        for (&var, _) in variables.iter().filter(|(_, lifetime)| !lifetime.starts_at_first_write) {
+            let zero = Expr::int(if entry.vars[var].is_array() { Type::U64 } else { entry.vars[var].ty }, 0);
+            body.assign(var, &body.exprs.print(&zero));
+        }
+        let arrays = entry.params.iter().filter(|param| param.array.is_some());
+        let arrays = arrays.map(|param| body.exprs.array(param.var)).collect::<Vec<_>>().join(", ");
+        let (tests, fault_word) = entry.fault_word.map_or(("False", "_"), |var| ("True", body.exprs.name(var)));
+        let head = format!("with _begin(stream, [{arrays}], tests_subscripts={tests}) as (call, {fault_word})");
+        body.nested(head, &entry.plan);
+        body.text
+    }
+
+    fn line(&mut self, line: impl AsRef<str>) {
+        self.text.extend(std::iter::repeat_n("    ", self.depth).chain([line.as_ref(), "\n"]));
+    }
+
+    fn assign(&mut self, var: VarId, value: &str) {
+        self.line(format!("{} = {value}", self.exprs.name(var)));
+    }
+
+    fn nested(&mut self, head: String, stmts: &[HostStmt]) {
+        self.line(head + ":");
+        self.depth += 1;
+        if stmts.is_empty() {
+            self.line("pass");
+        }
+        stmts.iter().for_each(|stmt| self.stmt(stmt));
+        self.depth -= 1;
+    }
+
+    fn stmt(&mut self, stmt: &HostStmt) {
+        match stmt {
+            HostStmt::Assign(var, value) => self.assign(*var, &self.exprs.print(value)),
+            HostStmt::Require(condition, refusal) => {
+                self.line(format!("if {}:", self.exprs.print(&!condition.clone())));
+                self.line(format!("    raise LaunchError({})", string(&refusal.message)));
+            }
+            HostStmt::If(condition, then, otherwise) => {
+                self.nested(format!("if {}", self.exprs.print(condition)), then);
+                let mut otherwise = otherwise.as_slice();
+                while let [HostStmt::If(condition, then, rest)] = otherwise {
+                    self.nested(format!("elif {}", self.exprs.print(condition)), then);
+                    otherwise = rest;
+                }
+                if !otherwise.is_empty() {
+                    self.nested("else".into(), otherwise);
+                }
+            }
+            HostStmt::While(condition, body) => self.nested(format!("while {}", self.exprs.print(condition)), body),
+            HostStmt::Scope(label, body) => self.nested(format!("with _Scope() as _scope{}", label.0), body),
+            HostStmt::Exit(label) => self.line(format!("raise _scope{}", label.0)),
+            HostStmt::Reserve(reservation) => self.reserve(reservation),
+            HostStmt::Fetch { scalar, array } => {
+                let ty = self.entry.vars[*scalar].ty;
+                let value = format!("call.fetch({}, {})", self.exprs.address(*array), type_code(ty));
+                self.assign(*scalar, &if ty == Type::Size { format!("_Size({value})") } else { value });
+            }
+            HostStmt::Launch(launch) => self.launch(launch),
+        }
+    }
+
+    fn reserve(&mut self, Reservation { arena, arrays, zeroed }: &Reservation) {
+        let sized = |(array, length): &(VarId, Expr)| {
+            format!("({}, {})", self.exprs.print(length), self.entry.vars[*array].ty.bytes())
+        };
+        let sizes = arrays.iter().map(sized).collect::<Vec<_>>().join(", ");
+        let names = arrays.iter().map(|(array, _)| self.exprs.name(*array)).collect::<Vec<_>>().join(", ");
+        let zeroed = self.exprs.print(&Expr::bool(*zeroed));
+        self.line(format!("[{names}] = call.reserve({arena}, [{sizes}], zeroed={zeroed})"));
+    }
+
+    fn launch(&mut self, launch: &Launch) {
+        let kernel = &self.entry.kernels[launch.kernel];
+        self.line("call.launch(");
+        self.line(format!("    {},", string(&kernel_symbol(self.entry, kernel))));
+        self.line(format!("    grid=[{}],", self.exprs.list(&launch.grid)));
+        self.line(format!("    block=[{}],", self.exprs.list(&launch.block)));
+        self.line("    arguments=[");
+        for (param, argument) in kernel.params.iter().zip(&launch.arguments) {
+            self.line(format!("        {},", self.argument(param.var, argument)));
+        }
+        self.line("    ],");
+        self.line(")");
+    }
+
+    fn argument(&self, param: VarId, argument: &Expr) -> String {
+        let (param, value) = (&self.entry.vars[param], |ty| self.exprs.truncated(argument, ty));
+        match argument {
+            Expr::Address(access) => format!("struct.pack(\"Q\", {})", self.exprs.address(access.array)),
+            _ if param.storage == Storage::Divisor => format!("_divisor({}, {})", value(param.ty), type_code(param.ty)),
+            _ => format!("struct.pack({}, {})", type_code(param.ty), value(param.ty)),
+        }
+    }
+}

@@ -1,0 +1,412 @@
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import functools
+import hashlib
+import math
+import operator
+import os
+import shutil
+import struct
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+_SOURCE = ""
+
+
+class DeviceArray(Protocol):
+    """A PyTorch tensor on a GPU, a CuPy array, or anything else with their interface."""
+
+    @property
+    def __cuda_array_interface__(self) -> Any: ...
+
+
+class LaunchError(RuntimeError):
+    """A condition that the kernels rest on is false, a subscript left its array, or CUDA failed."""
+
+
+# C's arithmetic.
+
+
+def _wrap(value: int, code: str) -> int:
+    """Converts to the integer type that has this code in `struct`."""
+    half = 1 << (8 * struct.calcsize(code) - 1)
+    return (value + half) % (2 * half) - half if code.islower() else value % (2 * half)
+
+
+def _whole(value: float) -> int:
+    return int(value) if math.isfinite(value) else 0
+
+
+def _single(value: float) -> float:
+    return ctypes.c_float(value).value
+
+
+def _quotient(a: int, b: int) -> int:
+    if b == 0:
+        raise LaunchError("an integer is divided by zero")
+    return a // b if (a < 0) == (b < 0) else -(-a // b)
+
+
+def _remainder(a: int, b: int) -> int:
+    return a - _quotient(a, b) * b
+
+
+def _ratio(a: float, b: float) -> float:
+    return a / b if b else a * math.copysign(math.inf, b)
+
+
+def _math(name: str, code: str, *arguments: float) -> float:
+    """Calls the C library, which returns NaN or infinity where Python's `math` raises."""
+    kind = ctypes.c_float if code == "f" else ctypes.c_double
+    function = ctypes.CDLL("ucrtbase" if os.name == "nt" else "libm.so.6")[name]
+    function.restype = kind
+    return float(function(*map(kind, arguments)))
+
+
+def _arithmetic(operation: Callable[[int, int], int], divides: bool = False) -> Callable[[_Size, _Size], _Size]:
+    def apply(a: _Size, b: _Size) -> _Size:
+        fails = a.value is None or b.value is None or (divides and b.value == 0)
+        return _Size(None if fails else operation(a.value or 0, b.value or 0))
+
+    return apply
+
+
+def _comparison(operation: Callable[[int, int], bool]) -> Callable[[_Size, _Size], bool]:
+    return lambda a, b: a.value is not None and b.value is not None and operation(a.value, b.value)
+
+
+class _Size:
+    """A 64-bit integer that turns invalid instead of overflowing, and then makes every comparison false."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: int | None) -> None:
+        self.value = value if value is not None and abs(value) < 1 << 63 else None
+
+    def get(self) -> int:
+        if self.value is None:
+            raise LaunchError("a size does not fit 63 bits")
+        return self.value
+
+    def bits(self) -> int:
+        return -(1 << 63) if self.value is None else self.value
+
+    def power_of_two_above(self) -> _Size:
+        return self if self.value is None else _Size(1 << max(self.value - 1, 0).bit_length())
+
+    __add__ = _arithmetic(operator.add)
+    __sub__ = _arithmetic(operator.sub)
+    __mul__ = _arithmetic(operator.mul)
+    __truediv__ = _arithmetic(_quotient, divides=True)
+    __mod__ = _arithmetic(_remainder, divides=True)
+    __lshift__ = _arithmetic(lambda a, count: a << count % 64)
+    __rshift__ = _arithmetic(lambda a, count: a >> count % 64)
+    __and__ = _arithmetic(operator.and_)
+    __or__ = _arithmetic(operator.or_)
+    __xor__ = _arithmetic(operator.xor)
+    min = _arithmetic(min)
+    max = _arithmetic(max)
+    __lt__ = _comparison(operator.lt)
+    __le__ = _comparison(operator.le)
+    __gt__ = _comparison(operator.gt)
+    __ge__ = _comparison(operator.ge)
+    equals = _comparison(operator.eq)
+    differs = _comparison(operator.ne)
+
+
+class _Scope(Exception):
+    """Raising it goes on after its `with` statement."""
+
+    def __enter__(self) -> Exception:  # noqa: PYI034 - `Self` needs Python 3.11.
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> bool:
+        return error is self
+
+
+# The arguments.
+
+
+def _integer(name: str, value: Any, code: str) -> int:
+    if not hasattr(value, "__index__"):
+        raise TypeError(f"`{name}` must be an integer, not {type(value).__name__}")
+    number = operator.index(value)
+    if number != _wrap(number, code):
+        raise ValueError(f"`{name}` is {number}, which does not fit its C type")
+    return number
+
+
+class _Array:
+    """An argument that has the right element type and is contiguous."""
+
+    def __init__(self, name: str, owner: Any, dtype: str, is_written: bool) -> None:
+        if getattr(owner, "requires_grad", False) and not is_written:
+            owner = owner.detach()
+        interface = getattr(owner, "__cuda_array_interface__", None)
+        if interface is None:
+            raise TypeError(f"`{name}` must be a PyTorch or CuPy array on a GPU, not this {type(owner).__name__}")
+        order, kind, width = interface["typestr"][0], interface["typestr"][1], int(interface["typestr"][2:])
+        found = "bool" if kind == "b" else {"i": "int", "u": "uint", "f": "float"}.get(kind, kind) + str(8 * width)
+        if found != dtype or order == ">":
+            raise TypeError(f"`{name}` must have {dtype} elements, not {getattr(owner, 'dtype', interface['typestr'])}")
+        self.name, self.owner, self.stream = name, owner, interface.get("stream")
+        self.shape: tuple[int, ...] = tuple(interface["shape"])
+        self.length = math.prod(self.shape)
+        self.address: int = interface["data"][0] or 0
+        for axis, stride in enumerate(interface.get("strides") or ()):
+            if self.length and self.shape[axis] > 1 and stride != width * math.prod(self.shape[axis + 1 :]):
+                raise ValueError(f"`{name}` must be contiguous in row-major order")
+        if self.address % width:
+            raise ValueError(f"`{name}` must be aligned to {width} bytes")
+        if is_written and interface["data"][1]:
+            raise ValueError(f"`{name}` is written, but this array is read-only")
+
+    def require(self, extents: Sequence[_Size], may_be_longer: bool) -> None:
+        """An array of several dimensions may arrive flat, and a flat one in any shape."""
+        shape = tuple(extent.get() for extent in extents)
+        if len(shape) == 1 or len(self.shape) == 1:
+            fits = self.length >= math.prod(shape) if may_be_longer else self.length == math.prod(shape)
+        elif may_be_longer:
+            fits = self.shape[1:] == shape[1:] and self.shape[:1] >= shape[:1]
+        else:
+            fits = self.shape == shape
+        if not fits:
+            wanted = f"at least {shape}" if may_be_longer else shape
+            raise ValueError(f"`{self.name}` has the shape {self.shape}, but these sizes need {wanted}")
+
+    def rows(self, row: Sequence[_Size]) -> int:
+        elements = math.prod(max(extent.get(), 0) for extent in row)
+        return self.length // elements if elements else (1 << 63) - 1
+
+    def current_stream(self) -> int | None:
+        torch = sys.modules.get("torch")
+        if torch is not None and isinstance(self.owner, torch.Tensor):
+            return int(torch.cuda.current_stream(self.owner.device).cuda_stream)
+        # The interface has 1 for the default stream.
+        return 0 if self.stream == 1 else self.stream
+
+
+def _implied(name: str, *extents: tuple[_Array, int, int, int]) -> int:
+    """A size, from the first array that has its rank. Each extent is (array, rank, axis, what it adds to the size)."""
+    for array, rank, axis, added in extents:
+        if len(array.shape) == rank:
+            return array.shape[axis] - added
+    for array, rank, _, added in extents:
+        if rank == 1:
+            return array.length - added
+    array, rank = extents[0][:2]
+    raise ValueError(f"`{array.name}` must have {rank} dimensions, or `{name}` must be given")
+
+
+def _divisor(value: int, code: str) -> bytes:
+    """A positive divisor, with the constants that turn a division by it into a multiplication."""
+    value, bits = max(value, 1), 8 * struct.calcsize(code)
+    shift = (value - 1).bit_length()
+    return struct.pack(f"{code}{code.upper()}i0{code}", value, (((1 << shift) - value) << bits) // value + 1, shift)
+
+
+# NVRTC and the driver.
+
+_Handle = ctypes.c_void_p
+_Address = ctypes.c_uint64
+
+
+@functools.cache
+def _driver() -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    except OSError as error:
+        raise LaunchError("no NVIDIA driver was found: install one for CUDA 12 or later") from error
+
+
+def _cuda(name: str, *arguments: Any) -> None:
+    if status := getattr(_driver(), name)(*arguments):
+        text = ctypes.c_char_p()
+        _driver().cuGetErrorString(status, ctypes.byref(text))
+        raise LaunchError(f"{name} failed: {(text.value or b'unknown error').decode()} ({status})")
+
+
+def _query(kind: Callable[[], Any], name: str, *arguments: Any) -> Any:
+    """Calls a function of the driver whose first parameter receives its result."""
+    result = kind()
+    _cuda(name, ctypes.byref(result), *arguments)
+    return result
+
+
+def _nvrtc(driver_major: int) -> tuple[ctypes.CDLL, str]:
+    """An NVRTC whose output the driver can load, and its version. PyTorch and CuPy bring one."""
+    roots = [Path(root) for root in map(os.environ.get, ("CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX")) if root]
+    packages = ("nvidia/cu13", "nvidia/cuda_nvrtc", "torch")
+    roots += [Path(folder, package) for folder in sys.path if os.path.isabs(folder) for package in packages]
+    roots += [Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve().parent.parent]
+    folders = [str(root / folder) for root in roots for folder in ("lib64", "lib", "bin")] + [""]
+    majors = range(min(driver_major, 13), 11, -1)
+    names = [f"nvrtc64_{major}0_0.dll" if os.name == "nt" else f"libnvrtc.so.{major}" for major in majors]
+    chosen = os.environ.get("LOOPC_NVRTC")
+    for path in [chosen] if chosen else [os.path.join(folder, name) for folder in folders for name in names]:
+        with contextlib.suppress(OSError):
+            library, major, minor = ctypes.CDLL(path), ctypes.c_int(), ctypes.c_int()
+            library.nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
+            version = f"{major.value}.{minor.value}"
+            # NVRTC opens this by its bare name, which finds it once it is loaded.
+            windows, linux = f"nvrtc-builtins64_{major.value}{minor.value}.dll", f"libnvrtc-builtins.so.{version}"
+            with contextlib.suppress(OSError):
+                ctypes.CDLL(os.path.join(os.path.dirname(path), windows if os.name == "nt" else linux))
+            return library, version
+    package = "nvidia-cuda-nvrtc-cu12" if driver_major == 12 else "nvidia-cuda-nvrtc"
+    raise LaunchError(f"NVRTC was not found: set CUDA_HOME to a CUDA toolkit, or run `pip install {package}`")
+
+
+def _compile(nvrtc: ctypes.CDLL, architecture: int) -> bytes:
+    """A cubin, or PTX when NVRTC is older than the GPU."""
+    count, program = ctypes.c_int(), _Handle()
+    nvrtc.nvrtcGetNumSupportedArchs(ctypes.byref(count))
+    known = (ctypes.c_int * count.value)()
+    nvrtc.nvrtcGetSupportedArchs(known)
+    nearest = max((number for number in known if number <= architecture), default=architecture)
+    target, kind = ("sm", "CUBIN") if nearest == architecture else ("compute", "PTX")
+    options = (ctypes.c_char_p * 2)(f"--gpu-architecture={target}_{nearest}".encode(), b"--std=c++17")
+
+    def output(kind: str) -> bytes:
+        size = ctypes.c_size_t()
+        nvrtc[f"nvrtcGet{kind}Size"](program, ctypes.byref(size))
+        buffer = ctypes.create_string_buffer(size.value)
+        nvrtc[f"nvrtcGet{kind}"](program, buffer)
+        return buffer.raw
+
+    nvrtc.nvrtcCreateProgram(ctypes.byref(program), _SOURCE.encode(), b"kernels.cu", 0, None, None)
+    try:
+        if nvrtc.nvrtcCompileProgram(program, len(options), options):
+            log = output("ProgramLog").rstrip(b"\0").decode(errors="replace")
+            raise LaunchError(f"the kernels did not compile:\n{log}")
+        return output(kind)
+    finally:
+        nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
+
+
+def _image(architecture: int) -> bytes:
+    """The compiled kernels. Their file in the cache ends with a checksum, and appears by an atomic rename."""
+    nvrtc, version = _nvrtc(_query(ctypes.c_int, "cuDriverGetVersion").value // 1000)
+    key = hashlib.sha256(f"{version} {architecture} {_SOURCE}".encode()).digest()
+    caches = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/.cache")
+    path = Path(os.environ.get("LOOPC_CACHE_DIR") or Path(caches, "loopc"), "kernels", f"{key.hex()}.cubin")
+    with contextlib.suppress(OSError):
+        stored = path.read_bytes()
+        if stored[-32:] == hashlib.sha256(key + stored[:-32]).digest():
+            return stored[:-32]
+    image = _compile(nvrtc, architecture)
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            Path(folder, "new").write_bytes(image + hashlib.sha256(key + image).digest())
+            Path(folder, "new").replace(path)
+    return image
+
+
+class _Gpu:
+    """The primary context of one GPU, which PyTorch and CuPy use too, with the kernels and a pool for scratch."""
+
+    def __init__(self, ordinal: int) -> None:
+        device = _query(ctypes.c_int, "cuDeviceGet", ordinal)
+        attributes = (_query(ctypes.c_int, "cuDeviceGetAttribute", number, device) for number in (16, 39, 75, 76))
+        multiprocessors, threads, major, minor = (attribute.value for attribute in attributes)
+        self.multiprocessors, self.threads_per_multiprocessor = _Size(multiprocessors), _Size(threads)
+        self.ordinal, self.context = ordinal, _query(_Handle, "cuDevicePrimaryCtxRetain", device)
+        self.functions: dict[str, _Handle] = {}
+        with self.current():
+            self.module = _query(_Handle, "cuModuleLoadData", _image(10 * major + minor))
+
+    @contextlib.contextmanager
+    def current(self) -> Iterator[None]:
+        _cuda("cuCtxPushCurrent_v2", self.context)
+        try:
+            yield
+        finally:
+            _query(_Handle, "cuCtxPopCurrent_v2")
+
+    @functools.cached_property
+    def pool(self) -> Any:
+        # Pinned memory on this device, which is kept between launches.
+        pool = _query(_Handle, "cuMemPoolCreate", struct.pack("4i72x", 1, 0, 1, self.ordinal))
+        release_threshold = 4
+        _cuda("cuMemPoolSetAttribute", pool, release_threshold, ctypes.byref(ctypes.c_uint64(2**64 - 1)))
+        return pool
+
+
+_gpu = functools.cache(_Gpu)
+
+
+class _Call:
+    """The launches and the scratch memory of one call."""
+
+    def __init__(self, gpu: _Gpu, stream: int) -> None:
+        self.gpu, self.stream = gpu, _Handle(stream)
+        self.arenas: dict[int, tuple[int, int]] = {}
+
+    def free(self, arena: int) -> None:
+        if arena in self.arenas:
+            _cuda("cuMemFreeAsync", _Address(self.arenas.pop(arena)[0]), self.stream)
+
+    def reserve(self, arena: int, arrays: Sequence[tuple[_Size, int]], zeroed: bool) -> list[int]:
+        """Lays arrays out in an arena and returns their addresses. Each is a length and an element's bytes."""
+        offsets, end = [], 0
+        for length, width in arrays:
+            offsets.append(end)
+            end = _Size(end + (max(length.get(), 0) * width + 255) // 256 * 256).get()
+        address, room = self.arenas.get(arena, (0, 0))
+        if end > room:
+            self.free(arena)
+            size = ctypes.c_size_t(end)
+            address = _query(_Address, "cuMemAllocFromPoolAsync", size, self.gpu.pool, self.stream).value
+            self.arenas[arena] = address, end
+        if zeroed and end:
+            _cuda("cuMemsetD8Async", _Address(address), ctypes.c_ubyte(0), ctypes.c_size_t(end), self.stream)
+        return [address + offset for offset in offsets]
+
+    def fetch(self, address: int, code: str) -> Any:
+        buffer = ctypes.create_string_buffer(struct.calcsize(code))
+        _cuda("cuMemcpyDtoHAsync_v2", buffer, _Address(address), ctypes.c_size_t(len(buffer)), self.stream)
+        _cuda("cuStreamSynchronize", self.stream)
+        return struct.unpack(code, buffer.raw)[0]
+
+    def launch(self, kernel: str, grid: Sequence[_Size], block: Sequence[_Size], arguments: Sequence[bytes]) -> None:
+        if kernel not in self.gpu.functions:
+            self.gpu.functions[kernel] = _query(_Handle, "cuModuleGetFunction", self.gpu.module, kernel.encode())
+        shape = [ctypes.c_uint(size.get()) for size in (*grid, *block)]
+        pointers = (ctypes.c_char_p * len(arguments))(*arguments)
+        _cuda("cuLaunchKernel", self.gpu.functions[kernel], *shape, 0, self.stream, pointers, None)
+
+
+def _stream(chosen: Any, arrays: Sequence[_Array]) -> int:
+    if chosen is not None:
+        return operator.index(getattr(chosen, "cuda_stream", getattr(chosen, "ptr", chosen)))
+    streams = {stream for array in arrays if (stream := array.current_stream()) is not None}
+    if len(streams) > 1:
+        raise ValueError("the arrays' libraries have different current streams: pass `stream`")
+    return streams.pop() if streams else 0
+
+
+@contextlib.contextmanager
+def _begin(stream: Any, arrays: Sequence[_Array], tests_subscripts: bool) -> Iterator[tuple[_Call, int]]:
+    """Gives the call and the address of its fault word."""
+    _cuda("cuInit", 0)
+    device_ordinal = 9
+    addresses = [_Address(array.address) for array in arrays if array.length]
+    ordinals = {_query(ctypes.c_int, "cuPointerGetAttribute", device_ordinal, at).value for at in addresses}
+    if len(ordinals) > 1:
+        raise ValueError("the arrays are on different GPUs")
+    call = _Call(_gpu(ordinals.pop() if ordinals else 0), _stream(stream, arrays))
+    with call.gpu.current():
+        try:
+            fault_word = call.reserve(-1, [(_Size(1), 4)], zeroed=True)[0] if tests_subscripts else 0
+            yield call, fault_word
+            if tests_subscripts and (line := call.fetch(fault_word, "I")):
+                raise LaunchError(f"line {line}: a subscript left its array")
+        finally:
+            for arena in list(call.arenas):
+                call.free(arena)
