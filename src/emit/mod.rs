@@ -1,11 +1,15 @@
 //! Printers of a [`crate::gpu::Module`]. They decide nothing.
 
+mod cuda;
+mod interface;
 mod lifetimes;
 mod namer;
 mod python;
 mod rust;
 mod text;
 
+pub use cuda::cuda;
+pub use interface::header;
 pub use python::python;
 pub use rust::rust;
 pub use text::BANNER;

@@ -56,8 +56,8 @@ fn looks_like_macro(name: &str) -> bool {
 pub struct Namer {
     language: Language,
     taken: HashSet<String>,
-    /// In the order in which they were named.
-    named: Vec<VarId>,
+    /// What [`Self::leave`] frees, in the order in which it was named.
+    in_blocks: Vec<(Option<VarId>, String)>,
     names: HashMap<VarId, String>,
 }
 
@@ -65,7 +65,7 @@ impl Namer {
     /// `reserved` holds the names that the printer itself uses in the function.
     pub fn new(language: Language, reserved: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let taken = reserved.into_iter().map(Into::into).collect();
-        Self { language, taken, named: Vec::new(), names: HashMap::new() }
+        Self { language, taken, in_blocks: Vec::new(), names: HashMap::new() }
     }
 
     /// A new name, which is `wanted` if that is legal and free.
@@ -81,12 +81,19 @@ impl Namer {
         name
     }
 
+    /// A new name that is free again after the current block.
+    pub fn fresh_in_block(&mut self, wanted: &str) -> String {
+        let name = self.fresh(wanted);
+        self.in_blocks.push((None, name.clone()));
+        name
+    }
+
     /// Names a variable, unless it has a name.
     pub fn declare(&mut self, var: VarId, vars: &Variables) -> &str {
         if !self.names.contains_key(&var) {
             let name = self.fresh(&vars[var].name);
-            self.names.insert(var, name);
-            self.named.push(var);
+            self.names.insert(var, name.clone());
+            self.in_blocks.push((Some(var), name));
         }
         &self.names[&var]
     }
@@ -106,13 +113,14 @@ impl Namer {
 
     /// Marks the start of a block, for [`Self::leave`].
     pub fn enter(&self) -> usize {
-        self.named.len()
+        self.in_blocks.len()
     }
 
     /// Frees the names of the variables that were declared since `mark`.
     pub fn leave(&mut self, mark: usize) {
-        for var in self.named.drain(mark..) {
-            self.names.remove(&var).map(|name| self.taken.remove(&name));
+        for (var, name) in self.in_blocks.drain(mark..) {
+            var.and_then(|var| self.names.remove(&var));
+            self.taken.remove(&name);
         }
     }
 }

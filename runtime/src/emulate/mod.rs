@@ -58,6 +58,7 @@ impl Emulator {
                 2 => |text: String| Error::Overlap(text.into()),
                 3 => |text: String| Error::OutOfBounds(text.into()),
                 4 => |text: String| Error::TooLarge(text.into()),
+                7 => return Err(Error::DivisionByZero),
                 _ => Error::Emulation,
             };
             let text = machine.call(&mut run, &format!("{entry}_error"), &[])?;

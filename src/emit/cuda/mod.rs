@@ -1,0 +1,68 @@
+//! Prints a module as one self-contained `.cu` file.
+
+mod code;
+mod counting;
+mod expr;
+mod helpers;
+mod intrinsics;
+mod kernel;
+mod launcher;
+mod literal;
+mod tables;
+#[cfg(all(test, feature = "cli"))]
+mod tests;
+
+use super::interface::{self, ERROR_CODES};
+use crate::gpu::Module;
+use helpers::{HostHelper, Needs};
+use tables::Tables;
+
+/// The kernels, and then the host functions, which NVRTC does not see.
+pub fn cuda(module: &Module, source_name: &str) -> String {
+    let (mut needs, mut tables) = (Needs::default(), Tables::default());
+    let (mut kernels, mut launchers) = (String::new(), String::new());
+    for entry in &module.entries {
+        for kernel in &entry.kernels {
+            kernels.push('\n');
+            kernel::write_kernel(&mut kernels, (entry, kernel), module.strict_fp, &mut needs, &mut tables);
+        }
+        launchers.push('\n');
+        launcher::write_launcher(&mut launchers, entry, &mut needs, &mut tables);
+    }
+
+    let mut file = interface::opening_comment(module, source_name);
+    let atomic = if needs.host.contains(&HostHelper::Lock) { "#include <atomic>\n" } else { "" };
+    file += &format!("\n#ifndef __CUDACC_RTC__\n{atomic}#include <cuda_runtime.h>\n#endif\n");
+    if !needs.oddities.is_empty() {
+        let numbers: Vec<_> = needs.oddities.iter().map(|&oddity| (oddity as u32).to_string()).collect();
+        file += "\n// The source has operations on constants that are pointless, or wrong only if they run.\n";
+        file += &format!("#ifdef __CUDACC__\n#pragma nv_diag_suppress {}\n#endif\n", numbers.join(", "));
+    }
+    file += &namespace("lp", &needs.device_texts());
+    file += &namespace("tables", &[tables.definitions()]);
+    file += &kernels;
+
+    let codes: String = ERROR_CODES.iter().map(|code| format!("    {} = {},\n", code.name, code.number)).collect();
+    let errors = format!("enum Error {{\n{codes}}};\n");
+    let host_texts: Vec<_> =
+        [errors.as_str()].into_iter().chain(needs.host.iter().map(|helper| helper.text())).collect();
+    file + "\n#ifndef __CUDACC_RTC__\n" + &namespace("lp", &host_texts) + &launchers + "\n#endif  // __CUDACC_RTC__\n"
+}
+
+fn namespace(name: &str, pieces: &[&str]) -> String {
+    match pieces.join("\n") {
+        body if body.is_empty() => body,
+        body => format!("\nnamespace {name} {{\n\n{body}\n}}  // namespace {name}\n"),
+    }
+}
+
+/// `head` ends with the opening parenthesis, and stays on one line.
+fn write_signature(out: &mut String, head: &str, params: &[String]) {
+    let rest = params.join(", ") + ") {";
+    if head.len() + rest.len() <= 120 {
+        out.extend([head, &rest, "\n"]);
+    } else {
+        out.extend([head, "\n"]);
+        code::write_line(out, 2, &rest);
+    }
+}

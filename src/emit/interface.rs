@@ -1,0 +1,99 @@
+//! The C interface of a module, which the `.cu` defines and the header declares.
+
+use super::namer::{Language, Namer};
+use super::{BANNER, kernel_symbol, text};
+use crate::gpu::{Entry, Module, Param, RefusalKind};
+use crate::ir::{MathFn, Storage, Type};
+
+#[derive(Clone, Copy)]
+pub struct ErrorCode {
+    pub name: &'static str,
+    pub number: u32,
+    meaning: &'static str,
+}
+
+/// The first four are in the order of [`RefusalKind`].
+pub const ERROR_CODES: [ErrorCode; 7] = [
+    ErrorCode { name: "GUARD", number: 1, meaning: "a condition under which the loops are parallel is false" },
+    ErrorCode { name: "OVERLAP", number: 2, meaning: "a written array overlaps another" },
+    ErrorCode { name: "OUT_OF_BOUNDS", number: 3, meaning: "a subscript would leave its array" },
+    ErrorCode { name: "TOO_LARGE", number: 4, meaning: "a size does not fit 63 bits" },
+    ErrorCode { name: "OUT_OF_MEMORY", number: 5, meaning: "the device has too little memory for scratch arrays" },
+    ErrorCode { name: "CUDA_FAILED", number: 6, meaning: "a call of the CUDA runtime failed" },
+    ErrorCode {
+        name: "DIVISION_BY_ZERO",
+        number: 7,
+        meaning: "an integer that the launcher computes is divided by zero",
+    },
+];
+
+impl ErrorCode {
+    pub fn of(kind: RefusalKind) -> Self {
+        ERROR_CODES[kind as usize]
+    }
+}
+
+/// The banner, and how to call the functions.
+pub fn opening_comment(module: &Module, source_name: &str) -> String {
+    let mut comment = format!("// {BANNER} from {}. Do not edit.\n//\n", text::comment(source_name));
+    comment += "// NAME_launch takes arrays as device pointers, and queues its work on the stream. It returns 0, or:\n";
+    comment.extend(ERROR_CODES.iter().map(|code| format!("//   {}  {}\n", code.number, code.meaning)));
+    comment += "// After a failure, NAME_error() has the cause as text, until the same thread fails again.\n";
+    if module.entries.iter().any(|entry| entry.fault_word.is_some()) {
+        comment +=
+            "// An access whose subscript depends on the data is skipped if it leaves its array. NAME_fault(stream)\n";
+        comment +=
+            "// waits for the stream and returns such an access's source line once, 0 for none, or -1 if CUDA fails.\n";
+    }
+    comment
+}
+
+/// The names of a launcher, with its parameters named.
+pub fn namer(entry: &Entry) -> Namer {
+    let own = ["call".into(), "stream".into(), format!("{}_launch", entry.name)];
+    let kernels = entry.kernels.iter().map(|kernel| kernel_symbol(entry, kernel));
+    let on_host = MathFn::ALL.iter().filter(|function| function.runs_on_host());
+    let math = on_host.flat_map(|function| [Type::F32, Type::F64, Type::I64].map(|ty| function.c_name(ty)));
+    let mut namer = Namer::new(Language::Cuda, own.into_iter().chain(kernels).chain(math));
+    namer.declare_all(entry.params.iter().map(|param| param.var), &entry.vars);
+    namer
+}
+
+pub fn parameter(entry: &Entry, param: &Param, namer: &Namer) -> String {
+    let (variable, name) = (&entry.vars[param.var], namer.get(param.var).unwrap_or_default());
+    match (&param.array, &variable.storage) {
+        (None, _) => format!("{} {name}", variable.ty.c_name()),
+        (Some(_), Storage::Parameter { is_const: true }) => format!("const {} *{name}", variable.ty.c_name()),
+        (Some(_), _) => format!("{} *{name}", variable.ty.c_name()),
+    }
+}
+
+/// A header for C and C++. It needs none of CUDA's, and may be included any number of times.
+pub fn header(module: &Module, source_name: &str) -> String {
+    let mut file = opening_comment(module, source_name);
+    file += "\n#ifndef LOOPC_ERROR_CODES\n#define LOOPC_ERROR_CODES\n\n#include <stdbool.h>\n\n";
+    file += "// cudaStream_t points to this.\nstruct CUstream_st;\n\nenum loopc_error {\n    LOOPC_SUCCESS = 0,\n";
+    let codes = ERROR_CODES.map(|code| format!("    LOOPC_{} = {}", code.name, code.number));
+    file += &codes.join(",\n");
+    file += "\n};\n\nstatic inline const char *loopc_error_string(int code) {\n    switch (code) {\n";
+    file += "    case LOOPC_SUCCESS: return \"no error\";\n";
+    file.extend(ERROR_CODES.iter().map(|code| format!("    case LOOPC_{}: return \"{}\";\n", code.name, code.meaning)));
+    file +=
+        "    default: return \"unknown error\";\n    }\n}\n\n#endif\n\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n";
+    for entry in &module.entries {
+        let (name, namer) = (&entry.name, namer(entry));
+        file.push('\n');
+        for param in &entry.params {
+            let Some(array) = &param.array else { continue };
+            let shape: String = array.shape.iter().map(|extent| format!("[{}]", extent.display(&entry.vars))).collect();
+            let role = if array.is_written { "writes" } else { "reads" };
+            file += &format!("// {}\n", text::comment(&format!("It {role} {}{shape}.", entry.vars[param.var].name)));
+        }
+        let params: String = entry.params.iter().map(|param| parameter(entry, param, &namer) + ", ").collect();
+        file += &format!("int {name}_launch({params}struct CUstream_st *stream);\nconst char *{name}_error(void);\n");
+        if entry.fault_word.is_some() {
+            file += &format!("int {name}_fault(struct CUstream_st *stream);\n");
+        }
+    }
+    file + "\n#ifdef __cplusplus\n}\n#endif\n"
+}
