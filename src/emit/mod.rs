@@ -6,6 +6,8 @@ mod lifetimes;
 mod namer;
 mod python;
 mod rust;
+#[cfg(test)]
+mod samples;
 mod text;
 
 pub use cuda::cuda;

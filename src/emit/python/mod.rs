@@ -162,3 +162,37 @@ fn escape(text: &str) -> String {
 fn string(text: &str) -> String {
     format!("\"{}\"", escape(text))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::process::Command;
+
+    fn run(after_support: &str) {
+        let script = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&script, format!("{SUPPORT}\n{after_support}")).unwrap();
+        assert!(Command::new("python3").arg(script.path()).status().unwrap().success());
+    }
+
+    #[test]
+    fn expressions_keep_their_meaning() {
+        let exprs = Expressions { vars: &Default::default(), namer: Namer::new(Language::Python, ["call"]) };
+        let conditions = crate::emit::samples::true_conditions();
+        run(&conditions.iter().map(|condition| format!("assert {}\n", exprs.print(condition))).collect::<String>());
+    }
+
+    #[test]
+    fn no_function_can_take_a_name_that_the_support_code_uses() {
+        run(&format!(
+            r#"
+import ast, builtins
+nodes = list(ast.walk(ast.parse({})))
+_names = {{node.id for node in nodes if isinstance(node, ast.Name)}}
+used = {{name for name in _names if name[0] != "_" and (name in globals() or hasattr(builtins, name))}}
+missing = used - set("{USED_BY_FUNCTIONS} {USED_BY_SUPPORT}".split())
+assert not missing, missing
+"#,
+            string(SUPPORT)
+        ));
+    }
+}

@@ -122,7 +122,7 @@ class _Size:
 class _Scope(Exception):
     """Raising it goes on after its `with` statement."""
 
-    def __enter__(self) -> Exception:  # noqa: PYI034 - `Self` needs Python 3.11.
+    def __enter__(self) -> Exception:
         return self
 
     def __exit__(self, kind: object, error: object, traceback: object) -> bool:

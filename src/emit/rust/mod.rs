@@ -134,11 +134,39 @@ fn long_string(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::process::Command;
 
     #[test]
     fn text_stays_text() {
         assert_eq!(string("\"it's\\\n\u{202e}"), r#""\"it's\\\n\u{202e}""#);
         assert_eq!(long_string("a\"#\nb"), "r##\"a\"#\nb\"##");
         assert_eq!(long_string("a\r"), r#""a\r""#);
+    }
+
+    #[test]
+    fn expressions_keep_their_meaning() {
+        let exprs = Expressions { vars: &Default::default(), namer: Namer::new(Language::Rust, ITEMS) };
+        let check = |condition| {
+            let text = exprs.print(condition);
+            format!("if !({text}) {{ panic!(\"{{}}\", {}); }}\n", string(&text))
+        };
+        let conditions = crate::emit::samples::true_conditions();
+        let checks = conditions.chunks(50).map(|chunk| chunk.iter().map(check).collect::<String>());
+        let calls: String =
+            checks.map(|checks| format!("(|| {{ {checks} Ok::<(), Error>(()) }})().unwrap();\n")).collect();
+        let size = string(concat!(env!("CARGO_MANIFEST_DIR"), "/runtime/src/size.rs"));
+        let program = format!(
+            "#![deny(warnings)] #[path = {size}] #[allow(unused)] mod size; use size::{{Size, divisor}};
+            #[derive(Debug)] pub enum Error {{ SizeOverflow, DivisionByZero }}
+            impl Error {{ const SIZE_OVERFLOW: Self = Self::SizeOverflow; }}
+            {ALLOWED} fn main() {{ {calls} }}"
+        );
+        let folder = tempfile::tempdir().unwrap();
+        let [source, binary] = ["main.rs", "main"].map(|name| folder.path().join(name));
+        std::fs::write(&source, program).unwrap();
+        assert!(
+            Command::new("rustc").arg("--edition=2021").arg(source).arg("-o").arg(&binary).status().unwrap().success()
+        );
+        assert!(Command::new(binary).status().unwrap().success());
     }
 }
