@@ -1,9 +1,11 @@
 //! Places in the source, and the errors and warnings that point at them.
 
 mod decode;
+mod log;
 mod render;
 mod sources;
 
+pub use log::{Checked, Log, Reported};
 pub use sources::{FileId, Sources};
 
 /// A range of bytes in one source file.
@@ -17,9 +19,9 @@ pub struct Span {
 }
 
 impl Span {
-    /// From the start of this span to the end of `last`, if that follows in the same file.
-    pub fn to(self, last: Self) -> Self {
-        if self.file == last.file { Self { end: self.end.max(last.end), ..self } } else { self }
+    /// The least span that covers both, if they are in one file.
+    pub fn to(self, other: Self) -> Self {
+        if self.file == other.file { Self { end: self.end.max(other.end), ..self.min(other) } } else { self }
     }
 }
 
@@ -61,5 +63,18 @@ impl Diagnostic {
     pub fn note(mut self, text: impl AsRef<str>) -> Self {
         self.notes.push(format!("note: {}", text.as_ref()));
         self
+    }
+
+    /// Suggests the candidate that `name` is most likely a misspelling of. Of equally likely ones, the first in the
+    /// alphabet wins, so their order does not matter.
+    pub fn suggest<'a>(self, name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
+        let allowed = (name.len() + 1) / 3;
+        let near =
+            candidates.into_iter().filter(|other| name.len() <= 64 && other.len().abs_diff(name.len()) <= allowed);
+        let distance = |other: &str| strsim::osa_distance(&name.to_lowercase(), &other.to_lowercase());
+        match near.filter(|&other| other != name).map(|other| (distance(other), other)).min() {
+            Some((distance, other)) if distance <= allowed => self.help(format!("did you mean `{other}`?")),
+            _ => self,
+        }
     }
 }

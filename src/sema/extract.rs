@@ -1,0 +1,93 @@
+//! Takes one entry point's variables, labels and loops out of the whole file's, and numbers them from 0.
+
+use crate::diagnostics::Span;
+use crate::ir::{Block, Expr, Function, Label, LoopId, SourceLoop, Stmt, Storage, VarId, Variables, Visit};
+use std::collections::{BTreeSet, HashMap};
+
+pub fn extract(
+    name: &str,
+    span: Span,
+    params: &[VarId],
+    mut body: Block,
+    all_vars: &Variables,
+    all_loops: &HashMap<LoopId, SourceLoop>,
+) -> Function {
+    let mut reached = BTreeSet::new();
+    body.walk(&mut |stmt| {
+        if let Stmt::While { source, .. } = stmt {
+            reached.extend(*source);
+        }
+    });
+    let loops: Vec<_> = reached.into_iter().collect();
+    let mut numbering = Numbering {
+        all_vars,
+        vars: Variables::default(),
+        ids: HashMap::new(),
+        labels: HashMap::new(),
+        tables: HashMap::new(),
+        loops,
+    };
+    let params = params.iter().map(|&param| numbering.var(param)).collect();
+    numbering.block(&mut body);
+    let loops = numbering.loops.iter().map(|id| all_loops[id].clone()).collect();
+    Function { name: name.into(), span, params, vars: numbering.vars, loops, body }
+}
+
+struct Numbering<'a> {
+    all_vars: &'a Variables,
+    vars: Variables,
+    ids: HashMap<VarId, VarId>,
+    labels: HashMap<Label, Label>,
+    /// The last table from each place, since every inlined copy of a helper makes its own.
+    tables: HashMap<Span, VarId>,
+    /// In source order.
+    loops: Vec<LoopId>,
+}
+
+impl Numbering<'_> {
+    fn var(&mut self, old: VarId) -> VarId {
+        if let Some(&new) = self.ids.get(&old) {
+            return new;
+        }
+        let variable = &self.all_vars[old];
+        let is_same = |&table: &VarId| {
+            self.vars[table].storage == variable.storage && self.vars[table].extents == variable.extents
+        };
+        let new =
+            self.tables.get(&variable.span).copied().filter(is_same).unwrap_or_else(|| self.vars.add(variable.clone()));
+        self.ids.insert(old, new);
+        if matches!(variable.storage, Storage::Table(_)) {
+            self.tables.insert(variable.span, new);
+        }
+        let mut extents = variable.extents.clone();
+        extents.iter_mut().for_each(|extent| self.expr(extent));
+        self.vars[new].extents = extents;
+        new
+    }
+
+    fn expr(&mut self, expr: &mut Expr) {
+        expr.rewrite(&mut |node| match node {
+            Expr::Var(var, _) | Expr::Length(var) => *var = self.var(*var),
+            Expr::Load(access) => access.array = self.var(access.array),
+            _ => {}
+        });
+    }
+
+    fn block(&mut self, block: &mut Block) {
+        for stmt in block {
+            match stmt {
+                Stmt::Declare(var) | Stmt::Assign(var, _) => *var = self.var(*var),
+                Stmt::Store(access, _) => access.array = self.var(access.array),
+                Stmt::Scope(label, _) | Stmt::Exit(label) => {
+                    *label = *self.labels.entry(*label).or_insert_with(|| self.vars.label());
+                }
+                Stmt::While { source: Some(id), .. } => {
+                    *id = LoopId(self.loops.partition_point(|other| other < id) as u32)
+                }
+                _ => {}
+            }
+            stmt.exprs_mut().for_each(|expr| self.expr(expr));
+            stmt.blocks_mut().for_each(|block| self.block(block));
+        }
+    }
+}

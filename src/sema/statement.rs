@@ -1,0 +1,99 @@
+//! Statements, and the scopes that jumps leave.
+
+use super::arithmetic::convert;
+use super::checker::Checker;
+use crate::diagnostics::{Checked, Span};
+use crate::ir::{Block, Expr, Label, Stmt, Visit};
+use crate::syntax::ast::{self, StmtKind};
+
+/// `if`, with a constant condition or an empty side folded away.
+pub fn branch(condition: Expr, then: Block, otherwise: Block) -> Block {
+    match condition.as_int() {
+        _ if otherwise.is_empty() => Stmt::when(condition, then),
+        _ if then.is_empty() => Stmt::when(!condition, otherwise),
+        Some(0) => otherwise,
+        Some(_) => then,
+        None => vec![Stmt::If(condition, then, otherwise)],
+    }
+}
+
+/// The body in a scope, if anything still leaves it once the exits that would come to its end anyway are gone.
+pub fn scope(label: Label, mut body: Block) -> Block {
+    drop_final_exits(label, &mut body);
+    if body.any(&|stmt| matches!(stmt, Stmt::Exit(target) if *target == label)) {
+        vec![Stmt::Scope(label, body)]
+    } else {
+        body
+    }
+}
+
+fn drop_final_exits(label: Label, block: &mut Block) {
+    match block.pop() {
+        Some(Stmt::Exit(target)) if target == label => drop_final_exits(label, block),
+        Some(Stmt::If(condition, mut then, mut otherwise)) => {
+            drop_final_exits(label, &mut then);
+            drop_final_exits(label, &mut otherwise);
+            block.extend(branch(condition, then, otherwise));
+        }
+        other => block.extend(other),
+    }
+}
+
+impl Checker<'_> {
+    /// Goes on after an error, so that one run reports several.
+    pub fn statements(&mut self, stmts: &[ast::Stmt]) -> Checked<()> {
+        stmts.iter().try_for_each(|stmt| self.statement(stmt).or_else(|_| self.log.may_go_on()))
+    }
+
+    pub fn statement(&mut self, stmt: &ast::Stmt) -> Checked<()> {
+        self.nested(stmt.span, |this| this.statement_of_kind(&stmt.kind, stmt.span))
+    }
+
+    fn statement_of_kind(&mut self, kind: &StmtKind, span: Span) -> Checked<()> {
+        match kind {
+            StmtKind::Empty => Ok(()),
+            StmtKind::Expr(expr) => self.effect(expr),
+            StmtKind::Declaration(declaration) => self.declaration(declaration),
+            StmtKind::StaticAssert(test) => match self.integer_constant(test, "a static assertion")? {
+                0 => self.error(test.span, "this static assertion fails"),
+                _ => Ok(()),
+            },
+            StmtKind::Block(stmts) => self.in_scope(|this| this.statements(stmts)),
+            StmtKind::If(condition, then, otherwise) => {
+                let condition = self.condition(condition);
+                let then = self.block_of(|this| this.statement(then));
+                let otherwise = self.block_of(|this| otherwise.iter().try_for_each(|stmt| this.statement(stmt)));
+                self.block.extend(branch(condition?, then?, otherwise?));
+                Ok(())
+            }
+            StmtKind::Loop(written) => self.in_scope(|this| this.repetition(written)),
+            StmtKind::Switch(selector, body) => self.in_scope(|this| this.switch(selector, body)),
+            StmtKind::Case(_) => self.error(span, "this label must stand directly inside the braces of a `switch`"),
+            StmtKind::Break => self.jump(self.context.break_to, span, "`break` is outside any loop or `switch`"),
+            StmtKind::Continue => self.jump(self.context.continue_to, span, "`continue` is outside any loop"),
+            StmtKind::Return(value) => self.leave_function(value.as_ref(), span),
+        }
+    }
+
+    fn jump(&mut self, target: Option<Label>, span: Span, otherwise: &str) -> Checked<()> {
+        let Some(label) = target else { return self.error(span, otherwise) };
+        self.block.push(Stmt::Exit(label));
+        Ok(())
+    }
+
+    fn leave_function(&mut self, value: Option<&ast::Expr>, span: Span) -> Checked<()> {
+        match (self.frame.result, value) {
+            (Some(result), Some(value)) => self.with_late_steps(|this| {
+                let value = convert(this.value(value)?, this.vars[result].ty);
+                this.block.push(Stmt::Assign(result, value));
+                Ok(())
+            })?,
+            (Some(_), None) => return self.error(span, "this function must return a value"),
+            (None, Some(value)) if !matches!(self.operand(value)?, super::expression::Operand::Void) => {
+                return self.refuse(span, "a `void` function returns no value", "store it in an array parameter");
+            }
+            (None, _) => {}
+        }
+        self.jump(self.frame.return_to, span, "`return` is outside any function")
+    }
+}

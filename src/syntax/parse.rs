@@ -1,0 +1,222 @@
+//! Feeds tokens to the grammar, and words its errors.
+
+use super::ast::{Expr, Item};
+use super::builder::Builder;
+use super::grammar::StartParser;
+use super::refusals::refused_constructs;
+use super::token::{KEYWORDS, Kind, Token};
+use crate::diagnostics::Diagnostic;
+use crate::ir::{Axis, BinaryOp, Type, UnaryOp};
+use crate::limits;
+use lalrpop_util::ParseError;
+use std::ops::Range;
+
+pub enum Parsed {
+    Item(Item),
+    Condition(Expr),
+}
+
+/// A token as the grammar sees it. Operators of one precedence share a terminal, which keeps the tables small.
+#[derive(Clone, Copy, Debug)]
+pub enum Terminal<'t> {
+    Name,
+    TypeName,
+    TypeKeyword,
+    Qualifier,
+    Constant,
+    String,
+    Pragma(Axis),
+    CompoundAssignment(BinaryOp),
+    Or(BinaryOp),
+    And(BinaryOp),
+    BitOr(BinaryOp),
+    BitXor(BinaryOp),
+    Equality(BinaryOp),
+    Relation(BinaryOp),
+    Shift(BinaryOp),
+    Division(BinaryOp),
+    Step(BinaryOp),
+    Negation(UnaryOp),
+    Other(&'t str),
+}
+
+pub type SyntaxError<'t> = ParseError<usize, Terminal<'t>, &'static str>;
+
+/// Parses the item in `range`. `is_outer_type` says whether a name from outside the item is a type.
+pub fn parse_item(
+    tokens: &[Token],
+    range: Range<usize>,
+    is_outer_type: &dyn Fn(&str) -> bool,
+) -> Result<Item, Vec<Diagnostic>> {
+    let item = &tokens[range.clone()];
+    let refusals = refused_constructs(item);
+    if !refusals.is_empty() {
+        return Err(refusals);
+    }
+    check_brackets(item).map_err(|error| vec![error])?;
+    let builder = Builder::new(tokens, Type::I32);
+    let head_end = range.start + item.iter().take_while(|token| !token.is_any(&["{", "="])).count();
+    let mut square_depth = 0;
+    let terminals = range.clone().map(|at| {
+        let token = &tokens[at];
+        square_depth += if token.is_any(&["[", "]"]) { token.nesting() } else { 0 };
+        let is_type = || {
+            builder.is_typedef(&token.text).unwrap_or_else(|| is_outer_type(&token.text))
+                || stands_for_type(item, at - range.start, at < head_end && square_depth == 0)
+        };
+        (at, terminal(token, is_type), at + 1)
+    });
+    let parsed = StartParser::new().parse(&builder, terminals.take_while(|_| !builder.has_given_up()));
+    match finish(parsed, builder)? {
+        Parsed::Item(item) => Ok(item),
+        Parsed::Condition(_) => unreachable!("no token is spelled `#if`"),
+    }
+}
+
+/// Parses the expanded operand of an `#if`, which is not empty.
+pub fn parse_condition(tokens: &[Token]) -> Result<Expr, Diagnostic> {
+    check_brackets(tokens)?;
+    let builder = Builder::new(tokens, Type::I64);
+    let terminals = tokens.iter().enumerate().map(|(at, token)| (at, terminal(token, || false), at + 1));
+    let terminals = [(0, Terminal::Other("#if"), 0)].into_iter().chain(terminals);
+    let parsed = StartParser::new().parse(&builder, terminals.take_while(|_| !builder.has_given_up()));
+    match finish(parsed, builder).map_err(|mut errors| errors.swap_remove(0))? {
+        Parsed::Condition(condition) => Ok(condition),
+        Parsed::Item(_) => unreachable!("no item starts with `#if`"),
+    }
+}
+
+fn finish(parsed: Result<Parsed, SyntaxError>, builder: Builder) -> Result<Parsed, Vec<Diagnostic>> {
+    let parsed = parsed.map_err(|error| builder.recover(error)).ok();
+    let errors = builder.into_errors();
+    parsed.filter(|_| errors.is_empty()).ok_or(errors)
+}
+
+/// Whether only a type could stand here, so that `sema` gets to say that it knows no such type.
+fn stands_for_type(item: &[Token], at: usize, is_in_head: bool) -> bool {
+    let may_start = at == 0 || item[at - 1].is_qualifier() || item[at - 1].is_any(&[";", "{", "}", "(", ","]);
+    let name_follows = |next: &Token| next.is_name() && next.span.line == item[at].span.line;
+    may_start && item.get(at + 1).is_some_and(|next| name_follows(next) || (is_in_head && next.is("*")))
+}
+
+fn terminal(token: &Token, is_type: impl FnOnce() -> bool) -> Terminal<'_> {
+    match token.kind {
+        Kind::Word if token.is_type_keyword() => Terminal::TypeKeyword,
+        Kind::Word if token.is_qualifier() => Terminal::Qualifier,
+        Kind::Word if token.is_name() => {
+            if is_type() {
+                Terminal::TypeName
+            } else {
+                Terminal::Name
+            }
+        }
+        Kind::Number | Kind::Character => Terminal::Constant,
+        Kind::String => Terminal::String,
+        Kind::Pragma(axis) => Terminal::Pragma(axis),
+        Kind::Word | Kind::Punctuator | Kind::Stray => operator(&token.text),
+    }
+}
+
+fn operator(text: &str) -> Terminal<'_> {
+    use BinaryOp::*;
+    match text {
+        "+=" => Terminal::CompoundAssignment(Add),
+        "-=" => Terminal::CompoundAssignment(Sub),
+        "*=" => Terminal::CompoundAssignment(Mul),
+        "/=" => Terminal::CompoundAssignment(Div),
+        "%=" => Terminal::CompoundAssignment(Rem),
+        "<<=" => Terminal::CompoundAssignment(Shl),
+        ">>=" => Terminal::CompoundAssignment(Shr),
+        "&=" => Terminal::CompoundAssignment(BitAnd),
+        "|=" => Terminal::CompoundAssignment(BitOr),
+        "^=" => Terminal::CompoundAssignment(BitXor),
+        "||" => Terminal::Or(Or),
+        "&&" => Terminal::And(And),
+        "|" => Terminal::BitOr(BitOr),
+        "^" => Terminal::BitXor(BitXor),
+        "==" => Terminal::Equality(Eq),
+        "!=" => Terminal::Equality(Ne),
+        "<" => Terminal::Relation(Lt),
+        "<=" => Terminal::Relation(Le),
+        ">" => Terminal::Relation(Gt),
+        ">=" => Terminal::Relation(Ge),
+        "<<" => Terminal::Shift(Shl),
+        ">>" => Terminal::Shift(Shr),
+        "/" => Terminal::Division(Div),
+        "%" => Terminal::Division(Rem),
+        "++" => Terminal::Step(Add),
+        "--" => Terminal::Step(Sub),
+        "!" => Terminal::Negation(UnaryOp::Not),
+        "~" => Terminal::Negation(UnaryOp::BitNot),
+        other => Terminal::Other(other),
+    }
+}
+
+pub fn check_brackets(tokens: &[Token]) -> Result<(), Diagnostic> {
+    let unclosed =
+        |open: &Token| Diagnostic::error(format!("this `{}` is never closed", open.text)).label(open.span, "");
+    let mut open = Vec::<&Token>::new();
+    for token in tokens.iter().filter(|token| token.nesting() != 0) {
+        if token.nesting() > 0 {
+            open.push(token);
+            limits::BRACKET_DEPTH.check(open.len(), token.span)?;
+            continue;
+        }
+        match open.pop() {
+            Some(last) if matches!((&*last.text, &*token.text), ("(", ")") | ("[", "]") | ("{", "}")) => {}
+            Some(last) if token.is("}") => return Err(unclosed(last)),
+            Some(last) => {
+                let error = Diagnostic::error(format!("this `{}` does not match the open `{}`", token.text, last.text));
+                return Err(error.label(token.span, "").label(last.span, "opened here"));
+            }
+            None => {
+                return Err(Diagnostic::error(format!("this `{}` closes nothing", token.text)).label(token.span, ""));
+            }
+        }
+    }
+    open.pop().map_or(Ok(()), |last| Err(unclosed(last)))
+}
+
+pub fn syntax_error(tokens: &[Token], error: SyntaxError) -> Diagnostic {
+    let (at, is_end, expected) = match error {
+        ParseError::UnrecognizedToken { token: (at, ..), expected } => (at, false, expected),
+        ParseError::UnrecognizedEof { location, expected } => (location, true, expected),
+        ParseError::ExtraToken { token: (at, ..) } | ParseError::InvalidToken { location: at } => {
+            (at, false, Vec::new())
+        }
+        ParseError::User { error } => return Diagnostic::error(error),
+    };
+    let (previous, found) = (&tokens[at.saturating_sub(1)], tokens.get(at).filter(|_| !is_end));
+    if let Some(pragma) = found.into_iter().chain([previous]).find(|token| matches!(token.kind, Kind::Pragma(_))) {
+        return Diagnostic::error("`#pragma loopc` must stand directly above a loop").label(pragma.span, "");
+    }
+    let allows = |terminal: &str| expected.iter().any(|allowed| allowed.trim_matches('"') == terminal);
+    let wordings = [
+        ("break", "a statement"),
+        ("Constant", "an expression"),
+        (";", "`;`"),
+        (")", "`)`"),
+        ("]", "`]`"),
+        ("}", "`}`"),
+        (":", "`:`"),
+        ("Name", "a name"),
+        ("TypeKeyword", "a type"),
+        ("(", "`(`"),
+        ("{", "`{`"),
+        ("while", "`while`"),
+        ("=", "`=`"),
+    ];
+    let wanted = wordings.iter().find(|(terminal, _)| allows(terminal)).map_or("an operator", |(_, wording)| wording);
+    let error = match found {
+        Some(found) if wanted != "`;`" || found.span.line == previous.span.line => {
+            Diagnostic::error(format!("expected {wanted}, found `{}`", found.text)).label(found.span, "")
+        }
+        _ => Diagnostic::error(format!("expected {wanted} after `{}`", previous.text)).label(previous.span, ""),
+    };
+    // `fro (int i = 0; ...)` and `whiel (x) {` read as calls until they go wrong.
+    let on_line = tokens[..at].iter().rev().take(64).take_while(|token| token.span.line == previous.span.line);
+    match on_line.last().filter(|first| first.is_name() && first.text.len() > 2) {
+        Some(first) => error.suggest(&first.text, KEYWORDS),
+        None => error,
+    }
+}
