@@ -1,6 +1,8 @@
 //! Compiles sequential C loop nests to CUDA kernels with C and Rust launchers.
 
+mod analysis;
 mod diagnostics;
+mod normalize;
 mod emit;
 mod gpu;
 mod ir;

@@ -4,6 +4,8 @@
 //! labelled scope. Kernels and host plans reuse these statements and expressions, with intrinsics added.
 
 mod build;
+mod counted;
+mod edit;
 mod expr;
 mod function;
 mod interpret;
@@ -16,6 +18,7 @@ mod value;
 mod verify;
 mod widen;
 
+pub use edit::{relocate, rename};
 pub use expr::{Access, BinaryOp, Expr, Site, UnaryOp};
 pub use function::{Axis, Dim, Function, Level, LoopId, SourceLoop, Storage, VarId, Variable, Variables};
 pub use interpret::{Argument, Event, Fault, Hooks, interpret};

@@ -1,0 +1,110 @@
+//! Settles, for each subscript, who makes sure that it is in range: a proof, the launcher, or the kernel.
+
+use super::facts::{Facts, avoiding};
+use super::poly::Poly;
+use super::survey::each_access;
+use crate::ir::{Access, Block, Expr, Type, VarId, Variables};
+use std::collections::BTreeMap;
+
+#[derive(Default)]
+pub struct Bounds {
+    /// Conditions on the arguments that fail exactly when an access would leave its array.
+    pub requirements: Vec<(Expr, Access)>,
+    /// For each array declared without its outermost extent, how long the affine subscripts need it, as a `Size`.
+    pub needed_lengths: BTreeMap<VarId, Expr>,
+}
+
+pub enum Assurance {
+    Proved,
+    /// It holds everywhere if and only if this condition on the arguments does.
+    Exactly(Expr),
+    /// It holds everywhere if this condition on the arguments does.
+    AtLeast(Expr),
+    Unknown,
+}
+
+/// Marks the subscripts that only a kernel can test, in `Site::checked`, and returns what the launcher must test.
+pub fn check_bounds(body: &mut Block, facts: &Facts, vars: &Variables) -> Bounds {
+    let mut bounds = Bounds::default();
+    each_access(body, facts, &mut |access, _, facts| {
+        access.site.checked = 0;
+        for (dimension, extent) in vars[access.array].extents.iter().enumerate() {
+            let (subscript, length) = (Poly::of(&access.subscripts[dimension]), Poly::of(extent));
+            if facts.is_inside(&subscript, &length) {
+                continue;
+            }
+            let mut sides = vec![subscript.clone()];
+            match facts.greatest_reached(&subscript).filter(|_| matches!(extent, Expr::Length(_))) {
+                Some((reached, greatest)) => {
+                    let needed = reached.select((greatest + 1).to_expr(Type::Size), Expr::size(0));
+                    let known = bounds.needed_lengths.entry(access.array).or_insert(Expr::size(0));
+                    if !known.any(&|part| *part == needed) {
+                        *known = known.clone().greatest(needed);
+                    }
+                }
+                None => sides.push(length - 1 - subscript),
+            }
+            for side in sides {
+                match facts.assure(&side) {
+                    Assurance::Proved => {}
+                    Assurance::Exactly(condition) if bounds.requirements.iter().any(|(it, _)| *it == condition) => {}
+                    Assurance::Exactly(condition) => bounds.requirements.push((condition, access.clone())),
+                    Assurance::AtLeast(_) | Assurance::Unknown => access.site.checked |= 1 << dimension,
+                }
+            }
+        }
+    });
+    bounds
+}
+
+impl Facts {
+    /// Whether `0 <= subscript < length`, taking a flattened subscript apart along the factors of the length.
+    pub fn is_inside(&self, subscript: &Poly, length: &Poly) -> bool {
+        let is_own_counter = self.loops.iter().any(|counted| {
+            *subscript == Poly::of(&counted.counter_value())
+                && !counted.descending
+                && counted.start.as_int() == Some(0)
+                && Poly::span(counted) == *length
+        });
+        if is_own_counter || (self.implies(subscript) && self.implies(&(length.clone() - 1 - subscript.clone()))) {
+            return true;
+        }
+        let moving = subscript.atoms().filter(|atom| !self.is_given(atom));
+        let strides = moving.map(|atom| subscript.divided_by(&Poly::atom(atom.clone())).0);
+        let mut strides: Vec<_> = strides.filter(|it| it.degree() > 0 && length.divided_by(it).1.is_zero()).collect();
+        strides.sort_by_key(Poly::degree);
+        let Some(stride) = strides.first() else { return false };
+        let ((row, column), rows) = (subscript.divided_by(stride), length.divided_by(stride).0);
+        let fitting = [0, 1].into_iter().find(|&shift| {
+            let column = column.clone() + stride.clone() * shift;
+            self.implies(&column) && self.implies(&(stride.clone() - 1 - column))
+        });
+        fitting.is_some_and(|shift| self.is_inside(&(row - shift), &rows))
+    }
+
+    /// When this point is reached at all, and the greatest value that the polynomial then takes.
+    fn greatest_reached(&self, poly: &Poly) -> Option<(Expr, Poly)> {
+        let extreme = self.greatest(poly, 0).filter(|extreme| self.is_given_poly(&extreme.bound))?;
+        Some((self.when_reached(&extreme)?, extreme.bound))
+    }
+
+    /// How to be sure that `poly >= 0` whenever this point is reached.
+    pub fn assure(&self, poly: &Poly) -> Assurance {
+        let is_linear = poly.terms().all(|(factors, _)| factors.len() < 2 || factors.iter().all(|it| self.is_given(it)));
+        let bounded = || self.greatest(&-poly.clone(), 0).is_some_and(|extreme| self.is_not_negative(&-extreme.bound));
+        if self.is_not_negative(poly) || (!is_linear && bounded()) {
+            return Assurance::Proved;
+        }
+        if let Some((reached, deficit)) = self.greatest_reached(&-poly.clone()) {
+            return Assurance::Exactly((-deficit).not_negative(Type::Size).or(!reached));
+        }
+        match self.when_negative(poly) {
+            Some((cases, true)) => Assurance::Exactly(avoiding(&cases)),
+            Some((cases, false)) if is_linear && !cases.iter().any(Vec::is_empty) => Assurance::AtLeast(avoiding(&cases)),
+            _ => match self.greatest(&-poly.clone(), 0).filter(|extreme| self.is_given_poly(&extreme.bound)) {
+                Some(extreme) => Assurance::AtLeast((-extreme.bound).not_negative(Type::Size)),
+                None => Assurance::Unknown,
+            },
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! The scalars that pass from one iteration to the next, or out of the loop.
+//!
+//! Each recognized update is erased, leaving only its operand. A scalar that nothing reads after that is a fold. One
+//! that is still read is a scan, provided that its operands can be computed without it.
+
+use super::effects::{VarSet, changed, changed_outside, declared, exposed, may_fault, read};
+use super::prune::slice;
+use super::update::{Contest, Update};
+use crate::ir::{BinaryOp, Block, Combiner, Expr, For, Stmt, VarId, Variables, Visit};
+
+/// A result that partial results combine into.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fold {
+    Combine(VarId, Combiner),
+    /// `&&` or `||` into an integer, which keeps its value until the first update makes it 0 or 1.
+    Logical(VarId, Combiner),
+    /// Scalars that are assigned together. The winner of the contest counts, or with none, the last assignment.
+    Select { vars: Vec<VarId>, contest: Option<Contest> },
+}
+
+/// A running value that the iterations read.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scan {
+    pub var: VarId,
+    pub op: Combiner,
+    /// The test `var < capacity` that guards the only update, an increment.
+    pub capacity_test: Option<Expr>,
+    /// The update is a comparison, which never replaces a NaN.
+    pub keeps_nan: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Carried {
+    pub folds: Vec<Fold>,
+    pub scans: Vec<Scan>,
+}
+
+impl Fold {
+    pub fn vars(&self) -> &[VarId] {
+        match self {
+            Self::Combine(var, _) | Self::Logical(var, _) => std::slice::from_ref(var),
+            Self::Select { vars, .. } => vars,
+        }
+    }
+
+    /// Whether it matters which of two iterations came first.
+    pub fn is_ordered(&self) -> bool {
+        match self {
+            Self::Select { vars, contest } => vars.len() > 1 || contest.as_ref().is_none_or(|it| it.combiner().is_none()),
+            _ => false,
+        }
+    }
+
+    /// Whether only the partial results of adjacent iterations can be combined.
+    pub fn needs_adjacency(&self) -> bool {
+        matches!(self, Self::Select { contest: Some(contest), .. } if contest.is_negated)
+    }
+}
+
+impl Scan {
+    /// The value at which the counter stops.
+    pub fn capacity(&self) -> Option<Expr> {
+        capacity_in(self.capacity_test.as_ref()?, self.var)
+    }
+}
+
+impl Carried {
+    pub fn is_empty(&self) -> bool {
+        self.folds.is_empty() && self.scans.is_empty()
+    }
+
+    /// Fails with a scalar that makes the iterations depend on one another.
+    pub fn of(counted: &For, vars: &Variables) -> Result<Self, VarId> {
+        let body = &counted.body;
+        let mut outliving: VarSet = changed_outside(body).into_iter().filter(|&var| !vars[var].is_array()).collect();
+        let recurring = &outliving & &exposed(body);
+        let varying = &changed(body) | &[counted.counter].into();
+        let mut erased = body.clone();
+        let mut folds = Vec::new();
+        for &var in &recurring {
+            let fold = erase_updates(&mut erased, var).ok_or(var)?;
+            if let Fold::Select { vars: chosen, contest: Some(contest) } = &fold {
+                let is_moving = |other| other != var && varying.contains(&other);
+                let is_plain = |other: &VarId| outliving.contains(other) && !recurring.contains(other);
+                let has_nan_payload = contest.is_negated && (chosen.len() > 1 || *contest.key.uncast() != contest.place);
+                if contest.key.reads(&is_moving) || !chosen[1..].iter().all(is_plain) || has_nan_payload {
+                    return Err(var);
+                }
+            }
+            outliving.retain(|other| !fold.vars().contains(other));
+            folds.push(fold);
+        }
+        let still_read = read(&erased);
+        let (running, mut folds): (Vec<_>, Vec<_>) =
+            folds.into_iter().partition(|fold| fold.vars().iter().any(|var| still_read.contains(var)));
+        folds.extend(outliving.into_iter().map(|var| Fold::Select { vars: vec![var], contest: None }));
+
+        let scan = |fold: &Fold| {
+            let var = fold.vars()[0];
+            let (op, keeps_nan) = match fold {
+                Fold::Combine(_, op) => (*op, false),
+                Fold::Select { contest: Some(contest), .. } if !fold.is_ordered() => {
+                    (contest.combiner().ok_or(var)?, vars[var].ty.is_float())
+                }
+                _ => return Err(var),
+            };
+            let capacity_test = capacity_test(body, var).filter(|test| !test.reads(&|it| it != var && varying.contains(&it)));
+            Ok(Scan { var, op, capacity_test, keeps_nan })
+        };
+        let scans = running.iter().map(scan).collect::<Result<Vec<_>, _>>()?;
+        let running: VarSet = scans.iter().map(|scan| scan.var).collect();
+        for scan in &scans {
+            let operands = counting_part(&erased, std::slice::from_ref(scan), vars).ok_or(scan.var)?;
+            if !read(&operands).is_disjoint(&running) {
+                return Err(scan.var);
+            }
+        }
+        Ok(Self { folds, scans })
+    }
+}
+
+/// The part of an iteration that updates the running values, with no capacity to stop them.
+pub fn counting_part(body: &[Stmt], scans: &[Scan], vars: &Variables) -> Option<Block> {
+    let mut body = body.to_vec();
+    let mut opened = Vec::new();
+    body.rewrite(&mut |stmt| {
+        if let Stmt::If(condition, then, _) = stmt {
+            let updated = changed(then);
+            for test in scans.iter().filter(|scan| updated.contains(&scan.var)).flat_map(|scan| &scan.capacity_test) {
+                if condition.conjuncts().contains(&test) {
+                    let was_last = condition.conjuncts().last() == Some(&test) && !then.any(&|it| it.blocks().count() > 0);
+                    *condition = Expr::all(condition.conjuncts().into_iter().filter(|&part| part != test).cloned());
+                    opened.extend((!was_last).then(|| condition.clone()));
+                }
+            }
+        }
+    });
+    let private = declared(&body);
+    let results = scans.iter().map(|scan| scan.var).collect();
+    let part = slice(&body, &results, &|array| vars[array].is_array() && !private.contains(&array))?;
+    // Past the capacity the count evaluates what the program would have skipped.
+    let is_risky = |stmt: &Stmt| stmt.exprs().any(may_fault) || matches!(stmt, Stmt::While { .. });
+    let skips_risk = |stmt: &Stmt| matches!(stmt, Stmt::If(condition, ..) if opened.contains(condition)) && stmt.any(&is_risky);
+    (!part.any(&skips_risk)).then_some(part)
+}
+
+/// Replaces each update of the scalar by an assignment of its operand, if all are of one kind.
+fn erase_updates(block: &mut Block, var: VarId) -> Option<Fold> {
+    fn erase(block: &mut Block, var: VarId, found: &mut Vec<Option<Fold>>) {
+        for stmt in block {
+            if let Some((contest, others)) = Contest::of(stmt, var)
+                && let Stmt::If(condition, then, _) = stmt
+                && let Some(vars) = chosen_together(then, var)
+            {
+                *condition = others;
+                found.push(Some(match contest.combiner() {
+                    Some(op) if vars.len() == 1 && contest.place.ty().is_integer() => Fold::Combine(var, op),
+                    _ => Fold::Select { vars, contest: Some(contest) },
+                }));
+            } else if matches!(stmt, Stmt::Assign(target, _) if *target == var) {
+                found.push(Update::of(stmt).map(|update| {
+                    *stmt = Stmt::Assign(var, update.operand);
+                    if update.is_logical { Fold::Logical(var, update.op) } else { Fold::Combine(var, update.op) }
+                }));
+            } else {
+                stmt.blocks_mut().for_each(|inner| erase(inner, var, found));
+            }
+        }
+    }
+    let mut found = Vec::new();
+    erase(block, var, &mut found);
+    let fold = found.first()?.clone()?;
+    let mut assignments = 0;
+    block.walk(&mut |stmt| assignments += usize::from(stmt.target().is_some_and(|it| fold.vars().contains(&it))));
+    (assignments == found.len() * fold.vars().len() && found.iter().all(|it| it.as_ref() == Some(&fold))).then_some(fold)
+}
+
+/// The key and then the other scalars that a winning branch sets, if it does nothing else.
+fn chosen_together(branch: &Block, key: VarId) -> Option<Vec<VarId>> {
+    let only_assigns = branch.iter().all(|stmt| matches!(stmt, Stmt::Assign(..) | Stmt::Declare(_)));
+    let others = changed_outside(branch).into_iter().filter(|&var| var != key);
+    (only_assigns && !read(branch).contains(&key)).then(|| [key].into_iter().chain(others).collect())
+}
+
+/// The test that stops the counter, when its only update is an increment under that test.
+fn capacity_test(body: &Block, var: VarId) -> Option<Expr> {
+    let (mut updates, mut found) = (0, None);
+    let increments = |stmt: &Stmt| {
+        stmt.target() == Some(var) && Update::of(stmt).is_some_and(|it| it.op == Combiner::Add && it.operand.as_int() == Some(1))
+    };
+    body.walk(&mut |stmt| {
+        updates += usize::from(stmt.target() == Some(var));
+        if let Stmt::If(condition, then, _) = stmt
+            && then.any(&increments)
+            && !then.any(&|inner| inner.is_loop() && inner.any(&increments))
+        {
+            found = found.or(condition.conjuncts().into_iter().find(|part| capacity_in(part, var).is_some()));
+        }
+    });
+    found.filter(|_| updates == 1).cloned()
+}
+
+fn capacity_in(test: &Expr, var: VarId) -> Option<Expr> {
+    let Expr::Binary(op, a, b) = test else { return None };
+    let (op, counter, limit) = if b.mentions(var) { (op.mirrored(), b, a) } else { (*op, a, b) };
+    let is_counter = matches!(counter.uncast(), Expr::Var(read, ty) if *read == var && ty.bytes() >= 4);
+    let matches = is_counter && limit.ty().is_integer() && !limit.mentions(var) && !may_fault(limit);
+    (matches && matches!(op, BinaryOp::Lt | BinaryOp::Le)).then(|| limit.widened() + i32::from(op == BinaryOp::Le))
+}

@@ -1,0 +1,248 @@
+//! Whether two accesses in a loop can touch one element.
+//!
+//! The second access gets its own copy of all that changes in the loop. A flattened subscript is taken apart first:
+//! `stride × q + r = 0` forces `q = 0` and `r = 0` once `|r| < stride`, which is proved or else becomes a guard.
+
+use super::effects::{VarSet, changed};
+use super::encode::Encoder;
+use super::facts::Facts;
+use super::poly::Poly;
+use super::solver::{self, Formula};
+use super::survey::Occurrence;
+use crate::ir::{Expr, For, Type, VarId};
+
+/// Marks the second access's copy of a variable.
+const SECOND: u32 = 1 << 31;
+/// How many ways of taking one pair's subscripts apart are tried.
+const MOST_ATTEMPTS: u32 = 48;
+
+/// A condition on the arguments.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Guard {
+    pub condition: Expr,
+    /// When this holds the loop has too few iterations for the condition to matter.
+    pub excuse: Expr,
+}
+
+/// In which iterations the two accesses happen.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    Different,
+    SecondIsEarlier,
+    Any,
+}
+
+pub struct Dependences<'a> {
+    counted: &'a For,
+    outside: &'a Facts,
+    changed: VarSet,
+}
+
+/// Two concrete iterations that touch one element.
+pub struct Collision {
+    pub counters: [i128; 2],
+    pub element: Vec<i128>,
+}
+
+struct Pair<'a> {
+    of: &'a Dependences<'a>,
+    facts: Facts,
+    order: Order,
+    attempts: u32,
+}
+
+impl<'a> Dependences<'a> {
+    pub fn new(counted: &'a For, outside: &'a Facts) -> Self {
+        let mut changed = changed(&counted.body);
+        changed.insert(counted.counter);
+        Self { counted, outside, changed }
+    }
+
+    pub fn varies(&self, var: VarId) -> bool {
+        self.changed.contains(&VarId(var.0 & !SECOND))
+    }
+
+    fn second(&self, expr: &Expr) -> Expr {
+        let mut copy = expr.clone();
+        copy.rewrite(&mut |node| node.rename_node(&|var| self.copy_of(var)));
+        copy
+    }
+
+    fn copy_of(&self, var: VarId) -> VarId {
+        if self.varies(var) { VarId(var.0 | SECOND) } else { var }
+    }
+
+    fn pair(&self, a: &Occurrence, b: &Occurrence, order: Order) -> (Pair<'_>, Vec<Poly>) {
+        let mut facts = a.facts.clone();
+        facts.include(&b.facts, self.outside, &|var| self.copy_of(var));
+        let subscripts = a.access.subscripts.iter().zip(&b.access.subscripts);
+        let equations = subscripts.map(|(a, b)| Poly::of(a) - Poly::of(&self.second(b))).collect();
+        (Pair { of: self, facts, order, attempts: 0 }, equations)
+    }
+
+    /// The guards under which the accesses never meet, or `None` if they may meet whatever the arguments are.
+    pub fn separate(&self, a: &Occurrence, b: &Occurrence, order: Order) -> Option<Vec<Guard>> {
+        let own = self.counted.counter_value();
+        let follows_counter = |(a, b): (&Expr, &Expr)| a == b && *a.uncast() == own;
+        if order != Order::Any && a.access.subscripts.iter().zip(&b.access.subscripts).any(follows_counter) {
+            return Some(Vec::new());
+        }
+        let (mut pair, equations) = self.pair(a, b, order);
+        let conditions = pair.separate(equations)?;
+        let guard = |condition| Guard { condition, excuse: pair.too_few_iterations() };
+        Some(conditions.into_iter().map(guard).collect())
+    }
+
+    /// An example of the accesses meeting, when their subscripts are affine.
+    pub fn collision(&self, a: &Occurrence, b: &Occurrence) -> Option<Collision> {
+        let subscripts = || a.access.subscripts.iter().chain(&b.access.subscripts);
+        let is_counter = |var| [a, b].iter().any(|at| at.facts.loops.iter().any(|counted| counted.counter == var));
+        if subscripts().any(|subscript| subscript.reads(&|var| self.varies(var) && !is_counter(var))) {
+            return None;
+        }
+        let (pair, equations) = self.pair(a, b, Order::Different);
+        let elements: Vec<_> = a.access.subscripts.iter().map(Poly::of).collect();
+        // Giving the factors of products a value makes the equations linear.
+        let products = equations.iter().chain(&elements).flat_map(Poly::terms).filter(|(factors, _)| factors.len() > 1);
+        let fixed: Vec<_> =
+            products.flat_map(|(factors, _)| factors).filter(|atom| !atom.reads(&is_counter_or_copy(&is_counter))).collect();
+        [8, 1, 2, 0].into_iter().find_map(|size| {
+            let linear = |poly: &Poly| {
+                let poly = poly.map_atoms(&|it| if fixed.contains(&it) { size.into() } else { Poly::atom(it.clone()) });
+                (poly.degree() <= 1).then_some(poly)
+            };
+            let mut encoder = Encoder::default();
+            let mut parts = pair.facts.encode(&mut encoder, true);
+            parts.extend(fixed.iter().map(|&atom| encoder.zero(Poly::atom(atom.clone()) - size)));
+            parts.push(pair.meeting(&mut encoder, &equations.iter().map(linear).collect::<Option<Vec<_>>>()?));
+            let own = self.counted.counter_value();
+            let mut wanted = [self.second(&own), own].map(|counter| encoder.unknown(&vec![counter])).to_vec();
+            wanted.reverse();
+            for (at, element) in elements.iter().enumerate() {
+                let name = Expr::Var(VarId(u32::MAX - at as u32), Type::I64);
+                wanted.push(encoder.unknown(&vec![name.clone()]));
+                parts.push(encoder.zero(linear(element)? - Poly::atom(name.clone())));
+                parts.push(encoder.not_negative(Poly::atom(name)));
+            }
+            let values = solver::example(&encoder.finish(parts), &wanted)?;
+            Some(Collision { counters: [values[0], values[1]], element: values[2..].to_vec() })
+        })
+    }
+}
+
+fn is_counter_or_copy(is_counter: &impl Fn(VarId) -> bool) -> impl Fn(VarId) -> bool {
+    |var| is_counter(VarId(var.0 & !SECOND))
+}
+
+impl Pair<'_> {
+    fn meeting(&self, encoder: &mut Encoder, equations: &[Poly]) -> Formula {
+        let counted = self.of.counted;
+        let own = counted.counter_value();
+        let lead = (Poly::of(&own) - Poly::of(&self.of.second(&own))) * counted.direction();
+        let step = Poly::of(&counted.step);
+        let mut parts: Vec<_> = equations.iter().map(|equation| encoder.zero(equation.clone())).collect();
+        let mut ahead = |lead: Poly| encoder.not_negative(lead - step.clone());
+        parts.push(match self.order {
+            Order::Different => Formula::Any(vec![ahead(lead.clone()), ahead(-lead)]),
+            Order::SecondIsEarlier => ahead(lead),
+            Order::Any => Formula::TRUE,
+        });
+        Formula::All(parts)
+    }
+
+    /// Conditions on the arguments under which the equations have no solution.
+    fn separate(&mut self, equations: Vec<Poly>) -> Option<Vec<Expr>> {
+        if self.facts.rules_out(|encoder| self.meeting(encoder, &equations)) {
+            return Some(Vec::new());
+        }
+        let mut with_strides = equations.iter().map(|equation| self.strides(equation)).enumerate();
+        let (at, strides) = with_strides.find(|(_, strides)| !strides.is_empty())?;
+        let mut alternatives = Vec::new();
+        for stride in strides {
+            self.attempts += 1;
+            if self.attempts > MOST_ATTEMPTS {
+                break;
+            }
+            let Some((parts, mut conditions)) = self.split(&equations[at], &stride) else { continue };
+            let mut simpler = equations.clone();
+            simpler.splice(at..=at, parts);
+            let Some(further) = self.separate(simpler) else { continue };
+            conditions.extend(further);
+            if conditions.is_empty() {
+                return Some(conditions);
+            }
+            alternatives.push(conditions);
+        }
+        match alternatives.len() {
+            0 | 1 => alternatives.pop(),
+            _ => Some(vec![Expr::any_of(alternatives.into_iter().map(Expr::all))]),
+        }
+    }
+
+    /// The symbolic coefficients to split by: the one that divides all others, or else each of them.
+    fn strides(&self, equation: &Poly) -> Vec<Poly> {
+        let is_counter = |var| self.facts.loops.iter().any(|counted| counted.counter == var);
+        let moving = equation.atoms().filter(|atom| atom.reads(&|var| self.of.varies(var) || is_counter(var)));
+        let mut strides: Vec<_> = moving
+            .map(|atom| equation.divided_by(&Poly::atom(atom.clone())).0)
+            .filter(|stride| stride.degree() > 0 && !stride.reads(&|var| self.of.varies(var)))
+            .map(|stride| if stride.terms().last().is_some_and(|(_, value)| value < 0) { -stride } else { stride })
+            .collect();
+        strides.sort();
+        strides.dedup();
+        let divides_all = |stride: &&Poly| strides.iter().all(|other| other.divided_by(stride).1.is_zero());
+        strides.iter().find(divides_all).cloned().map_or(strides, |common| vec![common])
+    }
+
+    fn split(&self, equation: &Poly, stride: &Poly) -> Option<([Poly; 2], Vec<Expr>)> {
+        let (quotient, remainder) = equation.divided_by(stride);
+        let facts = &self.facts;
+        if remainder.is_zero() && !facts.is_not_negative(&(stride.clone() - 1)) {
+            let not_zero = facts.is_given_poly(stride).then(|| stride.to_expr(Type::Size).differs(0))?;
+            return Some(([quotient, remainder], vec![not_zero]));
+        }
+        // A reversed index such as `n - 1 - j` leaves part of the remainder in the quotient.
+        let shifted = |shift: i128| [quotient.clone() - shift, remainder.clone() + stride.clone() * shift];
+        let margins = |parts: &[Poly; 2]| [1, -1].map(|sign| stride.clone() - 1 - parts[1].clone() * sign);
+        if let Some(parts) = [0, 1, -1].map(shifted).into_iter().find(|it| margins(it).iter().all(|m| facts.implies(m))) {
+            return Some((parts, Vec::new()));
+        }
+        [0, 1, -1].map(shifted).into_iter().find_map(|parts| {
+            let mut conditions = Vec::new();
+            for margin in margins(&parts).into_iter().filter(|margin| !facts.implies(margin)) {
+                let least = -facts.greatest(&-margin, 0)?.bound;
+                if !facts.is_not_negative(&least) {
+                    self.is_plausible(&least).then_some(())?;
+                    conditions.push(least.not_negative(Type::Size));
+                }
+            }
+            conditions.dedup();
+            Some((parts, conditions))
+        })
+    }
+
+    /// Whether a launcher can test `poly >= 0`, and it does not take tiny loops to make it true.
+    fn is_plausible(&self, poly: &Poly) -> bool {
+        let long_loops_contradict = |encoder: &mut Encoder| {
+            let spans = self.facts.loops.iter().map(|counted| Poly::span(counted)).filter(|span| span.degree() > 0);
+            let given = spans.filter(|span| self.facts.is_given_poly(span)).map(|span| span - 64);
+            Formula::All(given.chain([poly.clone()]).map(|part| encoder.not_negative(part)).collect())
+        };
+        let mut encoder = Encoder::default();
+        let state = long_loops_contradict(&mut encoder);
+        self.facts.is_given_poly(poly) && !solver::is_impossible(&encoder.finish(vec![state]))
+    }
+
+    fn too_few_iterations(&self) -> Expr {
+        let mut excuses = Vec::new();
+        for counted in &self.facts.loops {
+            let most = i128::from(counted.counter == self.of.counted.counter && self.order != Order::Any);
+            let room = -Poly::span(counted) + most;
+            if self.facts.is_given_poly(&room) && counted.counter.0 & SECOND == 0 {
+                excuses.push(room.not_negative(Type::Size));
+            }
+        }
+        let given = self.facts.conditions.iter().filter(|condition| self.facts.is_given(condition));
+        Expr::any_of(excuses.into_iter().chain(given.map(|condition| !Expr::clone(condition))))
+    }
+}

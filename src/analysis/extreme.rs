@@ -1,0 +1,159 @@
+//! The greatest value of a polynomial over a nest's iterations, with symbolic sizes and strides.
+//!
+//! Counters are eliminated from the innermost outwards, each at the end of its range that its coefficient favours.
+
+use super::facts::Facts;
+use super::poly::Poly;
+use crate::ir::{BinaryOp, Expr, For, Type, VarId};
+
+pub struct Extreme {
+    /// An upper bound that mentions none of the eliminated counters.
+    pub bound: Poly,
+    /// The counters' values that give it, innermost first, each in terms of the outer ones.
+    point: Vec<(VarId, Poly)>,
+    /// Whether the bound is the polynomial's value at that point.
+    is_tight: bool,
+}
+
+impl Facts {
+    /// Eliminates the counters of the loops from `depth` inwards.
+    pub fn greatest(&self, poly: &Poly, depth: usize) -> Option<Extreme> {
+        let mut extreme = Extreme { bound: poly.clone(), point: Vec::new(), is_tight: true };
+        let mut limits = self.inequalities();
+        for (at, counted) in self.loops.iter().enumerate().skip(depth).rev() {
+            let counter = counted.counter_value();
+            if extreme.bound.linear_in(&counter).is_none() {
+                extreme.bound = self.loosened(&extreme.bound, counted.counter)?;
+                extreme.is_tight = false;
+            }
+            let (coefficient, rest) = extreme.bound.linear_in(&counter)?;
+            let is_inner = |var| self.loops[at..].iter().any(|inner| inner.counter == var);
+            limits.retain(|limit| !limit.reads(&|var| var != counted.counter && is_inner(var)));
+            let [low, high] = self.range(counted, &limits, at);
+            let value = if self.is_not_negative(&coefficient) {
+                high.clone()
+            } else if self.is_not_negative(&-coefficient.clone()) {
+                low.clone()
+            } else {
+                let rises = coefficient.not_negative(Type::I64);
+                Poly::of(&rises.select(high.to_expr(Type::I64), low.to_expr(Type::I64)))
+            };
+            limits.push(high - low);
+            extreme.bound = rest + coefficient * value.clone();
+            extreme.point.push((counted.counter, value));
+        }
+        Some(extreme)
+    }
+
+    /// Whether `poly >= 0` here, products included.
+    pub fn is_not_negative(&self, poly: &Poly) -> bool {
+        let is_factor_positive = |atom: &Expr| self.implies(&Poly::atom(atom.clone()));
+        self.implies(poly)
+            || (poly.degree() > 1 && poly.terms().all(|(_, value)| value > 0) && poly.atoms().all(is_factor_positive))
+    }
+
+    /// The conditions that say `poly >= 0`.
+    fn inequalities(&self) -> Vec<Poly> {
+        let sides = |condition: &Expr| match condition {
+            Expr::Binary(op, a, b) if op.is_comparison() && a.ty().is_integer() => {
+                let gap = Poly::of(b) - Poly::of(a);
+                match op {
+                    BinaryOp::Lt => vec![gap - 1],
+                    BinaryOp::Le => vec![gap],
+                    BinaryOp::Gt => vec![-gap - 1],
+                    BinaryOp::Ge => vec![-gap],
+                    BinaryOp::Eq => vec![gap.clone(), -gap],
+                    _ => [gap.clone() - 1, -gap - 1].into_iter().filter(|side| self.implies(side)).collect(),
+                }
+            }
+            _ => Vec::new(),
+        };
+        self.conditions.iter().flat_map(|condition| sides(condition)).collect()
+    }
+
+    /// The least and the greatest value of a counter, narrowed by the inequalities that are surely tighter.
+    fn range(&self, counted: &For, limits: &[Poly], depth: usize) -> [Poly; 2] {
+        let (first, reach) = (Poly::of(&counted.start), Poly::span(counted) - 1);
+        let has_unit_step = counted.step.as_int() == Some(1);
+        let is_outer = |var| self.loops[..depth].iter().any(|outer| outer.counter == var);
+        let moved = if has_unit_step || reach.reads(&is_outer) || counted.step.reads(&is_outer) {
+            reach
+        } else {
+            let step = Poly::of(&counted.step);
+            Poly::of(&(reach.to_expr(Type::I64) / step.to_expr(Type::I64).greatest(1))) * step
+        };
+        let last = first.clone() + moved * counted.direction();
+        let [mut low, mut high] = if counted.descending { [last, first] } else { [first, last] };
+        let is_known = |atom: &Expr| self.is_given(atom) || matches!(atom, Expr::Var(var, _) if is_outer(*var));
+        for (sign, rest) in limits.iter().filter_map(|limit| limit.linear_in(&counted.counter_value())) {
+            match sign.as_constant() {
+                _ if !rest.atoms().all(is_known) => {}
+                Some(1) if self.implies(&(-rest.clone() - low.clone())) => low = -rest,
+                Some(-1) if self.implies(&(high.clone() - rest.clone())) => high = rest,
+                _ => {}
+            }
+        }
+        [low, high]
+    }
+
+    /// An upper bound in which the counter is inside no atom.
+    fn loosened(&self, poly: &Poly, counter: VarId) -> Option<Poly> {
+        let hides = |atom: &Expr| atom.mentions(counter) && !matches!(atom, Expr::Var(..));
+        let Some(atom) = poly.atoms().find(|atom| hides(atom)) else { return Some(poly.clone()) };
+        let (coefficient, rest) = poly.divided_by(&Poly::atom(atom.clone()));
+        let sign = [1, -1].into_iter().find(|&sign| self.is_not_negative(&(coefficient.clone() * sign)))?;
+        let with = |value: Poly| self.loosened(&(rest.clone() + coefficient.clone() * value), counter);
+        match atom {
+            Expr::Binary(op @ (BinaryOp::Min | BinaryOp::Max), a, b) if (*op == BinaryOp::Min) == (sign == 1) => {
+                // Either side bounds it. Prefer the one that cancels the counter.
+                let bounds = [a, b].into_iter().filter_map(|side| with(Poly::of(side)));
+                bounds.min_by_key(|bound| (bound.mentions(counter), bound.degree()))
+            }
+            Expr::Binary(BinaryOp::Rem, a, b) if !b.mentions(counter) && self.implies(&(Poly::of(b) - 1)) => {
+                let is_positive = self.implies(&Poly::of(a));
+                with(if sign == -1 && is_positive { Poly::default() } else { (Poly::of(b) - 1) * sign })
+            }
+            Expr::Binary(BinaryOp::BitAnd, _, mask) => with(Poly::constant(mask.as_int().filter(|&m| m >= 0)? * sign.max(0))),
+            Expr::Binary(BinaryOp::Div | BinaryOp::Shr, a, b)
+                if b.as_int().is_some_and(|by| by > 0) && a.ty().is_signed_integer() =>
+            {
+                let depth = self.loops.iter().position(|counted| counted.counter == counter)?;
+                let dividend = (self.greatest(&(Poly::of(a) * sign), depth)?.bound * sign).to_expr(Type::I64);
+                let Expr::Binary(op, ..) = atom else { return None };
+                with(Poly::of(&Expr::binary(*op, dividend, Expr::int(Type::I64, b.as_int()?))))
+            }
+            _ => None,
+        }
+    }
+
+    /// The condition on the arguments under which this point is reached, if the extreme is then reached too.
+    pub fn when_reached(&self, extreme: &Extreme) -> Option<Expr> {
+        let at_point = |poly: Poly| extreme.point.iter().fold(poly, |poly, (var, value)| poly.with_value(*var, value));
+        let mut reached = Vec::new();
+        let is_counter = |var| self.loops.iter().any(|counted| counted.counter == var);
+        let is_box = !self.loops.iter().any(|counted| counted.header_reads(&is_counter))
+            && self.conditions.iter().all(|condition| self.is_given(condition));
+        for counted in &self.loops {
+            let moved = (Poly::of(&counted.counter_value()) - Poly::of(&counted.start)) * counted.direction();
+            if is_box {
+                reached.push((Poly::span(counted) - 1).not_negative(Type::Size));
+            } else if counted.step.as_int() == Some(1) {
+                let sides = [Poly::span(counted) - 1 - moved.clone(), moved];
+                reached.extend(sides.map(|side| at_point(side).not_negative(Type::Size)));
+            } else {
+                return None;
+            }
+        }
+        for condition in &self.conditions {
+            let mut condition = Expr::clone(condition);
+            for (var, value) in &extreme.point {
+                let ty = self.loops.iter().find(|counted| counted.counter == *var)?.start.ty();
+                condition = condition.with_value(*var, &value.to_expr(if ty == Type::I32 { ty } else { Type::I64 }).cast(ty));
+            }
+            reached.push(condition);
+        }
+        reached.dedup();
+        let is_usable = self.is_exact && extreme.is_tight && reached.iter().all(|part| self.is_given(part));
+        (is_usable && (is_box || reached.iter().all(|part| self.proves(part)))).then(|| Expr::all(reached))
+    }
+}

@@ -1,0 +1,212 @@
+//! What is known at a point of the program, and what follows from it.
+
+use super::effects::{VarSet, always_escapes, changed, escapes};
+use super::encode::Encoder;
+use super::poly::Poly;
+use super::solver::{self, Formula, Linear, System};
+use crate::ir::{Expr, For, Stmt, Type, VarId, Visit};
+use std::rc::Rc;
+
+/// Older conditions are forgotten beyond this many, which bounds the solver's work on long functions.
+const MOST_CONDITIONS: usize = 12;
+
+#[derive(Clone)]
+pub struct Facts {
+    /// The scalar parameters.
+    arguments: Rc<VarSet>,
+    /// The headers of the enclosing counted loops, outermost first.
+    pub loops: Vec<Rc<For>>,
+    pub conditions: Vec<Rc<Expr>>,
+    /// Whether the point is reached for all values that the loops and conditions allow.
+    pub is_exact: bool,
+}
+
+impl Facts {
+    pub fn at_entry(arguments: VarSet) -> Self {
+        Self { arguments: Rc::new(arguments), loops: Vec::new(), conditions: Vec::new(), is_exact: true }
+    }
+
+    /// Whether a launcher can compute the expression from its arguments, before it runs anything.
+    pub fn is_given(&self, expr: &Expr) -> bool {
+        !expr.any(&|node| match node {
+            Expr::Math(function, ..) => !function.runs_on_host(),
+            _ => node.variable().is_some_and(|var| !self.arguments.contains(&var)),
+        })
+    }
+
+    pub fn is_given_poly(&self, poly: &Poly) -> bool {
+        poly.atoms().all(|atom| self.is_given(atom))
+    }
+
+    pub fn assuming(&self, condition: &Expr) -> Self {
+        let mut facts = self.clone();
+        facts.assume(condition);
+        facts
+    }
+
+    pub fn assume(&mut self, condition: &Expr) {
+        let conjuncts = condition.conjuncts().into_iter().filter(|conjunct| !conjunct.is_true());
+        self.conditions.extend(conjuncts.cloned().map(Rc::new));
+        if self.conditions.len() > MOST_CONDITIONS {
+            self.conditions.drain(..self.conditions.len() - MOST_CONDITIONS);
+            self.is_exact = false;
+        }
+    }
+
+    fn forget(&mut self, stmts: &[Stmt]) {
+        if self.conditions.is_empty() {
+            return;
+        }
+        let (changed, known) = (changed(stmts), self.conditions.len());
+        self.conditions.retain(|condition| !condition.reads(&|var| changed.contains(&var)));
+        self.is_exact &= self.conditions.len() == known;
+    }
+
+    /// The facts at the start of a counted loop's body.
+    pub fn inside(&self, counted: &For) -> Self {
+        let mut facts = self.clone();
+        facts.forget(&counted.body);
+        facts.is_exact &= escapes(&counted.body).is_empty();
+        facts.loops.push(Rc::new(counted.header()));
+        facts
+    }
+
+    /// The facts where a `while` loop tests its condition.
+    pub fn repeating(&self, body: &[Stmt]) -> Self {
+        let mut facts = self.clone();
+        facts.forget(body);
+        facts.is_exact = false;
+        facts
+    }
+
+    /// The facts at the start of each block directly inside a statement.
+    pub fn in_blocks(&self, stmt: &Stmt) -> Vec<Self> {
+        match stmt {
+            Stmt::If(condition, ..) => vec![self.assuming(condition), self.assuming(&!condition.clone())],
+            Stmt::While { condition, body, .. } => vec![self.repeating(body).assuming(condition)],
+            Stmt::For(counted) => vec![self.inside(counted)],
+            Stmt::Scope(..) => vec![self.clone()],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Moves past a statement.
+    pub fn pass(&mut self, stmt: &Stmt) {
+        match stmt {
+            Stmt::If(condition, then, otherwise) if always_escapes(then) && escapes(otherwise).is_empty() => {
+                self.assume(&!condition.clone());
+            }
+            Stmt::If(condition, then, otherwise) if always_escapes(otherwise) && escapes(then).is_empty() => {
+                self.assume(condition);
+            }
+            _ => self.is_exact &= escapes(stmt.stmts()).is_empty(),
+        }
+        self.forget(stmt.stmts());
+    }
+
+    /// Adds the loops and conditions of `inner` that lie beyond `outer`, with their variables renamed.
+    pub fn include(&mut self, inner: &Self, outer: &Self, rename: &impl Fn(VarId) -> VarId) {
+        for counted in &inner.loops[outer.loops.len()..] {
+            let mut header = counted.header();
+            header.counter = rename(header.counter);
+            for expr in [&mut header.start, &mut header.limit, &mut header.step] {
+                expr.rewrite(&mut |node| node.rename_node(rename));
+            }
+            self.loops.push(Rc::new(header));
+        }
+        for condition in &inner.conditions {
+            let mut renamed = Expr::clone(condition);
+            renamed.rewrite(&mut |node| node.rename_node(rename));
+            if !self.conditions.iter().any(|known| **known == renamed) {
+                self.conditions.push(Rc::new(renamed));
+            }
+        }
+    }
+
+    pub fn encode(&self, encoder: &mut Encoder, with_conditions: bool) -> Vec<Formula> {
+        let mut parts: Vec<_> = self.loops.iter().map(|counted| encoder.iteration(counted)).collect();
+        if with_conditions {
+            parts.extend(self.conditions.iter().map(|condition| encoder.condition(condition, true)));
+        }
+        parts
+    }
+
+    /// Whether what `state` describes cannot happen here.
+    pub fn rules_out(&self, state: impl Fn(&mut Encoder) -> Formula) -> bool {
+        // Conditions are often beside the point, and costly.
+        [false, true].into_iter().filter(|&with_conditions| !with_conditions || !self.conditions.is_empty()).any(
+            |with_conditions| {
+                let mut encoder = Encoder::default();
+                let mut parts = self.encode(&mut encoder, with_conditions);
+                parts.push(state(&mut encoder));
+                solver::is_impossible(&encoder.finish(parts))
+            },
+        )
+    }
+
+    pub fn proves(&self, condition: &Expr) -> bool {
+        condition.is_true() || self.rules_out(|encoder| encoder.condition(condition, false))
+    }
+
+    /// Whether `poly >= 0` here, by linear reasoning.
+    pub fn implies(&self, poly: &Poly) -> bool {
+        match poly.as_constant() {
+            Some(value) => value >= 0,
+            None => self.rules_out(|encoder| encoder.not_negative(-poly.clone() - 1)),
+        }
+    }
+
+    /// Whether the polynomial is a value of the type, given that every variable is a value of its own.
+    pub fn fits(&self, poly: &Poly, ty: Type) -> bool {
+        let (low, high) = ty.range();
+        let mut encoder = Encoder::default();
+        encoder.states_wide_ranges = true;
+        let mut parts = self.encode(&mut encoder, true);
+        let outside = [-poly.clone() + (low - 1), poly.clone() - (high + 1)];
+        parts.push(Formula::Any(outside.map(|side| encoder.not_negative(side)).into()));
+        solver::is_impossible(&encoder.finish(parts))
+    }
+
+    /// The cases in which `poly < 0` may happen here, as conjunctions of polynomials over the arguments that are not
+    /// negative, and whether it then surely does.
+    pub fn when_negative(&self, poly: &Poly) -> Option<(Vec<Vec<Poly>>, bool)> {
+        let given = |expr: &Expr| self.is_given(expr);
+        let mut encoder = Encoder::with_given(&given);
+        let mut parts = self.encode(&mut encoder, true);
+        parts.push(encoder.not_negative(-poly.clone() - 1));
+        let kept = |unknown| encoder.meaning(unknown).is_some_and(|monomial| monomial.iter().all(given));
+        let decode = |linear: &Linear| {
+            let terms = linear.terms.iter().filter_map(|(&unknown, &value)| {
+                Some(Poly::term(encoder.meaning(unknown)?.clone(), value))
+            });
+            terms.fold(Poly::constant(linear.constant), |sum, term| sum + term)
+        };
+        let conjunction = |case: &System| {
+            let both_ways = case.zero.iter().flat_map(|equation| [decode(equation), -decode(equation)]);
+            without_implied(case.not_negative.iter().map(decode).chain(both_ways).collect())
+        };
+        let cases = solver::project(&encoder.finish(parts), &kept)?;
+        Some((cases.iter().map(conjunction).collect(), self.is_exact && !encoder.is_approximate))
+    }
+}
+
+/// Drops the constraints that follow from the others and from the types.
+fn without_implied(mut constraints: Vec<Poly>) -> Vec<Poly> {
+    for at in (0..constraints.len()).rev() {
+        let mut encoder = Encoder::default();
+        encoder.states_wide_ranges = true;
+        let parts = (constraints.iter().cloned().enumerate())
+            .map(|(other, poly)| encoder.not_negative(if other == at { -poly - 1 } else { poly }))
+            .collect();
+        if solver::is_impossible(&encoder.finish(parts)) {
+            constraints.remove(at);
+        }
+    }
+    constraints
+}
+
+/// The condition that none of the cases of [`Facts::when_negative`] holds.
+pub fn avoiding(cases: &[Vec<Poly>]) -> Expr {
+    let avoided = |case: &Vec<Poly>| Expr::any_of(case.iter().map(|poly| (-poly.clone() - 1).not_negative(Type::Size)));
+    Expr::all(cases.iter().map(avoided))
+}

@@ -1,0 +1,16 @@
+//! What can be proved about a program: which loops are independent, and which subscripts are in range.
+
+mod append;
+pub mod bounds;
+pub mod carried;
+pub mod dependence;
+pub mod effects;
+mod encode;
+mod extreme;
+pub mod facts;
+pub mod poly;
+pub mod prune;
+pub mod solver;
+pub mod survey;
+pub mod update;
+pub mod verdict;

@@ -1,0 +1,103 @@
+//! Keeps only the statements that some wanted values depend on.
+
+use super::effects::{Liveness, VarSet, escapes, read_by};
+use crate::ir::{Block, Expr, Stmt, VarId, Visit};
+
+/// Drops what has no bearing on the scalars `results`, on the arrays that pass `is_output`, or on an intrinsic.
+///
+/// Jumps out of the statements stay, and `results` are wanted after them too.
+pub fn prune(block: &mut Block, results: &VarSet, is_output: &dyn Fn(VarId) -> bool) {
+    loop {
+        let mut pruner = Pruner { useful: useful(block, results, is_output), is_output, liveness: Liveness::default(), dropped: false };
+        pruner.liveness.at_exits = escapes(block).into_iter().map(|label| (label, results.clone())).collect();
+        pruner.block(block, results.clone());
+        if !pruner.dropped {
+            return;
+        }
+    }
+}
+
+pub fn has_effect(expr: &Expr) -> bool {
+    expr.any(&|node| matches!(node, Expr::Intrinsic(intrinsic, ..) if intrinsic.has_effect()))
+}
+
+/// A closure that ignores order. Liveness alone would keep a variable that only feeds itself.
+fn useful(block: &Block, results: &VarSet, is_output: &dyn Fn(VarId) -> bool) -> VarSet {
+    fn visit(stmts: &[Stmt], useful: &mut VarSet, is_output: &dyn Fn(VarId) -> bool) -> bool {
+        let mut any_needed = false;
+        for stmt in stmts.iter().rev() {
+            let mut needed = matches!(stmt, Stmt::Exit(_)) || stmt.exprs().any(has_effect);
+            needed |= stmt.as_write().is_some() && stmt.target().is_some_and(|var| useful.contains(&var) || is_output(var));
+            for block in stmt.blocks() {
+                needed |= visit(block, useful, is_output);
+            }
+            if needed {
+                stmt.exprs().for_each(|expr| useful.append(&mut read_by(expr)));
+            }
+            any_needed |= needed;
+        }
+        any_needed
+    }
+    let mut useful = results.clone();
+    loop {
+        let known = useful.len();
+        visit(block, &mut useful, is_output);
+        if useful.len() == known {
+            return useful;
+        }
+    }
+}
+
+struct Pruner<'a> {
+    useful: VarSet,
+    is_output: &'a dyn Fn(VarId) -> bool,
+    liveness: Liveness,
+    dropped: bool,
+}
+
+impl Pruner<'_> {
+    fn block(&mut self, block: &mut Block, mut live: VarSet) {
+        let mut kept = Block::new();
+        for mut stmt in std::mem::take(block).into_iter().rev() {
+            if stmt.blocks().next().is_some() {
+                let at_end = self.liveness.at_end_of_blocks(&stmt, &live);
+                stmt.blocks_mut().for_each(|inner| self.block(inner, at_end.clone()));
+            }
+            if self.is_needed(&stmt, &live) {
+                live = self.liveness.before(stmt.stmts(), live);
+                kept.push(stmt);
+            } else {
+                self.dropped = true;
+            }
+        }
+        kept.reverse();
+        *block = kept;
+    }
+
+    fn is_needed(&self, stmt: &Stmt, live: &VarSet) -> bool {
+        let is_wanted = |var: VarId| (self.is_output)(var) || (live.contains(&var) && self.useful.contains(&var));
+        match stmt {
+            Stmt::Exit(_) => true,
+            Stmt::Declare(var) => self.useful.contains(var) || (self.is_output)(*var),
+            _ if stmt.exprs().any(has_effect) => true,
+            Stmt::Assign(var, _) => is_wanted(*var),
+            Stmt::Store(access, _) => is_wanted(access.array),
+            Stmt::Effect(_) => false,
+            _ => {
+                let mut writes = VarSet::new();
+                stmt.walk(&mut |inner| writes.extend(inner.as_write().and(inner.target())));
+                let calls = stmt.any(&|inner| inner.exprs().any(has_effect));
+                calls || !escapes(stmt.stmts()).is_empty() || writes.into_iter().any(is_wanted)
+            }
+        }
+    }
+}
+
+/// The part of the statements that computes `results`, if it can run without changing any array that `is_shared`.
+pub fn slice(stmts: &[Stmt], results: &VarSet, is_shared: &dyn Fn(VarId) -> bool) -> Option<Block> {
+    let mut slice = stmts.to_vec();
+    prune(&mut slice, results, &|_| false);
+    let mut stores_shared = false;
+    slice.walk(&mut |stmt| stores_shared |= matches!(stmt, Stmt::Store(access, _) if is_shared(access.array)));
+    (!stores_shared).then_some(slice)
+}

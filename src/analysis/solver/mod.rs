@@ -1,0 +1,178 @@
+//! An exact test for integer solutions of linear constraints, after Pugh's Omega test.
+//!
+//! All arithmetic is checked and all work is counted. When either runs out the answer is "perhaps", which callers
+//! must treat as "yes, there is a solution".
+
+mod omega;
+mod project;
+#[cfg(test)]
+mod tests;
+
+pub use project::project;
+
+use std::collections::BTreeMap;
+
+/// How many constraints one query may derive.
+const BUDGET: u32 = 200_000;
+
+pub type Unknown = usize;
+
+/// `constant + Σ coefficient × unknown`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Linear {
+    /// No coefficient is 0.
+    pub terms: BTreeMap<Unknown, i128>,
+    pub constant: i128,
+}
+
+/// The work or the range of `i128` ran out.
+#[derive(Debug)]
+pub struct GaveUp;
+
+impl Linear {
+    pub fn constant(constant: i128) -> Self {
+        Self { terms: BTreeMap::new(), constant }
+    }
+
+    pub fn unknown(unknown: Unknown) -> Self {
+        Self { terms: [(unknown, 1)].into(), constant: 0 }
+    }
+
+    fn coefficient(&self, unknown: Unknown) -> i128 {
+        self.terms.get(&unknown).copied().unwrap_or(0)
+    }
+
+    /// `self + factor × other`.
+    pub fn plus(mut self, factor: i128, other: &Self) -> Result<Self, GaveUp> {
+        // Staying clear of the ends of the range keeps negation and small adjustments safe.
+        let add = |sum: i128, term: i128| {
+            term.checked_mul(factor).and_then(|term| term.checked_add(sum)).filter(|sum| sum.unsigned_abs() < 1 << 120)
+        };
+        self.constant = add(self.constant, other.constant).ok_or(GaveUp)?;
+        for (&unknown, &coefficient) in &other.terms {
+            match add(self.coefficient(unknown), coefficient).ok_or(GaveUp)? {
+                0 => self.terms.remove(&unknown),
+                sum => self.terms.insert(unknown, sum),
+            };
+        }
+        Ok(self)
+    }
+
+    pub fn times(&self, factor: i128) -> Result<Self, GaveUp> {
+        Self::default().plus(factor, self)
+    }
+
+    pub fn offset(mut self, by: i128) -> Self {
+        self.constant += by;
+        self
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Formula {
+    NotNegative(Linear),
+    Zero(Linear),
+    All(Vec<Formula>),
+    Any(Vec<Formula>),
+}
+
+impl Formula {
+    pub const TRUE: Self = Self::All(Vec::new());
+    pub const FALSE: Self = Self::Any(Vec::new());
+}
+
+/// A conjunction.
+#[derive(Clone, Debug, Default)]
+pub struct System {
+    pub zero: Vec<Linear>,
+    pub not_negative: Vec<Linear>,
+}
+
+impl System {
+    /// Adds what the formula asks for outright, and lists the choices that it leaves open.
+    fn assume<'a>(&mut self, formula: &'a Formula, choices: &mut Vec<&'a [Formula]>) {
+        match formula {
+            Formula::NotNegative(linear) => self.not_negative.push(linear.clone()),
+            Formula::Zero(linear) => self.zero.push(linear.clone()),
+            Formula::All(parts) => parts.iter().for_each(|part| self.assume(part, choices)),
+            Formula::Any(options) if options.len() == 1 => self.assume(&options[0], choices),
+            Formula::Any(options) => choices.push(options),
+        }
+    }
+}
+
+struct Budget(u32);
+
+impl Budget {
+    fn spend(&mut self, amount: usize) -> Result<(), GaveUp> {
+        self.0 = self.0.checked_sub(amount.try_into().map_err(|_| GaveUp)?).ok_or(GaveUp)?;
+        Ok(())
+    }
+}
+
+/// Calls `visit` on the solvable conjunctions whose union is the formula, until it returns true.
+fn search(
+    system: System,
+    mut choices: Vec<&[Formula]>,
+    budget: &mut Budget,
+    visit: &mut impl FnMut(System) -> bool,
+) -> Result<bool, GaveUp> {
+    if !omega::solvable(system.clone(), budget)? {
+        return Ok(false);
+    }
+    let Some(options) = choices.pop() else { return Ok(visit(system)) };
+    for option in options {
+        let (mut system, mut choices) = (system.clone(), choices.clone());
+        system.assume(option, &mut choices);
+        if search(system, choices, budget, visit)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn each_case(formula: &Formula, visit: &mut impl FnMut(System) -> bool) -> Result<bool, GaveUp> {
+    let (mut system, mut choices) = (System::default(), Vec::new());
+    system.assume(formula, &mut choices);
+    search(system, choices, &mut Budget(BUDGET), visit)
+}
+
+/// Whether there certainly is no solution.
+pub fn is_impossible(formula: &Formula) -> bool {
+    matches!(each_case(formula, &mut |_| true), Ok(false))
+}
+
+/// Values near 0 for the listed unknowns that some solution has.
+pub fn example(formula: &Formula, unknowns: &[Unknown]) -> Option<Vec<i128>> {
+    let mut parts = vec![formula.clone()];
+    let mut values = Vec::new();
+    for &unknown in unknowns {
+        let within = |low: i128, high: i128| {
+            let at_most = Linear { terms: [(unknown, -1)].into(), constant: high };
+            Formula::All(vec![Formula::NotNegative(Linear::unknown(unknown).offset(-low)), Formula::NotNegative(at_most)])
+        };
+        let allows = |range: Formula| {
+            each_case(&Formula::All(parts.iter().cloned().chain([range]).collect()), &mut |_| true).ok()
+        };
+        let (sign, mut far) = [1, -1]
+            .into_iter()
+            .flat_map(|sign| [0, 2, 4, 8, 16, 32, 64].map(|bits| (sign, 1i128 << bits)))
+            .find(|&(sign, far)| allows(within((sign * far).min(0), (sign * far).max(0))) == Some(true))?;
+        let mut near = 0;
+        while near < far {
+            let middle = (near + far) / 2;
+            if allows(within((sign * middle).min(0), (sign * middle).max(0)))? {
+                far = middle;
+            } else {
+                near = middle + 1;
+            }
+        }
+        parts.push(within(sign * far, sign * far));
+        values.push(sign * far);
+    }
+    Some(values)
+}
+
+pub fn gcd(a: i128, b: i128) -> i128 {
+    if b == 0 { a.abs() } else { gcd(b, a % b) }
+}

@@ -1,0 +1,182 @@
+//! Solves one conjunction by eliminating its unknowns.
+
+use super::{Budget, GaveUp, Linear, System, Unknown, gcd};
+use std::collections::BTreeMap;
+
+pub(super) fn solvable(mut system: System, budget: &mut Budget) -> Result<bool, GaveUp> {
+    loop {
+        budget.spend(1 + system.zero.len() + system.not_negative.len())?;
+        if let Some(equation) = system.zero.pop() {
+            match reduced_equation(equation) {
+                Some(equation) => system.solve_equation(equation)?,
+                None => return Ok(false),
+            }
+            continue;
+        }
+        if !system.tighten() {
+            return Ok(false);
+        }
+        if !system.zero.is_empty() {
+            continue;
+        }
+        let Some((unknown, bounds)) = system.cheapest_unknown(|_| true) else { return Ok(true) };
+        if bounds.is_exact() {
+            system = system.shadow(unknown, Shadow::Real, budget)?;
+            continue;
+        }
+        if !solvable(system.shadow(unknown, Shadow::Real, budget)?, budget)? {
+            return Ok(false);
+        }
+        return Ok(solvable(system.shadow(unknown, Shadow::Dark, budget)?, budget)?
+            || solvable_near_a_bound(&system, unknown, bounds.largest_upper, budget)?);
+    }
+}
+
+/// A solution outside the dark shadow lies close above one of the unknown's lower bounds.
+fn solvable_near_a_bound(system: &System, unknown: Unknown, upper: i128, budget: &mut Budget) -> Result<bool, GaveUp> {
+    for bound in system.not_negative.iter().filter(|bound| bound.coefficient(unknown) > 0) {
+        let lower = bound.coefficient(unknown);
+        let farthest = (upper.checked_mul(lower).ok_or(GaveUp)? - upper - lower).div_euclid(upper);
+        for distance in 0..=farthest {
+            let mut pinned = system.clone();
+            pinned.zero.push(bound.clone().offset(-distance));
+            if solvable(pinned, budget)? {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
+/// Divides out the common factor, or finds that no integers satisfy the equation.
+pub(super) fn reduced_equation(equation: Linear) -> Option<Linear> {
+    let factor = common_factor(&equation);
+    match factor {
+        0 => (equation.constant == 0).then_some(equation),
+        _ => (equation.constant % factor == 0).then(|| divided(equation, factor)),
+    }
+}
+
+fn common_factor(linear: &Linear) -> i128 {
+    linear.terms.values().fold(0, |factor, &coefficient| gcd(factor, coefficient))
+}
+
+fn divided(mut linear: Linear, by: i128) -> Linear {
+    if by > 1 {
+        linear.terms.values_mut().for_each(|coefficient| *coefficient /= by);
+        linear.constant = linear.constant.div_euclid(by);
+    }
+    linear
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Shadow {
+    /// Holds wherever an integer solution exists.
+    Real,
+    /// Holds only where an integer solution exists.
+    Dark,
+}
+
+/// How the inequalities bound one unknown.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Bounds {
+    lower: usize,
+    upper: usize,
+    largest_lower: i128,
+    largest_upper: i128,
+}
+
+impl Bounds {
+    /// Whether the two shadows are the same.
+    pub(super) fn is_exact(self) -> bool {
+        self.largest_lower <= 1 || self.largest_upper <= 1
+    }
+}
+
+impl System {
+    /// Adds `coefficient of unknown × change` to every constraint.
+    pub(super) fn substitute(&mut self, unknown: Unknown, change: &Linear) -> Result<(), GaveUp> {
+        for constraint in self.zero.iter_mut().chain(&mut self.not_negative) {
+            let coefficient = constraint.coefficient(unknown);
+            if coefficient != 0 {
+                *constraint = std::mem::take(constraint).plus(coefficient, change)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Eliminates an unknown, or else shrinks the equation's coefficients by a step of Euclid's algorithm.
+    fn solve_equation(&mut self, equation: Linear) -> Result<(), GaveUp> {
+        let Some((&unknown, &least)) = equation.terms.iter().min_by_key(|(_, coefficient)| coefficient.abs()) else {
+            return Ok(());
+        };
+        if least.abs() == 1 {
+            return self.substitute(unknown, &equation.times(-least)?);
+        }
+        let others = equation.terms.iter().filter(|&(&other, _)| other != unknown);
+        let change = Linear { terms: others.map(|(&other, value)| (other, -(value / least))).collect(), constant: 0 };
+        self.zero.push(equation);
+        self.substitute(unknown, &change)
+    }
+
+    /// Keeps the strongest of parallel inequalities, and turns opposite ones that meet into equations.
+    /// Returns false on a contradiction.
+    pub(super) fn tighten(&mut self) -> bool {
+        let mut strongest = BTreeMap::new();
+        for constraint in self.not_negative.drain(..) {
+            let factor = common_factor(&constraint);
+            let Linear { terms, constant } = divided(constraint, factor);
+            if terms.is_empty() && constant < 0 {
+                return false;
+            } else if !terms.is_empty() {
+                strongest.entry(terms).and_modify(|least: &mut i128| *least = constant.min(*least)).or_insert(constant);
+            }
+        }
+        for (terms, &constant) in &strongest {
+            if terms.values().next().is_some_and(|&first| first > 0) {
+                let opposite: BTreeMap<_, _> = terms.iter().map(|(&unknown, value)| (unknown, -value)).collect();
+                match strongest.get(&opposite).map(|other| other + constant) {
+                    Some(..0) => return false,
+                    Some(0) => self.zero.push(Linear { terms: terms.clone(), constant }),
+                    _ => {}
+                }
+            }
+        }
+        self.not_negative = strongest.into_iter().map(|(terms, constant)| Linear { terms, constant }).collect();
+        true
+    }
+
+    /// The eligible unknown whose elimination is exact, if any is, and makes the fewest new inequalities.
+    pub(super) fn cheapest_unknown(&self, eligible: impl Fn(Unknown) -> bool) -> Option<(Unknown, Bounds)> {
+        let mut all = BTreeMap::<Unknown, Bounds>::new();
+        for (&unknown, &coefficient) in self.not_negative.iter().flat_map(|constraint| &constraint.terms) {
+            let bounds = all.entry(unknown).or_default();
+            if coefficient > 0 {
+                bounds.lower += 1;
+                bounds.largest_lower = bounds.largest_lower.max(coefficient);
+            } else {
+                bounds.upper += 1;
+                bounds.largest_upper = bounds.largest_upper.max(-coefficient);
+            }
+        }
+        all.into_iter().filter(|&(unknown, _)| eligible(unknown)).min_by_key(|(_, bounds)| {
+            let inexactness = if bounds.is_exact() { 0 } else { bounds.largest_lower.min(bounds.largest_upper) };
+            (inexactness, bounds.lower * bounds.upper)
+        })
+    }
+
+    /// Pairs every lower bound of the unknown with every upper bound. No equation may mention it.
+    pub(super) fn shadow(&self, unknown: Unknown, kind: Shadow, budget: &mut Budget) -> Result<Self, GaveUp> {
+        let with_sign = |sign| self.not_negative.iter().filter(move |it| it.coefficient(unknown).signum() == sign);
+        let mut not_negative: Vec<_> = with_sign(0).cloned().collect();
+        for lower in with_sign(1) {
+            for upper in with_sign(-1) {
+                budget.spend(1)?;
+                let (a, b) = (lower.coefficient(unknown), -upper.coefficient(unknown));
+                let margin = if kind == Shadow::Dark { (a - 1).checked_mul(b - 1).ok_or(GaveUp)? } else { 0 };
+                not_negative.push(lower.times(b)?.plus(a, upper)?.plus(-1, &Linear::constant(margin))?);
+            }
+        }
+        Ok(Self { zero: self.zero.clone(), not_negative })
+    }
+}

@@ -1,0 +1,181 @@
+//! Decides how the iterations of one loop depend on one another.
+
+use super::append::places_output;
+use super::carried::{Carried, Fold};
+use super::dependence::{Dependences, Guard, Order};
+use super::effects::{changed_outside, escapes, read};
+use super::facts::Facts;
+use super::survey::{Occurrence, survey};
+use super::update::{Contest, Update};
+use crate::ir::{Block, Combiner, Expr, For, Stmt, VarId, Variables, Visit};
+use crate::report::Verdict;
+
+/// Why a loop is not serial.
+#[derive(Clone, Debug, Default)]
+pub struct Independence {
+    pub guards: Vec<Guard>,
+    pub carried: Carried,
+    pub accumulated: Vec<Accumulated>,
+    /// The arrays whose positions come from a counter.
+    pub appended: Vec<VarId>,
+    /// The arrays that iterations share only to store one and the same value.
+    pub marked: Vec<VarId>,
+}
+
+/// An array whose elements several iterations update.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Accumulated {
+    pub array: VarId,
+    pub op: Combiner,
+    /// Whether which element is updated depends on more than counters and sizes.
+    pub is_scattered: bool,
+    /// Whether an update is a comparison and a store, which never replaces a NaN.
+    pub is_tested: bool,
+}
+
+pub enum Obstacle {
+    Exit,
+    Scalar(VarId),
+    /// A write, and another access that may touch its element.
+    Conflict(Box<[Occurrence; 2]>),
+    /// A float sum or product under `--strict-fp`.
+    Rounding(VarId),
+}
+
+impl Independence {
+    pub fn verdict(&self) -> Verdict {
+        let is_reduction = |fold: &Fold| !matches!(fold, Fold::Select { contest: None, .. });
+        if !self.appended.is_empty() {
+            Verdict::Append
+        } else if !self.carried.scans.is_empty() {
+            Verdict::Scan
+        } else if self.carried.folds.iter().any(is_reduction) || !self.accumulated.is_empty() || !self.marked.is_empty() {
+            Verdict::Reduction
+        } else {
+            Verdict::Parallel
+        }
+    }
+
+    /// Whether the iterations share nothing at all.
+    pub fn is_plain(&self) -> bool {
+        self.carried.is_empty() && self.accumulated.is_empty()
+    }
+}
+
+pub fn classify(counted: &For, outside: &Facts, vars: &Variables, strict_fp: bool) -> Result<Independence, Obstacle> {
+    if !escapes(&counted.body).is_empty() {
+        return Err(Obstacle::Exit);
+    }
+    let carried = Carried::of(counted, vars).map_err(Obstacle::Scalar)?;
+    let mut result = Independence { carried, ..Independence::default() };
+    let written = changed_outside(&counted.body);
+    let occurrences = survey(&counted.body, &outside.inside(counted), &|access| written.contains(&access.array));
+    let dependences = Dependences::new(counted, outside);
+    for array in written.iter().copied().filter(|&var| vars[var].is_array()) {
+        let own: Vec<_> = occurrences.iter().filter(|occurrence| occurrence.access.array == array).collect();
+        let conflict = match separate_all(&dependences, &own, &own, Order::Different) {
+            Ok(guards) => {
+                merge_guards(&mut result.guards, guards);
+                continue;
+            }
+            Err(conflict) => conflict,
+        };
+        if result.carried.scans.iter().any(|scan| places_output(counted, outside, &vars.read(scan.var), array)) {
+            result.appended.push(array);
+        } else if let Some((op, is_tested)) = common_update(&counted.body, array) {
+            let is_scattered = own.iter().any(|occurrence| is_scattered(occurrence, &dependences));
+            result.accumulated.push(Accumulated { array, op, is_scattered, is_tested });
+        } else if stores_one_value(&counted.body, array, &dependences) {
+            result.marked.push(array);
+        } else {
+            return Err(conflict);
+        }
+    }
+    let folds = result.carried.folds.iter().filter_map(|fold| match fold {
+        Fold::Combine(var, op) => Some((*var, *op)),
+        _ => None,
+    });
+    let scans = result.carried.scans.iter().map(|scan| (scan.var, scan.op));
+    let mut regrouped = folds.chain(scans).chain(result.accumulated.iter().map(|cells| (cells.array, cells.op)));
+    match regrouped.find(|&(var, op)| strict_fp && op.rounds(vars[var].ty)) {
+        Some((var, _)) => Err(Obstacle::Rounding(var)),
+        None => Ok(result),
+    }
+}
+
+/// The guards under which no access of `first` meets one of `second`, where either writes.
+pub fn separate_all(
+    dependences: &Dependences,
+    first: &[&Occurrence],
+    second: &[&Occurrence],
+    order: Order,
+) -> Result<Vec<Guard>, Obstacle> {
+    let mut guards = Vec::new();
+    let pairs = first.iter().flat_map(|&a| second.iter().map(move |&b| (a, b)));
+    let mut pairs: Vec<_> = pairs.filter(|(a, b)| a.access.array == b.access.array && (a.is_write || b.is_write)).collect();
+    if order == Order::Different {
+        pairs.retain(|(a, _)| a.is_write);
+    }
+    for (a, b) in pairs {
+        let conflict = || Obstacle::Conflict(Box::new([a.clone(), b.clone()]));
+        merge_guards(&mut guards, dependences.separate(a, b, order).ok_or_else(conflict)?);
+    }
+    Ok(guards)
+}
+
+pub fn merge_guards(guards: &mut Vec<Guard>, more: Vec<Guard>) {
+    for guard in more {
+        if !guards.contains(&guard) {
+            guards.push(guard);
+        }
+    }
+}
+
+fn is_scattered(occurrence: &Occurrence, dependences: &Dependences) -> bool {
+    let is_counter = |var| occurrence.facts.loops.iter().any(|counted| counted.counter == var);
+    let is_data = |var| dependences.varies(var) && !is_counter(var);
+    let mut bounds = occurrence.facts.loops.iter().map(|counted| (counted.counter, &counted.start));
+    occurrence.access.subscripts.iter().any(|subscript| subscript.has_load() || subscript.reads(&is_data))
+        || bounds.any(|(counter, start)| {
+            dependences.varies(counter) && start.has_load() && occurrence.access.subscripts.iter().any(|it| it.mentions(counter))
+        })
+}
+
+/// The operation that every access to the array is part of, and whether it is spelled as a test anywhere.
+fn common_update(body: &Block, array: VarId) -> Option<(Combiner, bool)> {
+    fn erase(block: &mut Block, array: VarId, found: &mut Vec<Option<(Combiner, bool)>>) {
+        for stmt in block {
+            if let Some((contest, others)) = Contest::of(stmt, array)
+                && let Stmt::If(condition, then, _) = stmt
+                && then.len() == 1
+            {
+                *condition = others;
+                found.push(contest.combiner().map(|op| (op, contest.place.ty().is_float())));
+            } else if let Stmt::Store(access, _) = stmt
+                && access.array == array
+            {
+                let access = access.clone();
+                found.push(Update::of(stmt).filter(|update| !update.is_logical).map(|update| {
+                    *stmt = Stmt::Store(access, update.operand);
+                    (update.op, false)
+                }));
+            } else {
+                stmt.blocks_mut().for_each(|inner| erase(inner, array, found));
+            }
+        }
+    }
+    let (mut erased, mut found) = (body.clone(), Vec::new());
+    erase(&mut erased, array, &mut found);
+    let first = (*found.first()?)?;
+    (found.iter().all(|&other| other == Some(first)) && !read(&erased).contains(&array)).then_some(first)
+}
+
+fn stores_one_value(body: &Block, array: VarId, dependences: &Dependences) -> bool {
+    let mut values: Vec<&Expr> = Vec::new();
+    body.walk(&mut |stmt| match stmt {
+        Stmt::Store(access, value) if access.array == array => values.push(value),
+        _ => {}
+    });
+    values.iter().all(|value| *value == values[0] && !value.reads(&|var| dependences.varies(var)))
+        && !read(body).contains(&array)
+}

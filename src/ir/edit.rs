@@ -1,0 +1,90 @@
+//! Taking expressions and statements apart, and moving them to other variables.
+
+use super::{BinaryOp, Expr, Stmt, Type, VarId, Visit};
+
+impl Expr {
+    /// This expression with `value` in place of each read of a scalar.
+    pub fn with_value(&self, var: VarId, value: &Expr) -> Expr {
+        let mut result = self.clone();
+        result.rewrite(&mut |node| {
+            if matches!(node, Expr::Var(read, _) if *read == var) {
+                *node = value.clone();
+            }
+        });
+        result
+    }
+
+    /// Makes this node name other variables. Its operands are left alone.
+    pub fn rename_node(&mut self, rename: &impl Fn(VarId) -> VarId) {
+        match self {
+            Self::Var(var, _) => *var = rename(*var),
+            Self::Load(access) | Self::Address(access) => access.array = rename(access.array),
+            _ => {}
+        }
+    }
+
+    /// The operands of a chain of `&&`.
+    pub fn conjuncts(&self) -> Vec<&Expr> {
+        match self {
+            Self::Binary(BinaryOp::And, a, b) => [a.conjuncts(), b.conjuncts()].concat(),
+            _ => vec![self],
+        }
+    }
+
+    /// The expression under any conversions that keep its value.
+    pub fn uncast(&self) -> &Expr {
+        match self {
+            Self::Cast(ty, inner) if ty.holds(inner.ty()) || (*ty == Type::F64 && inner.ty() == Type::F32) => {
+                inner.uncast()
+            }
+            _ => self,
+        }
+    }
+}
+
+/// Makes the statements use other variables.
+pub fn rename(stmts: &mut [Stmt], rename: &impl Fn(VarId) -> VarId) {
+    stmts.rewrite_exprs(&mut |node| node.rename_node(rename));
+    stmts.rewrite(&mut |stmt| match stmt {
+        Stmt::Declare(var) | Stmt::Assign(var, _) => *var = rename(*var),
+        Stmt::Store(access, _) => access.array = rename(access.array),
+        Stmt::For(counted) => counted.counter = rename(counted.counter),
+        _ => {}
+    });
+}
+
+/// Sends every read and write of some scalars or elements elsewhere. Both sides are an `Expr::Var` or an `Expr::Load`.
+pub fn relocate(stmts: &mut [Stmt], place_of: &impl Fn(&Expr) -> Option<Expr>) {
+    stmts.rewrite_exprs(&mut |node| {
+        if let Some(place) = place_of(node) {
+            *node = place;
+        }
+    });
+    stmts.rewrite(&mut |stmt| {
+        if let Some((place, value)) = stmt.as_write()
+            && let Some(place) = place_of(&place)
+        {
+            *stmt = Stmt::write(place, value.clone());
+        }
+    });
+}
+
+impl Stmt {
+    /// The place that an assignment or a store changes, as the expression that reads it, and the new value.
+    pub fn as_write(&self) -> Option<(Expr, &Expr)> {
+        match self {
+            Self::Assign(var, value) => Some((Expr::Var(*var, value.ty()), value)),
+            Self::Store(access, value) => Some((Expr::Load(access.clone()), value)),
+            _ => None,
+        }
+    }
+
+    /// The reverse of [`Stmt::as_write`].
+    pub fn write(place: Expr, value: Expr) -> Self {
+        match place {
+            Expr::Var(var, _) => Self::Assign(var, value),
+            Expr::Load(access) => Self::Store(access, value),
+            other => unreachable!("{other:?} is no place"),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Rewrites a function into the form that the analysis expects, without changing what it computes.
+//!
+//! Afterwards loops are counted where they can be, subscripts and bounds are written in terms of counters and
+//! arguments, and a variable is declared in the innermost block that no value of it enters or leaves.
+
+mod count_loops;
+mod fold;
+mod induction;
+mod localize;
+mod privatize;
+mod propagate;
+mod restyle;
+mod structure;
+mod unwrap;
+
+pub use fold::fold;
+pub use localize::localize;
+pub use propagate::propagate;
+pub use structure::structure;
+
+use crate::analysis::effects::{VarSet, read_by};
+use crate::analysis::facts::Facts;
+use crate::analysis::prune::prune;
+use crate::ir::{Block, Expr, Function, LoopId, Variables};
+
+/// A condition on the arguments that the rewritten loop relies on.
+pub struct Assumption {
+    pub source: Option<LoopId>,
+    pub condition: Expr,
+    pub meaning: &'static str,
+}
+
+pub fn entry_facts(function: &Function) -> Facts {
+    Facts::at_entry(function.params.iter().copied().filter(|&param| !function.vars[param].is_array()).collect())
+}
+
+pub fn normalize(function: &mut Function) -> Vec<Assumption> {
+    let facts = entry_facts(function);
+    let Function { body, vars, .. } = function;
+    structure(body);
+    let assumptions = propagate(body, &facts, vars);
+    remove_dead_code(body, vars);
+    restyle::restyle(body);
+    localize(body, vars, &VarSet::new());
+    if induction::close_inductions(body, vars) {
+        propagate(body, &facts, vars);
+    }
+    privatize::privatize_arrays(body, &facts, vars);
+    remove_dead_code(body, vars);
+    structure(body);
+    localize(body, vars, &VarSet::new());
+    assumptions
+}
+
+/// The scalars that the extents of local arrays read. Accesses use them without naming them.
+pub fn extent_scalars(vars: &Variables) -> VarSet {
+    let extents = vars.ids().flat_map(|var| &vars[var].extents);
+    extents.flat_map(read_by).filter(|&var| !vars[var].is_parameter()).collect()
+}
+
+fn remove_dead_code(body: &mut Block, vars: &Variables) {
+    let pinned = extent_scalars(vars);
+    prune(body, &VarSet::new(), &|var| vars[var].is_parameter() || pinned.contains(&var));
+}

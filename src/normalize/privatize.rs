@@ -1,0 +1,114 @@
+//! Gives each iteration its own copy of a local array that it writes before it reads.
+
+use crate::analysis::effects::{changed, escapes, mentioned};
+use crate::analysis::facts::Facts;
+use crate::analysis::poly::Poly;
+use crate::analysis::survey::survey;
+use crate::ir::{Block, Expr, Stmt, Type, VarId, Variables, Visit, rename};
+
+pub fn privatize_arrays(block: &mut Block, facts: &Facts, vars: &mut Variables) {
+    let mut here = facts.clone();
+    for at in 0..block.len() {
+        if let Stmt::Declare(array) = block[at]
+            && vars[array].is_array()
+        {
+            sink(&mut block[at + 1..], array, &here, vars);
+        }
+        for (inside, inner) in here.in_blocks(&block[at]).iter().zip(block[at].blocks_mut()) {
+            privatize_arrays(inner, inside, vars);
+        }
+        here.pass(&block[at]);
+    }
+}
+
+/// Declares the array anew in each loop that uses it, if no value passes between any of their iterations.
+fn sink(stmts: &mut [Stmt], array: VarId, facts: &Facts, vars: &mut Variables) {
+    let uses = |stmt: &Stmt| mentioned(stmt.stmts()).contains(&array);
+    let mut here = facts.clone();
+    for stmt in stmts.iter() {
+        match stmt {
+            _ if !uses(stmt) => {}
+            Stmt::For(counted) if !counted.header_reads(&|var| var == array) => {
+                if !is_written_first(&counted.body, array, &here.inside(counted), Vec::new()) {
+                    return;
+                }
+            }
+            _ => return,
+        }
+        here.pass(stmt);
+    }
+    for stmt in stmts.iter_mut().filter(|stmt| uses(stmt)) {
+        let own = vars.add(vars[array].clone());
+        for body in stmt.blocks_mut() {
+            rename(body, &|var| if var == array { own } else { var });
+            body.insert(0, Stmt::Declare(own));
+        }
+    }
+}
+
+/// For each dimension, the first and the last subscript.
+type Region = Vec<[Poly; 2]>;
+
+fn is_written_first(block: &[Stmt], array: VarId, facts: &Facts, mut written: Vec<Region>) -> bool {
+    let mut facts = facts.clone();
+    for stmt in block {
+        let changed = changed(stmt.stmts());
+        written.retain(|region| !region.iter().flatten().any(|end| end.reads(&|var| changed.contains(&var))));
+        let mut own = stmt.clone();
+        own.blocks_mut().for_each(Vec::clear);
+        let here = if let Stmt::While { body, .. } = stmt { facts.repeating(body) } else { facts.clone() };
+        let reads = survey(own.stmts(), &here, &|access| access.array == array).into_iter().filter(|it| !it.is_write);
+        let covers = |region: &Region, subscripts: &[Expr]| {
+            let sides = region.iter().zip(subscripts).flat_map(|([first, last], subscript)| {
+                [Poly::of(subscript) - first.clone(), last.clone() - Poly::of(subscript)]
+            });
+            Expr::all(sides.map(|side| side.not_negative(Type::I64)))
+        };
+        let mut reads = reads.map(|at| (Expr::any_of(written.iter().map(|it| covers(it, &at.access.subscripts))), at.facts));
+        let mut inner = facts.in_blocks(stmt).into_iter().zip(stmt.blocks());
+        if !reads.all(|(is_covered, facts)| facts.proves(&is_covered))
+            || !inner.all(|(inside, block)| is_written_first(block, array, &inside, written.clone()))
+        {
+            return false;
+        }
+        written.extend(surely_written(stmt, array));
+        facts.pass(stmt);
+    }
+    true
+}
+
+fn surely_written(stmt: &Stmt, array: VarId) -> Vec<Region> {
+    match stmt {
+        Stmt::Store(access, _) if access.array == array && !access.subscripts.iter().any(|it| it.mentions(array)) => {
+            vec![access.subscripts.iter().map(|subscript| [Poly::of(subscript), Poly::of(subscript)]).collect()]
+        }
+        Stmt::If(_, then, otherwise) if escapes(stmt.stmts()).is_empty() => {
+            let [then, otherwise] = [then, otherwise].map(|branch| written_by_all(branch, array));
+            then.into_iter().filter(|region| otherwise.contains(region)).collect()
+        }
+        Stmt::For(counted) if counted.step.as_int() == Some(1) && escapes(&counted.body).is_empty() => {
+            let first = Poly::of(&counted.start);
+            let last = first.clone() + (Poly::span(counted) - 1) * counted.direction();
+            let ends = if counted.descending { [last, first] } else { [first, last] };
+            let swept = |mut region: Region| {
+                let mut moving = region.iter_mut().filter(|range| range.iter().any(|end| end.mentions(counted.counter)));
+                let range = moving.next().filter(|range| range[0] == range[1])?;
+                let (sign, rest) = range[0].linear_in(&counted.counter_value())?;
+                let sign = sign.as_constant().filter(|sign| sign.abs() == 1 && moving.next().is_none())?;
+                *range = ends.clone().map(|end| end * sign + rest.clone());
+                if sign < 0 {
+                    range.reverse();
+                }
+                Some(region)
+            };
+            written_by_all(&counted.body, array).into_iter().filter_map(swept).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn written_by_all(block: &Block, array: VarId) -> Vec<Region> {
+    let changed = changed(block);
+    let is_fixed = |region: &Region| !region.iter().flatten().any(|end| end.reads(&|var| changed.contains(&var)));
+    block.iter().flat_map(|stmt| surely_written(stmt, array)).filter(is_fixed).collect()
+}

@@ -1,0 +1,222 @@
+//! Substitutes definitions into the places that the analysis reads, and turns loops into counted ones on the way.
+//!
+//! Copies and constants are substituted everywhere. Other integer expressions go only into subscripts, loop bounds and
+//! conditions, so the rest of the code keeps the user's variables.
+
+use super::count_loops::{Counted, recognize};
+use super::unwrap::{self, Unwrapper};
+use super::{Assumption, fold};
+use crate::analysis::effects::{changed, escapes};
+use crate::analysis::facts::Facts;
+use crate::analysis::poly::{Poly, trips};
+use crate::analysis::survey::each_operand;
+use crate::analysis::update::Update;
+use crate::ir::{BinaryOp, Block, Combiner, Expr, For, LoopId, Stmt, Type, VarId, Variables, Visit};
+use std::collections::BTreeMap;
+
+/// Larger definitions stay behind their variable.
+const MOST_NODES: usize = 48;
+
+pub fn propagate(body: &mut Block, facts: &Facts, vars: &mut Variables) -> Vec<Assumption> {
+    let mut known = Known { definitions: BTreeMap::new(), facts: facts.clone(), source: None };
+    let mut propagator = Propagator { vars, assumptions: Vec::new() };
+    for param in propagator.vars.ids() {
+        if propagator.vars[param].is_parameter() {
+            propagator.extents(param, &known);
+        }
+    }
+    propagator.block(body, &mut known);
+    propagator.assumptions
+}
+
+#[derive(Clone)]
+struct Known {
+    definitions: BTreeMap<VarId, Expr>,
+    facts: Facts,
+    /// The innermost loop.
+    source: Option<LoopId>,
+}
+
+impl Known {
+    fn forget(&mut self, stmts: &[Stmt]) {
+        let changed = changed(stmts);
+        self.definitions.retain(|var, value| !changed.contains(var) && !value.reads(&|read| changed.contains(&read)));
+    }
+
+    fn expand(&self, expr: &mut Expr, is_index: bool) {
+        expr.rewrite(&mut |node| {
+            if let Expr::Var(var, ty) = node
+                && let Some(value) = self.definitions.get(var)
+                && (is_copy(value) || (is_index && ty.is_integer() && !value.has_load()))
+            {
+                *node = value.clone();
+            }
+            fold(node);
+        });
+    }
+
+    /// Keeps what was defined from a variable that now moves by a constant.
+    fn follow(&mut self, stmt: &Stmt) -> Vec<(VarId, Expr)> {
+        let Stmt::Assign(var, value) = stmt else { return Vec::new() };
+        let moved = Update::of(stmt).filter(|it| it.op == Combiner::Add && it.operand.as_int().is_some());
+        let Some(moved) = moved.filter(|_| value.ty().bytes() >= 4) else { return Vec::new() };
+        let earlier = Expr::Var(*var, value.ty()) - moved.operand;
+        let copies = self.definitions.iter().filter(|(_, definition)| is_copy(definition) && definition.mentions(*var));
+        copies.map(|(&other, definition)| (other, definition.with_value(*var, &earlier))).collect()
+    }
+}
+
+fn is_copy(value: &Expr) -> bool {
+    matches!(value.uncast(), Expr::Const(_) | Expr::Var(..))
+}
+
+struct Propagator<'a> {
+    vars: &'a mut Variables,
+    assumptions: Vec<Assumption>,
+}
+
+impl Propagator<'_> {
+    fn unwrapper<'s>(&'s mut self, facts: &'s Facts, source: Option<LoopId>) -> Unwrapper<'s> {
+        Unwrapper { facts, source, assumptions: &mut self.assumptions }
+    }
+
+    fn block(&mut self, block: &mut Block, known: &mut Known) {
+        let mut waiting: Vec<_> = std::mem::take(block).into_iter().rev().collect();
+        while let Some(mut stmt) = waiting.pop() {
+            if let Some(counted) = self.counted(&stmt, known) {
+                waiting.extend(counted.into_iter().rev());
+                continue;
+            }
+            self.stmt(&mut stmt, known);
+            block.push(stmt);
+        }
+    }
+
+    fn stmt(&mut self, stmt: &mut Stmt, known: &mut Known) {
+        let mut here = known.facts.clone();
+        if let Stmt::While { body, .. } = stmt {
+            known.forget(body);
+            here = here.repeating(body);
+        }
+        let mut definition = None;
+        match stmt {
+            Stmt::Declare(var) => self.extents(*var, known),
+            Stmt::Store(access, _) => access.subscripts.iter_mut().for_each(|it| self.subscript(it, known, &here)),
+            Stmt::For(_) => stmt.exprs_mut().for_each(|bound| known.expand(bound, true)),
+            Stmt::If(condition, then, _) => {
+                // A contest such as `if (d < best) best = d` has to keep one spelling of `d`.
+                let updated = changed(then);
+                known.expand(condition, !condition.reads(&|var| updated.contains(&var)));
+            }
+            _ => {}
+        }
+        for expr in stmt.exprs_mut() {
+            known.expand(expr, false);
+            self.expr(expr, known, &here);
+        }
+        if let Stmt::Assign(var, value) = stmt {
+            let mut value = value.clone();
+            known.expand(&mut value, true);
+            let is_worthwhile = is_copy(&value) || (value.ty().is_integer() && value.node_count() <= MOST_NODES);
+            definition = (is_worthwhile && !value.mentions(*var)).then_some((*var, value));
+        }
+        let followed = known.follow(stmt);
+        if stmt.is_loop() {
+            known.forget(stmt.stmts());
+        }
+        let source = if let Stmt::For(counted) = stmt { counted.source } else { known.source };
+        for (facts, inner) in known.facts.in_blocks(stmt).into_iter().zip(stmt.blocks_mut()) {
+            self.block(inner, &mut Known { definitions: known.definitions.clone(), facts, source });
+        }
+        known.forget(stmt.stmts());
+        known.definitions.extend(followed.into_iter().chain(definition));
+        known.facts.pass(stmt);
+    }
+
+    fn expr(&mut self, expr: &mut Expr, known: &Known, facts: &Facts) {
+        let guards_load = expr.has_load();
+        match expr {
+            Expr::Load(access) => access.subscripts.iter_mut().for_each(|it| self.subscript(it, known, facts)),
+            Expr::Select(condition, a, b) if (a.has_load() || b.has_load()) && !condition.has_load() => known.expand(condition, true),
+            Expr::Binary(BinaryOp::And | BinaryOp::Or, a, _) if guards_load && !a.has_load() => known.expand(a, true),
+            _ => unwrap::comparison(expr, facts),
+        }
+        each_operand(expr, facts, &mut |operand, facts| self.expr(operand, known, facts));
+    }
+
+    fn subscript(&mut self, subscript: &mut Expr, known: &Known, facts: &Facts) {
+        known.expand(subscript, true);
+        self.unwrapper(facts, known.source).subscript(subscript);
+    }
+
+    fn extents(&mut self, array: VarId, known: &Known) {
+        let mut extents = self.vars[array].extents.clone();
+        for extent in &mut extents {
+            self.subscript(extent, known, &known.facts);
+            // A local array may be longer than declared, and one size for all iterations can be reserved ahead.
+            let longest = known.facts.greatest(&Poly::of(extent), 0).map(|extreme| extreme.bound);
+            if let Some(longest) = longest.filter(|it| known.facts.is_given_poly(it) && !known.facts.is_given(extent)) {
+                *extent = longest.to_expr(Type::I64);
+            }
+        }
+        self.vars[array].extents = extents;
+    }
+
+    /// The statements that replace a `while` loop by a counted one with a counter of its own.
+    fn counted(&mut self, stmt: &Stmt, known: &Known) -> Option<Block> {
+        let Stmt::While { source, condition, body } = stmt else { return None };
+        let mut repeating = known.clone();
+        repeating.forget(body);
+        let mut condition = condition.clone();
+        repeating.expand(&mut condition, true);
+        let Counted { mut header, other_tests, needs_sign } = recognize(*source, &condition, body)?;
+        repeating.expand(&mut header.step, true);
+        let (variable, ty) = (header.counter, header.start.ty());
+
+        let mut before = Block::new();
+        let changed = changed(body);
+        header.start = known.definitions.get(&variable).unwrap_or(&header.start).clone();
+        if header.start.reads(&|var| changed.contains(&var)) {
+            let first = self.vars.scalar(format!("{}_first", self.vars[variable].name), ty);
+            before.push(Stmt::Assign(first, std::mem::replace(&mut header.start, self.vars.read(first))));
+        }
+        if needs_sign && (header.descending || !known.facts.implies(&Poly::of(&header.start))) {
+            return None;
+        }
+        let assumed = self.assumptions.len();
+        let Some(mut header) = self.without_wrapping(header, &known.facts, !escapes(body).is_empty() || !other_tests.is_true()) else {
+            self.assumptions.truncate(assumed);
+            return None;
+        };
+        header.counter = self.vars.scalar(self.vars[variable].name.clone(), header.start.ty());
+
+        let label = self.vars.label();
+        let first = Stmt::Assign(variable, header.counter_value().cast(ty));
+        let stop = Stmt::when(!other_tests.clone(), vec![Stmt::Exit(label)]);
+        let last = Stmt::Assign(variable, header.counter_after(trips(&header, Type::I64)).cast(ty));
+        let replacement = vec![header.around([vec![first], stop, body.clone()].concat()).into(), last];
+        Some([before, if other_tests.is_true() { replacement } else { vec![Stmt::Scope(label, replacement)] }].concat())
+    }
+
+    /// The header in signed terms, once it is sure that the step is positive and that the counter does not wrap.
+    fn without_wrapping(&mut self, mut header: For, facts: &Facts, has_exits: bool) -> Option<For> {
+        let ty = header.start.ty();
+        let overflows = ty.is_signed_integer() && ty.bytes() >= 4;
+        let is_simple = header.step.as_int() == Some(1) && !header.inclusive && ty.holds(header.limit.ty());
+        let mut unwrapper = self.unwrapper(facts, header.source);
+        match [&header.start, &header.limit, &header.step].map(|bound| unwrapper.bound(bound)) {
+            [Some(start), Some(limit), Some(step)] => {
+                let counter_type = if ty.promoted() == Type::I32 { Type::I32 } else { Type::I64 };
+                (header.start, header.limit, header.step) = (start.cast(counter_type), limit, step);
+            }
+            _ => return (header.step.as_int() == Some(1) && (is_simple || (overflows && !has_exits))).then_some(header),
+        }
+        let entered = facts.assuming(&header.is_entered());
+        let mut unwrapper = self.unwrapper(&entered, header.source);
+        let step = Poly::of(&header.step);
+        // Without an exit, a loop that does not advance never ends.
+        let advances = unwrapper.secure(&(step.clone() - 1), has_exits, "the step must be positive") || (overflows && !has_exits);
+        let farthest = Poly::of(&header.limit) + (step - i128::from(!header.inclusive)) * header.direction();
+        (advances && (overflows || is_simple || unwrapper.secure_fit(&farthest, ty, true))).then_some(header)
+    }
+}

@@ -1,0 +1,118 @@
+//! Redoes unsigned index arithmetic in signed integers where it does not wrap, so that it can be analysed.
+
+use super::Assumption;
+use crate::analysis::bounds::Assurance;
+use crate::analysis::facts::Facts;
+use crate::analysis::poly::Poly;
+use crate::ir::{BinaryOp, Expr, LoopId, Type, UnaryOp};
+
+/// A larger constant suggests a hash, which wraps on purpose.
+const LARGEST_FACTOR: i128 = 1 << 20;
+
+pub struct Unwrapper<'a> {
+    pub facts: &'a Facts,
+    pub source: Option<LoopId>,
+    pub assumptions: &'a mut Vec<Assumption>,
+}
+
+fn wraps(ty: Type) -> bool {
+    matches!(ty, Type::U32 | Type::U64)
+}
+
+/// An `I64` that equals the expression modulo the size of its type.
+pub fn congruent(expr: &Expr, facts: &Facts) -> Expr {
+    use BinaryOp::*;
+    let is_hash = |side: &Expr| congruent(side, facts).as_int().is_some_and(|value| value.abs() > LARGEST_FACTOR);
+    match expr {
+        Expr::Const(value) if expr.ty() == Type::U32 => Expr::Const(value.cast(Type::I32).cast(Type::I64)),
+        _ if !wraps(expr.ty()) => expr.widened(),
+        Expr::Binary(Mul, a, b) if [a, b].iter().any(|side| side.as_int().is_some() && is_hash(side)) => expr.widened(),
+        Expr::Binary(op @ (Add | Sub | Mul), a, b) => Expr::binary(*op, congruent(a, facts), congruent(b, facts)),
+        Expr::Unary(UnaryOp::Neg, a) => -congruent(a, facts),
+        Expr::Binary(op @ (Div | Rem | Min | Max), a, b) => match (proved(a, facts), proved(b, facts)) {
+            (Some(a), Some(b)) => Expr::binary(*op, a, b),
+            _ => expr.widened(),
+        },
+        Expr::Cast(_, inner) if inner.ty().is_signed_integer() => inner.widened(),
+        Expr::Cast(ty, inner) if wraps(inner.ty()) && inner.ty().bytes() > ty.bytes() => congruent(inner, facts),
+        Expr::Cast(_, inner) if wraps(inner.ty()) => proved(inner, facts).unwrap_or_else(|| expr.widened()),
+        _ => expr.widened(),
+    }
+}
+
+/// An `I64` that surely equals the unsigned expression.
+pub fn proved(expr: &Expr, facts: &Facts) -> Option<Expr> {
+    let signed = congruent(expr, facts);
+    let fits = |poly: Poly| if expr.ty() == Type::U64 { facts.implies(&poly) } else { facts.fits(&poly, expr.ty()) };
+    fits(Poly::of(&signed)).then_some(signed)
+}
+
+impl Unwrapper<'_> {
+    /// Makes sure that `poly >= 0` here, by a proof or a condition on the arguments.
+    pub fn secure(&mut self, poly: &Poly, may_overstate: bool, meaning: &'static str) -> bool {
+        let condition = match self.facts.assure(poly) {
+            Assurance::Proved => return true,
+            Assurance::Exactly(condition) => condition,
+            Assurance::AtLeast(condition) if may_overstate => condition,
+            _ => return false,
+        };
+        let is_possible = !condition.is_false();
+        if is_possible && !self.assumptions.iter().any(|known| known.condition == condition) {
+            self.assumptions.push(Assumption { source: self.source, condition, meaning });
+        }
+        is_possible
+    }
+
+    /// Makes sure that the polynomial is a value of the type.
+    pub fn secure_fit(&mut self, poly: &Poly, ty: Type, may_overstate: bool) -> bool {
+        let (known, meaning) = (self.assumptions.len(), "an index must not wrap around");
+        let (low, high) = ty.range();
+        let fits = self.facts.fits(poly, ty)
+            || (self.secure(&(poly.clone() - low), may_overstate, meaning)
+                && (ty == Type::U64 || self.secure(&(-poly.clone() + high), true, meaning)));
+        if !fits {
+            self.assumptions.truncate(known);
+        }
+        fits
+    }
+
+    /// A signed expression with the value of a loop's bound.
+    pub fn bound(&mut self, expr: &Expr) -> Option<Expr> {
+        if !wraps(expr.ty()) {
+            return Some(expr.clone());
+        }
+        let signed = congruent(expr, self.facts);
+        if self.secure_fit(&Poly::of(&signed), expr.ty(), true) {
+            return Some(signed);
+        }
+        (expr.ty() == Type::U32).then(|| expr.widened())
+    }
+
+    pub fn subscript(&mut self, subscript: &mut Expr) {
+        match subscript.ty() {
+            // Any other value than the congruent one is out of range either way.
+            Type::U64 => *subscript = congruent(subscript, self.facts),
+            Type::U32 => {
+                let signed = congruent(subscript, self.facts);
+                if self.secure_fit(&Poly::of(&signed), Type::U32, false) {
+                    *subscript = signed;
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Compares as signed, when both sides surely keep their value.
+pub fn comparison(node: &mut Expr, facts: &Facts) {
+    if let Expr::Binary(op, a, b) = node
+        && op.is_comparison()
+        && wraps(a.ty())
+        && !a.has_load()
+        && !b.has_load()
+        && [&a, &b].iter().any(|side| side.reads(&|var| facts.loops.iter().any(|counted| counted.counter == var)))
+        && let (Some(a), Some(b)) = (proved(a, facts), proved(b, facts))
+    {
+        *node = Expr::binary(*op, a, b);
+    }
+}
