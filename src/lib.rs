@@ -2,13 +2,17 @@
 
 mod analysis;
 mod diagnostics;
-mod normalize;
 mod emit;
 mod gpu;
 mod ir;
 mod limits;
+mod lower;
+mod normalize;
 mod options;
 mod output;
+mod pipeline;
 mod report;
+mod schedule;
 mod sema;
+mod strategy;
 mod syntax;

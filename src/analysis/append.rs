@@ -29,10 +29,16 @@ pub fn places_output(counted: &For, outside: &Facts, counter: &Expr, array: VarI
         let parts: Option<Vec<_>> = claims.iter().map(|claim| claim.subscripts[dimension].linear_in(counter)).collect();
         let Some(parts @ [(scale, first), ..]) = parts.as_deref() else { return false };
         let fixed = first.filtered(|factors, _| !factors.iter().any(|atom| atom.reads(&varies)));
-        let bases = [fixed.clone() - fixed.constant_term(), fixed.clone(), fixed.clone() + scale.clone(), fixed - scale.clone()];
+        let bases = [
+            fixed.clone() - fixed.constant_term(),
+            fixed.clone(),
+            fixed.clone() + scale.clone(),
+            fixed - scale.clone(),
+        ];
         let holds = |base: &Poly| {
             claims.iter().zip(parts).all(|(claim, (own_scale, offset))| {
-                let (below, above) = if direction > 0 { (&claim.before, &claim.after) } else { (&claim.after, &claim.before) };
+                let (below, above) =
+                    if direction > 0 { (&claim.before, &claim.after) } else { (&claim.after, &claim.before) };
                 let reach = |moved: &Poly| moved.clone() * direction * scale.clone();
                 let offset = offset.clone() - base.clone();
                 let margins = [scale.clone() - 1, offset.clone() + reach(below), reach(above) - 1 - offset];
@@ -47,7 +53,10 @@ pub fn places_output(counted: &For, outside: &Facts, counter: &Expr, array: VarI
 fn movement(stmt: &Stmt, counter: &Expr) -> Option<Poly> {
     let update = Update::of(stmt).filter(|update| stmt.target() == counter.variable() && update.op == Combiner::Add)?;
     // An unsigned counter falls by adding a huge constant.
-    let constant = update.operand.as_int().map(|value| if counter.ty().bytes() == 4 { (value as i32).into() } else { (value as i64).into() });
+    let constant = update
+        .operand
+        .as_int()
+        .map(|value| if counter.ty().bytes() == 4 { (value as i32).into() } else { (value as i64).into() });
     Some(constant.map_or_else(|| Poly::of(&update.operand), Poly::constant))
 }
 
@@ -77,7 +86,8 @@ impl Collector<'_> {
                 !amount.reads(&|var| changed.contains(&var))
             };
             let leaves = (at..block.len()).find(|&later| !escapes(block[later].stmts()).is_empty());
-            let moves = block.iter().enumerate().filter_map(|(other, stmt)| Some((other, movement(stmt, self.counter)?)));
+            let moves =
+                block.iter().enumerate().filter_map(|(other, stmt)| Some((other, movement(stmt, self.counter)?)));
             let (earlier, later): (Vec<_>, Vec<_>) =
                 moves.chain([(block.len(), after.clone())]).partition(|&(other, _)| other < at);
             let before = (earlier.into_iter().chain([(0, before.clone())]))
@@ -90,10 +100,12 @@ impl Collector<'_> {
             let mut own = stmt.clone();
             own.blocks_mut().for_each(Vec::clear);
             let here = if let Stmt::While { body, .. } = stmt { facts.repeating(body) } else { facts.clone() };
-            self.claims.extend(survey(own.stmts(), &here, &|access| access.array == self.array).into_iter().map(|at| {
-                let subscripts = at.access.subscripts.iter().map(Poly::of).collect();
-                Claim { subscripts, before: before.clone(), after: after.clone(), facts: at.facts }
-            }));
+            self.claims.extend(survey(own.stmts(), &here, &|access| access.array == self.array).into_iter().map(
+                |at| {
+                    let subscripts = at.access.subscripts.iter().map(Poly::of).collect();
+                    Claim { subscripts, before: before.clone(), after: after.clone(), facts: at.facts }
+                },
+            ));
             for (inside, inner) in facts.in_blocks(stmt).iter().zip(stmt.blocks()) {
                 self.block(inner, inside, &before, &after);
             }

@@ -1,17 +1,20 @@
 //! Settles, for each subscript, who makes sure that it is in range: a proof, the launcher, or the kernel.
 
+use super::effects::VarSet;
 use super::facts::{Facts, avoiding};
 use super::poly::Poly;
 use super::survey::each_access;
 use crate::ir::{Access, Block, Expr, Type, VarId, Variables};
 use std::collections::BTreeMap;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Bounds {
     /// Conditions on the arguments that fail exactly when an access would leave its array.
     pub requirements: Vec<(Expr, Access)>,
     /// For each array declared without its outermost extent, how long the affine subscripts need it, as a `Size`.
     pub needed_lengths: BTreeMap<VarId, Expr>,
+    /// The arrays among those that other subscripts may take further.
+    pub open_ended: VarSet,
 }
 
 pub enum Assurance {
@@ -42,7 +45,10 @@ pub fn check_bounds(body: &mut Block, facts: &Facts, vars: &Variables) -> Bounds
                         *known = known.clone().greatest(needed);
                     }
                 }
-                None => sides.push(length - 1 - subscript),
+                None => {
+                    bounds.open_ended.extend(matches!(extent, Expr::Length(_)).then_some(access.array));
+                    sides.push(length - 1 - subscript);
+                }
             }
             for side in sides {
                 match facts.assure(&side) {
@@ -90,7 +96,8 @@ impl Facts {
 
     /// How to be sure that `poly >= 0` whenever this point is reached.
     pub fn assure(&self, poly: &Poly) -> Assurance {
-        let is_linear = poly.terms().all(|(factors, _)| factors.len() < 2 || factors.iter().all(|it| self.is_given(it)));
+        let is_linear =
+            poly.terms().all(|(factors, _)| factors.len() < 2 || factors.iter().all(|it| self.is_given(it)));
         let bounded = || self.greatest(&-poly.clone(), 0).is_some_and(|extreme| self.is_not_negative(&-extreme.bound));
         if self.is_not_negative(poly) || (!is_linear && bounded()) {
             return Assurance::Proved;
@@ -100,7 +107,9 @@ impl Facts {
         }
         match self.when_negative(poly) {
             Some((cases, true)) => Assurance::Exactly(avoiding(&cases)),
-            Some((cases, false)) if is_linear && !cases.iter().any(Vec::is_empty) => Assurance::AtLeast(avoiding(&cases)),
+            Some((cases, false)) if is_linear && !cases.iter().any(Vec::is_empty) => {
+                Assurance::AtLeast(avoiding(&cases))
+            }
             _ => match self.greatest(&-poly.clone(), 0).filter(|extreme| self.is_given_poly(&extreme.bound)) {
                 Some(extreme) => Assurance::AtLeast((-extreme.bound).not_negative(Type::Size)),
                 None => Assurance::Unknown,

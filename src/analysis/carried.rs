@@ -15,7 +15,10 @@ pub enum Fold {
     /// `&&` or `||` into an integer, which keeps its value until the first update makes it 0 or 1.
     Logical(VarId, Combiner),
     /// Scalars that are assigned together. The winner of the contest counts, or with none, the last assignment.
-    Select { vars: Vec<VarId>, contest: Option<Contest> },
+    Select {
+        vars: Vec<VarId>,
+        contest: Option<Contest>,
+    },
 }
 
 /// A running value that the iterations read.
@@ -46,7 +49,9 @@ impl Fold {
     /// Whether it matters which of two iterations came first.
     pub fn is_ordered(&self) -> bool {
         match self {
-            Self::Select { vars, contest } => vars.len() > 1 || contest.as_ref().is_none_or(|it| it.combiner().is_none()),
+            Self::Select { vars, contest } => {
+                vars.len() > 1 || contest.as_ref().is_none_or(|it| it.combiner().is_none())
+            }
             _ => false,
         }
     }
@@ -69,6 +74,10 @@ impl Carried {
         self.folds.is_empty() && self.scans.is_empty()
     }
 
+    pub fn vars(&self) -> VarSet {
+        self.folds.iter().flat_map(Fold::vars).copied().chain(self.scans.iter().map(|scan| scan.var)).collect()
+    }
+
     /// Fails with a scalar that makes the iterations depend on one another.
     pub fn of(counted: &For, vars: &Variables) -> Result<Self, VarId> {
         let body = &counted.body;
@@ -82,7 +91,8 @@ impl Carried {
             if let Fold::Select { vars: chosen, contest: Some(contest) } = &fold {
                 let is_moving = |other| other != var && varying.contains(&other);
                 let is_plain = |other: &VarId| outliving.contains(other) && !recurring.contains(other);
-                let has_nan_payload = contest.is_negated && (chosen.len() > 1 || *contest.key.uncast() != contest.place);
+                let has_nan_payload =
+                    contest.is_negated && (chosen.len() > 1 || *contest.key.uncast() != contest.place);
                 if contest.key.reads(&is_moving) || !chosen[1..].iter().all(is_plain) || has_nan_payload {
                     return Err(var);
                 }
@@ -104,7 +114,8 @@ impl Carried {
                 }
                 _ => return Err(var),
             };
-            let capacity_test = capacity_test(body, var).filter(|test| !test.reads(&|it| it != var && varying.contains(&it)));
+            let capacity_test =
+                capacity_test(body, var).filter(|test| !test.reads(&|it| it != var && varying.contains(&it)));
             Ok(Scan { var, op, capacity_test, keeps_nan })
         };
         let scans = running.iter().map(scan).collect::<Result<Vec<_>, _>>()?;
@@ -128,7 +139,8 @@ pub fn counting_part(body: &[Stmt], scans: &[Scan], vars: &Variables) -> Option<
             let updated = changed(then);
             for test in scans.iter().filter(|scan| updated.contains(&scan.var)).flat_map(|scan| &scan.capacity_test) {
                 if condition.conjuncts().contains(&test) {
-                    let was_last = condition.conjuncts().last() == Some(&test) && !then.any(&|it| it.blocks().count() > 0);
+                    let was_last =
+                        condition.conjuncts().last() == Some(&test) && !then.any(&|it| it.blocks().count() > 0);
                     *condition = Expr::all(condition.conjuncts().into_iter().filter(|&part| part != test).cloned());
                     opened.extend((!was_last).then(|| condition.clone()));
                 }
@@ -140,7 +152,8 @@ pub fn counting_part(body: &[Stmt], scans: &[Scan], vars: &Variables) -> Option<
     let part = slice(&body, &results, &|array| vars[array].is_array() && !private.contains(&array))?;
     // Past the capacity the count evaluates what the program would have skipped.
     let is_risky = |stmt: &Stmt| stmt.exprs().any(may_fault) || matches!(stmt, Stmt::While { .. });
-    let skips_risk = |stmt: &Stmt| matches!(stmt, Stmt::If(condition, ..) if opened.contains(condition)) && stmt.any(&is_risky);
+    let skips_risk =
+        |stmt: &Stmt| matches!(stmt, Stmt::If(condition, ..) if opened.contains(condition)) && stmt.any(&is_risky);
     (!part.any(&skips_risk)).then_some(part)
 }
 
@@ -172,7 +185,8 @@ fn erase_updates(block: &mut Block, var: VarId) -> Option<Fold> {
     let fold = found.first()?.clone()?;
     let mut assignments = 0;
     block.walk(&mut |stmt| assignments += usize::from(stmt.target().is_some_and(|it| fold.vars().contains(&it))));
-    (assignments == found.len() * fold.vars().len() && found.iter().all(|it| it.as_ref() == Some(&fold))).then_some(fold)
+    (assignments == found.len() * fold.vars().len() && found.iter().all(|it| it.as_ref() == Some(&fold)))
+        .then_some(fold)
 }
 
 /// The key and then the other scalars that a winning branch sets, if it does nothing else.
@@ -186,7 +200,8 @@ fn chosen_together(branch: &Block, key: VarId) -> Option<Vec<VarId>> {
 fn capacity_test(body: &Block, var: VarId) -> Option<Expr> {
     let (mut updates, mut found) = (0, None);
     let increments = |stmt: &Stmt| {
-        stmt.target() == Some(var) && Update::of(stmt).is_some_and(|it| it.op == Combiner::Add && it.operand.as_int() == Some(1))
+        stmt.target() == Some(var)
+            && Update::of(stmt).is_some_and(|it| it.op == Combiner::Add && it.operand.as_int() == Some(1))
     };
     body.walk(&mut |stmt| {
         updates += usize::from(stmt.target() == Some(var));

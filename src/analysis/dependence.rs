@@ -104,8 +104,10 @@ impl<'a> Dependences<'a> {
         let elements: Vec<_> = a.access.subscripts.iter().map(Poly::of).collect();
         // Giving the factors of products a value makes the equations linear.
         let products = equations.iter().chain(&elements).flat_map(Poly::terms).filter(|(factors, _)| factors.len() > 1);
-        let fixed: Vec<_> =
-            products.flat_map(|(factors, _)| factors).filter(|atom| !atom.reads(&is_counter_or_copy(&is_counter))).collect();
+        let fixed: Vec<_> = products
+            .flat_map(|(factors, _)| factors)
+            .filter(|atom| !atom.reads(&is_counter_or_copy(&is_counter)))
+            .collect();
         [8, 1, 2, 0].into_iter().find_map(|size| {
             let linear = |poly: &Poly| {
                 let poly = poly.map_atoms(&|it| if fixed.contains(&it) { size.into() } else { Poly::atom(it.clone()) });
@@ -204,7 +206,8 @@ impl Pair<'_> {
         // A reversed index such as `n - 1 - j` leaves part of the remainder in the quotient.
         let shifted = |shift: i128| [quotient.clone() - shift, remainder.clone() + stride.clone() * shift];
         let margins = |parts: &[Poly; 2]| [1, -1].map(|sign| stride.clone() - 1 - parts[1].clone() * sign);
-        if let Some(parts) = [0, 1, -1].map(shifted).into_iter().find(|it| margins(it).iter().all(|m| facts.implies(m))) {
+        if let Some(parts) = [0, 1, -1].map(shifted).into_iter().find(|it| margins(it).iter().all(|m| facts.implies(m)))
+        {
             return Some((parts, Vec::new()));
         }
         [0, 1, -1].map(shifted).into_iter().find_map(|parts| {

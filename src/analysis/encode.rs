@@ -190,7 +190,9 @@ impl<'a> Encoder<'a> {
             }
             (BinaryOp::Div, Some(by @ 1..)) => self.remainder_of(&a, &(a.clone() - this * by), by),
             (BinaryOp::Rem, Some(by @ 1..)) => All(vec![self.remainder_of(&a, &this, by), self.multiple(a - this, by)]),
-            (BinaryOp::Shr, Some(by)) if (0..bits).contains(&by) => self.between(0, &(a - this * (1 << by)), (1 << by) - 1),
+            (BinaryOp::Shr, Some(by)) if (0..bits).contains(&by) => {
+                self.between(0, &(a - this * (1 << by)), (1 << by) - 1)
+            }
             (BinaryOp::Shl, Some(by)) if (0..bits).contains(&by) && !atom.ty().is_signed_integer() => {
                 self.multiple(a * (1 << by) - this, 1 << bits)
             }
@@ -208,7 +210,10 @@ impl<'a> Encoder<'a> {
                     self.not_negative(-b.clone()),
                     All(vec![self.between(0, &a, top.clone()), self.zero(this.clone() - a.clone())]),
                     All(vec![self.not_negative(a.clone() - b.clone() * 2), self.between(0, &this, top.clone())]),
-                    All(vec![self.between(b.clone(), &a, b.clone() + top.clone()), self.zero(this.clone() - a.clone() + b)]),
+                    All(vec![
+                        self.between(b.clone(), &a, b.clone() + top.clone()),
+                        self.zero(this.clone() - a.clone() + b),
+                    ]),
                     All(vec![self.not_negative(-a - 1), self.between(-top, &this, 0)]),
                 ])
             }

@@ -113,7 +113,9 @@ impl Facts {
                 let is_positive = self.implies(&Poly::of(a));
                 with(if sign == -1 && is_positive { Poly::default() } else { (Poly::of(b) - 1) * sign })
             }
-            Expr::Binary(BinaryOp::BitAnd, _, mask) => with(Poly::constant(mask.as_int().filter(|&m| m >= 0)? * sign.max(0))),
+            Expr::Binary(BinaryOp::BitAnd, _, mask) => {
+                with(Poly::constant(mask.as_int().filter(|&m| m >= 0)? * sign.max(0)))
+            }
             Expr::Binary(BinaryOp::Div | BinaryOp::Shr, a, b)
                 if b.as_int().is_some_and(|by| by > 0) && a.ty().is_signed_integer() =>
             {
@@ -148,7 +150,8 @@ impl Facts {
             let mut condition = Expr::clone(condition);
             for (var, value) in &extreme.point {
                 let ty = self.loops.iter().find(|counted| counted.counter == *var)?.start.ty();
-                condition = condition.with_value(*var, &value.to_expr(if ty == Type::I32 { ty } else { Type::I64 }).cast(ty));
+                condition =
+                    condition.with_value(*var, &value.to_expr(if ty == Type::I32 { ty } else { Type::I64 }).cast(ty));
             }
             reached.push(condition);
         }

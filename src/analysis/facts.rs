@@ -176,9 +176,10 @@ impl Facts {
         parts.push(encoder.not_negative(-poly.clone() - 1));
         let kept = |unknown| encoder.meaning(unknown).is_some_and(|monomial| monomial.iter().all(given));
         let decode = |linear: &Linear| {
-            let terms = linear.terms.iter().filter_map(|(&unknown, &value)| {
-                Some(Poly::term(encoder.meaning(unknown)?.clone(), value))
-            });
+            let terms = linear
+                .terms
+                .iter()
+                .filter_map(|(&unknown, &value)| Some(Poly::term(encoder.meaning(unknown)?.clone(), value)));
             terms.fold(Poly::constant(linear.constant), |sum, term| sum + term)
         };
         let conjunction = |case: &System| {

@@ -111,9 +111,10 @@ impl Poly {
             return (quotient, remainder);
         };
         for _ in 0..4 * MOST_TERMS {
-            let step = remainder.terms().filter(|(_, value)| value % factor == 0).find_map(|(monomial, value)| {
-                Some(Self::term(without(monomial, lead)?, value / factor))
-            });
+            let step = remainder
+                .terms()
+                .filter(|(_, value)| value % factor == 0)
+                .find_map(|(monomial, value)| Some(Self::term(without(monomial, lead)?, value / factor)));
             let Some(step) = step else { break };
             remainder = remainder - step.clone() * divisor.clone();
             quotient = quotient + step;
@@ -138,7 +139,8 @@ impl Poly {
                 let mut atom = atom.clone();
                 atom.rewrite(&mut |node| {
                     if matches!(node, Expr::Var(read, _) if *read == var) {
-                        *node = value.to_expr(if node.ty() == Type::I32 { Type::I32 } else { Type::I64 }).cast(node.ty());
+                        *node =
+                            value.to_expr(if node.ty() == Type::I32 { Type::I32 } else { Type::I64 }).cast(node.ty());
                     }
                 });
                 Self::of(&atom)
@@ -156,7 +158,8 @@ impl Poly {
         let mut terms: Vec<_> = self.terms().collect();
         terms.sort_by_key(|&(monomial, value)| (value < 0, monomial.is_empty()));
         terms.into_iter().fold(Expr::int(ty, 0), |sum, (monomial, value)| {
-            let product = Expr::product(ty, [Expr::int(ty, value.abs())].into_iter().chain(monomial.iter().map(convert)));
+            let product =
+                Expr::product(ty, [Expr::int(ty, value.abs())].into_iter().chain(monomial.iter().map(convert)));
             match (value < 0, sum.as_int()) {
                 (true, Some(0)) => -product,
                 (true, _) => sum - product,

@@ -8,7 +8,12 @@ use crate::ir::{Block, Expr, Stmt, VarId, Visit};
 /// Jumps out of the statements stay, and `results` are wanted after them too.
 pub fn prune(block: &mut Block, results: &VarSet, is_output: &dyn Fn(VarId) -> bool) {
     loop {
-        let mut pruner = Pruner { useful: useful(block, results, is_output), is_output, liveness: Liveness::default(), dropped: false };
+        let mut pruner = Pruner {
+            useful: useful(block, results, is_output),
+            is_output,
+            liveness: Liveness::default(),
+            dropped: false,
+        };
         pruner.liveness.at_exits = escapes(block).into_iter().map(|label| (label, results.clone())).collect();
         pruner.block(block, results.clone());
         if !pruner.dropped {
@@ -27,7 +32,8 @@ fn useful(block: &Block, results: &VarSet, is_output: &dyn Fn(VarId) -> bool) ->
         let mut any_needed = false;
         for stmt in stmts.iter().rev() {
             let mut needed = matches!(stmt, Stmt::Exit(_)) || stmt.exprs().any(has_effect);
-            needed |= stmt.as_write().is_some() && stmt.target().is_some_and(|var| useful.contains(&var) || is_output(var));
+            needed |=
+                stmt.as_write().is_some() && stmt.target().is_some_and(|var| useful.contains(&var) || is_output(var));
             for block in stmt.blocks() {
                 needed |= visit(block, useful, is_output);
             }

@@ -109,6 +109,11 @@ impl Combiner {
         Expr::Const(value)
     }
 
+    /// The identity of a float minimum or maximum that is spelled as a comparison, which never replaces a NaN.
+    pub fn farthest(self, ty: Type) -> Expr {
+        Expr::Const(Value::float(ty, if self == Self::Min { f64::INFINITY } else { f64::NEG_INFINITY }))
+    }
+
     pub fn apply(self, a: Expr, b: Expr) -> Expr {
         let ty = a.ty();
         let op = match self {
@@ -155,7 +160,9 @@ impl Contest {
             Expr::Unary(UnaryOp::Not, inner) => (true, &**inner),
             _ => (false, test),
         };
-        let Expr::Binary(op @ (BinaryOp::Lt | BinaryOp::Le | BinaryOp::Gt | BinaryOp::Ge), a, b) = test else { return None };
+        let Expr::Binary(op @ (BinaryOp::Lt | BinaryOp::Le | BinaryOp::Gt | BinaryOp::Ge), a, b) = test else {
+            return None;
+        };
         let (beats, challenger, key) = if b.mentions(var) { (*op, a, b) } else { (op.mirrored(), b, a) };
         let contest = Self { place, key: (**key).clone(), beats, is_negated };
         let earlier = changed(&then[..at]);

@@ -49,7 +49,8 @@ impl Independence {
             Verdict::Append
         } else if !self.carried.scans.is_empty() {
             Verdict::Scan
-        } else if self.carried.folds.iter().any(is_reduction) || !self.accumulated.is_empty() || !self.marked.is_empty() {
+        } else if self.carried.folds.iter().any(is_reduction) || !self.accumulated.is_empty() || !self.marked.is_empty()
+        {
             Verdict::Reduction
         } else {
             Verdict::Parallel
@@ -112,7 +113,8 @@ pub fn separate_all(
 ) -> Result<Vec<Guard>, Obstacle> {
     let mut guards = Vec::new();
     let pairs = first.iter().flat_map(|&a| second.iter().map(move |&b| (a, b)));
-    let mut pairs: Vec<_> = pairs.filter(|(a, b)| a.access.array == b.access.array && (a.is_write || b.is_write)).collect();
+    let mut pairs: Vec<_> =
+        pairs.filter(|(a, b)| a.access.array == b.access.array && (a.is_write || b.is_write)).collect();
     if order == Order::Different {
         pairs.retain(|(a, _)| a.is_write);
     }
@@ -137,7 +139,9 @@ fn is_scattered(occurrence: &Occurrence, dependences: &Dependences) -> bool {
     let mut bounds = occurrence.facts.loops.iter().map(|counted| (counted.counter, &counted.start));
     occurrence.access.subscripts.iter().any(|subscript| subscript.has_load() || subscript.reads(&is_data))
         || bounds.any(|(counter, start)| {
-            dependences.varies(counter) && start.has_load() && occurrence.access.subscripts.iter().any(|it| it.mentions(counter))
+            dependences.varies(counter)
+                && start.has_load()
+                && occurrence.access.subscripts.iter().any(|it| it.mentions(counter))
         })
 }
 

@@ -1,6 +1,6 @@
 //! Taking expressions and statements apart, and moving them to other variables.
 
-use super::{BinaryOp, Expr, Stmt, Type, VarId, Visit};
+use super::{BinaryOp, Block, Expr, Stmt, Type, VarId, Visit};
 
 impl Expr {
     /// This expression with `value` in place of each read of a scalar.
@@ -21,6 +21,13 @@ impl Expr {
             Self::Load(access) | Self::Address(access) => access.array = rename(access.array),
             _ => {}
         }
+    }
+
+    /// Calls `visit` on the nodes that are evaluated whenever this one is.
+    pub fn walk_unconditional<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        visit(self);
+        let is_lazy = matches!(self, Self::Select(..) | Self::Binary(BinaryOp::And | BinaryOp::Or, ..));
+        self.operands().take(if is_lazy { 1 } else { usize::MAX }).for_each(|it| it.walk_unconditional(visit));
     }
 
     /// The operands of a chain of `&&`.
@@ -67,6 +74,16 @@ pub fn relocate(stmts: &mut [Stmt], place_of: &impl Fn(&Expr) -> Option<Expr>) {
             *stmt = Stmt::write(place, value.clone());
         }
     });
+}
+
+/// Inserts statements after each assignment to a scalar.
+pub fn after_each_write(block: &mut Block, scalar: VarId, inserted: &[Stmt]) {
+    for mut stmt in std::mem::take(block) {
+        stmt.blocks_mut().for_each(|inner| after_each_write(inner, scalar, inserted));
+        let assigns = matches!(stmt, Stmt::Assign(var, _) if var == scalar);
+        block.push(stmt);
+        block.extend(inserted.iter().filter(|_| assigns).cloned());
+    }
 }
 
 impl Stmt {

@@ -53,12 +53,14 @@ pub fn recognize(source: Option<LoopId>, condition: &Expr, body: &Block) -> Opti
         _ => (nearest(limits, descending)?, false),
     };
     let (unroll, body) = (Unroll::Default, Block::new());
-    let header = For { source, counter: counter.variable()?, start: counter, limit, step, descending, inclusive, unroll, body };
+    let header =
+        For { source, counter: counter.variable()?, start: counter, limit, step, descending, inclusive, unroll, body };
     Some(Counted { header, other_tests: Expr::all(others), needs_sign })
 }
 
 fn cannot_come_back(counter: &Expr, limit: &Expr, descending: bool) -> bool {
-    (counter.ty().is_signed_integer() && counter.ty().bytes() >= 4) || (descending && limit.as_int() == Some(0) && !counter.ty().is_signed_integer())
+    (counter.ty().is_signed_integer() && counter.ty().bytes() >= 4)
+        || (descending && limit.as_int() == Some(0) && !counter.ty().is_signed_integer())
 }
 
 /// The counter that a test compares, and the comparison with the counter on the left.
@@ -69,7 +71,8 @@ fn comparison(test: &Expr, changed: &VarSet) -> Option<(Expr, (BinaryOp, Expr))>
     if !op.is_comparison() || moves(limit) || limit.ty().is_float() {
         return None;
     }
-    let is_counter = |expr: &Expr| matches!(expr, Expr::Var(_, ty) if ty.is_integer() && *ty != Type::Bool) && moves(expr);
+    let is_counter =
+        |expr: &Expr| matches!(expr, Expr::Var(_, ty) if ty.is_integer() && *ty != Type::Bool) && moves(expr);
     let bare = match moving.uncast() {
         Expr::Cast(ty, inner) if ty.bytes() >= inner.ty().bytes() && !ty.is_signed_integer() => inner.uncast(),
         bare => bare,
@@ -97,7 +100,10 @@ fn step(body: &Block, counter: VarId, changed: &VarSet) -> Option<(Expr, bool)> 
     let bits = amount.ty().bits();
     match (amount.as_int().map(|value| value << (128 - bits) >> (128 - bits)), amount) {
         (Some(0), _) => None,
-        (Some(value), _) => Some((Expr::int(if i32::try_from(value.abs()).is_ok() { Type::I32 } else { Type::I64 }, value.abs()), value < 0)),
+        (Some(value), _) => Some((
+            Expr::int(if i32::try_from(value.abs()).is_ok() { Type::I32 } else { Type::I64 }, value.abs()),
+            value < 0,
+        )),
         (None, Expr::Unary(UnaryOp::Neg, amount)) => Some((amount.uncast().clone(), true)),
         (None, amount) => Some((amount.uncast().clone(), false)),
     }

@@ -10,8 +10,12 @@ pub fn fold(node: &mut Expr) {
             Expr::Cast(middle, inner) if keeps_low_bits(inner.ty(), middle, ty) => inner.cast(ty),
             operand => operand.cast(ty),
         },
-        Expr::Binary(BinaryOp::Ne, a, b) if a.uncast().ty() == Type::Bool && b.as_int() == Some(0) => a.uncast().clone(),
-        Expr::Binary(BinaryOp::Eq, a, b) if a.uncast().ty() == Type::Bool && b.as_int() == Some(0) => !a.uncast().clone(),
+        Expr::Binary(BinaryOp::Ne, a, b) if a.uncast().ty() == Type::Bool && b.as_int() == Some(0) => {
+            a.uncast().clone()
+        }
+        Expr::Binary(BinaryOp::Eq, a, b) if a.uncast().ty() == Type::Bool && b.as_int() == Some(0) => {
+            !a.uncast().clone()
+        }
         Expr::Binary(op, a, b) => Expr::binary(op, *a, *b),
         Expr::Select(condition, a, b) => extremum(&condition, &a, &b).unwrap_or_else(|| condition.select(*a, *b)),
         other => other,

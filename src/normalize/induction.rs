@@ -29,7 +29,12 @@ pub fn close_inductions(block: &mut Block, vars: &mut Variables) -> bool {
 
 fn amount_per_iteration(counted: &For, var: VarId, vars: &Variables) -> Option<Expr> {
     let ty = vars[var].ty;
-    if vars[var].is_array() || ty.is_float() || ty == Type::Bool || counted.start.ty() == Type::U64 || !escapes(&counted.body).is_empty() {
+    if vars[var].is_array()
+        || ty.is_float()
+        || ty == Type::Bool
+        || counted.start.ty() == Type::U64
+        || !escapes(&counted.body).is_empty()
+    {
         return None;
     }
     let varying = changed(&counted.body);

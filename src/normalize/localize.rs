@@ -10,7 +10,9 @@ use std::collections::BTreeMap;
 /// `outside` are the variables that belong to the block's surroundings. All others get a declaration.
 pub fn localize(block: &mut Block, vars: &mut Variables, outside: &VarSet) {
     let mut fixed = outside | &extent_scalars(vars);
-    let sized_at_run_time = |var: &VarId| vars[*var].extents.iter().any(|it| it.reads(&|read| fixed.contains(&read) && !vars[read].is_parameter()));
+    let sized_at_run_time = |var: &VarId| {
+        vars[*var].extents.iter().any(|it| it.reads(&|read| fixed.contains(&read) && !vars[read].is_parameter()))
+    };
     let arrays: VarSet = vars.ids().filter(sized_at_run_time).collect();
     fixed.extend(arrays);
     block.walk(&mut |stmt| {
@@ -46,8 +48,10 @@ impl Localizer<'_> {
         let is_local = |var: &VarId| matches!(self.vars[*var].storage, Storage::Local | Storage::Shared);
         let candidates = if is_outermost { mentioned(block) } else { &changed(block) - &crossing };
         let own: Vec<_> = (&candidates - &self.fixed).into_iter().filter(is_local).collect();
-        let fresh: BTreeMap<_, _> =
-            own.into_iter().map(|var| (var, if is_outermost { var } else { self.vars.add(self.vars[var].clone()) })).collect();
+        let fresh: BTreeMap<_, _> = own
+            .into_iter()
+            .map(|var| (var, if is_outermost { var } else { self.vars.add(self.vars[var].clone()) }))
+            .collect();
         if fresh.is_empty() {
             return;
         }

@@ -24,6 +24,7 @@ use crate::analysis::prune::prune;
 use crate::ir::{Block, Expr, Function, LoopId, Variables};
 
 /// A condition on the arguments that the rewritten loop relies on.
+#[derive(Clone)]
 pub struct Assumption {
     pub source: Option<LoopId>,
     pub condition: Expr,

@@ -64,7 +64,8 @@ fn is_written_first(block: &[Stmt], array: VarId, facts: &Facts, mut written: Ve
             });
             Expr::all(sides.map(|side| side.not_negative(Type::I64)))
         };
-        let mut reads = reads.map(|at| (Expr::any_of(written.iter().map(|it| covers(it, &at.access.subscripts))), at.facts));
+        let mut reads =
+            reads.map(|at| (Expr::any_of(written.iter().map(|it| covers(it, &at.access.subscripts))), at.facts));
         let mut inner = facts.in_blocks(stmt).into_iter().zip(stmt.blocks());
         if !reads.all(|(is_covered, facts)| facts.proves(&is_covered))
             || !inner.all(|(inside, block)| is_written_first(block, array, &inside, written.clone()))
@@ -91,7 +92,8 @@ fn surely_written(stmt: &Stmt, array: VarId) -> Vec<Region> {
             let last = first.clone() + (Poly::span(counted) - 1) * counted.direction();
             let ends = if counted.descending { [last, first] } else { [first, last] };
             let swept = |mut region: Region| {
-                let mut moving = region.iter_mut().filter(|range| range.iter().any(|end| end.mentions(counted.counter)));
+                let mut moving =
+                    region.iter_mut().filter(|range| range.iter().any(|end| end.mentions(counted.counter)));
                 let range = moving.next().filter(|range| range[0] == range[1])?;
                 let (sign, rest) = range[0].linear_in(&counted.counter_value())?;
                 let sign = sign.as_constant().filter(|sign| sign.abs() == 1 && moving.next().is_none())?;

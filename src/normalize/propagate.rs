@@ -137,7 +137,9 @@ impl Propagator<'_> {
         let guards_load = expr.has_load();
         match expr {
             Expr::Load(access) => access.subscripts.iter_mut().for_each(|it| self.subscript(it, known, facts)),
-            Expr::Select(condition, a, b) if (a.has_load() || b.has_load()) && !condition.has_load() => known.expand(condition, true),
+            Expr::Select(condition, a, b) if (a.has_load() || b.has_load()) && !condition.has_load() => {
+                known.expand(condition, true)
+            }
             Expr::Binary(BinaryOp::And | BinaryOp::Or, a, _) if guards_load && !a.has_load() => known.expand(a, true),
             _ => unwrap::comparison(expr, facts),
         }
@@ -184,7 +186,9 @@ impl Propagator<'_> {
             return None;
         }
         let assumed = self.assumptions.len();
-        let Some(mut header) = self.without_wrapping(header, &known.facts, !escapes(body).is_empty() || !other_tests.is_true()) else {
+        let Some(mut header) =
+            self.without_wrapping(header, &known.facts, !escapes(body).is_empty() || !other_tests.is_true())
+        else {
             self.assumptions.truncate(assumed);
             return None;
         };
@@ -209,13 +213,16 @@ impl Propagator<'_> {
                 let counter_type = if ty.promoted() == Type::I32 { Type::I32 } else { Type::I64 };
                 (header.start, header.limit, header.step) = (start.cast(counter_type), limit, step);
             }
-            _ => return (header.step.as_int() == Some(1) && (is_simple || (overflows && !has_exits))).then_some(header),
+            _ => {
+                return (header.step.as_int() == Some(1) && (is_simple || (overflows && !has_exits))).then_some(header);
+            }
         }
         let entered = facts.assuming(&header.is_entered());
         let mut unwrapper = self.unwrapper(&entered, header.source);
         let step = Poly::of(&header.step);
         // Without an exit, a loop that does not advance never ends.
-        let advances = unwrapper.secure(&(step.clone() - 1), has_exits, "the step must be positive") || (overflows && !has_exits);
+        let advances =
+            unwrapper.secure(&(step.clone() - 1), has_exits, "the step must be positive") || (overflows && !has_exits);
         let farthest = Poly::of(&header.limit) + (step - i128::from(!header.inclusive)) * header.direction();
         (advances && (overflows || is_simple || unwrapper.secure_fit(&farthest, ty, true))).then_some(header)
     }

@@ -28,7 +28,8 @@ fn as_conditional(stmt: &Stmt) -> Option<Stmt> {
         (true, false) => (!(**condition).clone(), b),
         _ => return None,
     };
-    let value = if value.uncast().ty() == place.ty() { value.uncast().clone() } else { (**value).clone().cast(place.ty()) };
+    let value =
+        if value.uncast().ty() == place.ty() { value.uncast().clone() } else { (**value).clone().cast(place.ty()) };
     Some(Stmt::If(condition, vec![Stmt::write(place, value)], Block::new()))
 }
 
@@ -60,5 +61,6 @@ fn winning_value(condition: &Expr, stmt: &Stmt) -> Option<Stmt> {
         _ => return None,
     };
     let has_both = |expr: &Expr| [&place, &**candidate].iter().all(|&side| expr.operands().any(|it| it == side));
-    (wanted.contains(&op) && has_both(value) && has_both(condition)).then(|| Stmt::write(place.clone(), (**candidate).clone()))
+    (wanted.contains(&op) && has_both(value) && has_both(condition))
+        .then(|| Stmt::write(place.clone(), (**candidate).clone()))
 }

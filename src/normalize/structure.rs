@@ -33,7 +33,8 @@ pub fn structure(block: &mut Block) {
 /// Removes the jumps to the end of a block by moving what they skip into the other branch.
 fn drop_final_exits(block: &mut Block, label: Label) {
     let jumps = |branch: &Block| always_escapes(branch) && escapes(branch).contains(&label);
-    let first = block.iter().position(|stmt| matches!(stmt, Stmt::If(_, then, otherwise) if jumps(then) || jumps(otherwise)));
+    let first =
+        block.iter().position(|stmt| matches!(stmt, Stmt::If(_, then, otherwise) if jumps(then) || jumps(otherwise)));
     if let Some(at) = first {
         let rest = block.split_off(at + 1);
         if let Stmt::If(_, then, otherwise) = &mut block[at] {

@@ -149,7 +149,10 @@ pub fn example(formula: &Formula, unknowns: &[Unknown]) -> Option<Vec<i128>> {
     for &unknown in unknowns {
         let within = |low: i128, high: i128| {
             let at_most = Linear { terms: [(unknown, -1)].into(), constant: high };
-            Formula::All(vec![Formula::NotNegative(Linear::unknown(unknown).offset(-low)), Formula::NotNegative(at_most)])
+            Formula::All(vec![
+                Formula::NotNegative(Linear::unknown(unknown).offset(-low)),
+                Formula::NotNegative(at_most),
+            ])
         };
         let allows = |range: Formula| {
             each_case(&Formula::All(parts.iter().cloned().chain([range]).collect()), &mut |_| true).ok()

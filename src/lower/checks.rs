@@ -1,0 +1,164 @@
+//! What the launcher tests before it runs anything.
+
+use super::{FRAME, Lowering};
+use crate::analysis::bounds::Bounds;
+use crate::analysis::dependence::Guard;
+use crate::analysis::effects::VarSet;
+use crate::gpu::{ArrayParam, HostStmt, Param, Refusal, RefusalKind, Reservation};
+use crate::ir::{Block, Expr, Intrinsic, LoopId, Type, VarId};
+use crate::normalize::Assumption;
+use crate::schedule::{Work, bands};
+
+#[derive(Clone)]
+pub struct Conditions {
+    pub assumptions: Vec<Assumption>,
+    pub bounds: Bounds,
+    pub guards: Vec<(Option<LoopId>, Guard)>,
+    /// What one thread runs, in place of a refusal, when an assumption or a guard fails or arrays overlap.
+    pub fallback: Option<Block>,
+}
+
+type Test = (Expr, Refusal);
+
+impl Lowering<'_> {
+    /// Also makes sure that the arrays' sizes in bytes are valid.
+    pub(super) fn parameters(&mut self, params: &[VarId], written: &VarSet, bounds: &Bounds) -> Vec<Param> {
+        let mut described = Vec::new();
+        for &var in params {
+            let length = |extent: &Expr| match extent {
+                Expr::Length(_) => bounds.needed_lengths.get(&var).cloned().unwrap_or(Expr::size(0)),
+                _ => extent.sized().greatest(0),
+            };
+            let shape: Vec<_> = self.vars[var].extents.iter().map(length).collect();
+            if !shape.is_empty() {
+                let name = self.vars[var].name.clone();
+                let length = self.host_value(&format!("{name}_length"), Expr::product(Type::Size, shape.clone()));
+                let is_valid = (&length * self.vars[var].ty.bytes()).at_least(0);
+                self.require((
+                    is_valid,
+                    refusal(RefusalKind::TooLarge, format!("`{name}` would have more than 2^63 bytes")),
+                ));
+                self.lengths.insert(var, length);
+            }
+            described.push(Param {
+                var,
+                array: (!shape.is_empty()).then(|| ArrayParam { shape, is_written: written.contains(&var) }),
+            });
+        }
+        described
+    }
+
+    pub(super) fn checked(&mut self, params: &[Param], works: &[Work], conditions: Conditions) {
+        let assumed: Vec<_> =
+            conditions.assumptions.iter().map(|assumption| self.assumption_test(assumption)).collect();
+        let mut free: Vec<Test> = Vec::new();
+        for (source, guard) in &conditions.guards {
+            let test = self.guard_test(*source, guard);
+            free.extend((!free.iter().any(|(known, _)| *known == test.0)).then_some(test));
+        }
+        if !bands(works).is_empty()
+            || conditions.fallback.is_none()
+            || works.iter().any(|work| !matches!(work, Work::Serial(_)))
+        {
+            free.extend(self.overlap_tests(params));
+        }
+        let in_range: Vec<_> = conditions
+            .bounds
+            .requirements
+            .iter()
+            .map(|(condition, access)| {
+                let (line, element) = (access.site.span.line, Expr::Load(access.clone()).display(&self.vars));
+                let message =
+                    format!("line {line}: {element} leaves its array unless {}", condition.display(&self.vars));
+                (condition.clone(), refusal(RefusalKind::OutOfBounds, message))
+            })
+            .collect();
+
+        let all = |tests: &[Test]| Expr::all(tests.iter().map(|(condition, _)| condition.clone()));
+        let Some(fallback) = conditions.fallback else {
+            assumed.into_iter().chain(free).chain(in_range).for_each(|test| self.require(test));
+            return self.run(works);
+        };
+        for (condition, refusal) in in_range {
+            self.require((condition.or(!all(&assumed)), refusal));
+        }
+        let is_free = all(&assumed).and(all(&free));
+        self.may_overlap = free.is_empty() && bands(works).is_empty();
+        let parallel = self.nested(|this| this.run(works));
+        if is_free.is_true() {
+            return self.plan.extend(parallel);
+        }
+        self.may_overlap = true;
+        self.on_host.retain(|var| params.iter().any(|param| param.var == *var));
+        self.on_device.clear();
+        let in_order = self.nested(|this| this.run_in_order(fallback));
+        self.plan.push(HostStmt::If(is_free, parallel, in_order));
+    }
+
+    /// Lowers the work, with room for the scalars that it keeps on the device.
+    fn run(&mut self, works: &[Work]) {
+        let start = self.plan.len();
+        self.works(works, &VarSet::new());
+        self.flush(&VarSet::new());
+        if !self.slots.is_empty() {
+            let arrays = self.slots.values().map(|&slot| (slot, Expr::size(1))).collect();
+            self.plan.insert(start, HostStmt::Reserve(Reservation { arena: FRAME, arrays, zeroed: false }));
+        }
+    }
+
+    fn require(&mut self, (condition, refusal): Test) {
+        if !condition.is_true() {
+            self.plan.push(HostStmt::Require(condition, refusal));
+        }
+    }
+
+    fn place(&self, source: Option<LoopId>) -> (String, String) {
+        match source.map(|id| &self.sources[id.0 as usize]) {
+            Some(source) => (format!("line {}: ", source.span.line), format!("loop `{}`", source.name)),
+            None => (String::new(), "a loop".into()),
+        }
+    }
+
+    fn assumption_test(&self, assumption: &Assumption) -> Test {
+        let (line, _) = self.place(assumption.source);
+        let message = format!("{line}{}, which needs {}", assumption.meaning, assumption.condition.display(&self.vars));
+        (assumption.condition.clone(), refusal(RefusalKind::Guard, message))
+    }
+
+    fn guard_test(&self, source: Option<LoopId>, guard: &Guard) -> Test {
+        let (line, name) = self.place(source);
+        let message = format!("{line}{name} is parallel only when {}", guard.condition.display(&self.vars));
+        (guard.condition.clone().or(&guard.excuse), refusal(RefusalKind::Guard, message))
+    }
+
+    fn overlap_tests(&self, params: &[Param]) -> Vec<Test> {
+        let arrays: Vec<_> =
+            params.iter().filter_map(|param| Some((param.var, param.array.as_ref()?.is_written))).collect();
+        let range = |array: VarId| {
+            let start = Expr::call(Intrinsic::ArrayAddress(array), Type::Size, []);
+            // Two pointers of unknown reach at least must not be the same.
+            let length = self.lengths[&array].clone();
+            let length = if self.open_ended.contains(&array) {
+                length.greatest(Expr::Length(array).sized().least(1))
+            } else {
+                length
+            };
+            (start.clone(), start + &length * self.vars[array].ty.bytes(), length.equals(0))
+        };
+        let mut tests = Vec::new();
+        for (at, &(a, writes_a)) in arrays.iter().enumerate() {
+            for &(b, _) in arrays[at + 1..].iter().filter(|(_, writes_b)| writes_a || *writes_b) {
+                let ((a_start, a_end, a_is_empty), (b_start, b_end, b_is_empty)) = (range(a), range(b));
+                let is_apart = Expr::any_of([a_end.at_most(b_start), b_end.at_most(a_start), a_is_empty, b_is_empty]);
+                let message =
+                    format!("`{}` and `{}` overlap, and one of them is written", self.vars[a].name, self.vars[b].name);
+                tests.push((is_apart, refusal(RefusalKind::Overlap, message)));
+            }
+        }
+        tests
+    }
+}
+
+fn refusal(kind: RefusalKind, message: String) -> Refusal {
+    Refusal { kind, message }
+}

@@ -1,0 +1,117 @@
+//! Gives each access to device memory one subscript, and writes out the tests of the subscripts that need one.
+
+use super::Lowering;
+use super::kernel::Draft;
+use crate::ir::{Access, Block, Expr, Intrinsic, Stmt, Storage, Type, VarId, Visit};
+use crate::schedule::is_spilled;
+use crate::strategy::layout::is_in_memory;
+use std::collections::BTreeMap;
+
+struct Flattener<'a, 'b> {
+    lowering: &'a mut Lowering<'b>,
+    draft: &'a Draft,
+    /// The scratch array that holds all copies of each large private array.
+    spills: BTreeMap<VarId, VarId>,
+    lengths: BTreeMap<VarId, Expr>,
+}
+
+impl Lowering<'_> {
+    /// Returns the private arrays that moved to scratch memory, with their new homes.
+    pub(super) fn flatten(&mut self, body: &mut Block, draft: &Draft) -> BTreeMap<VarId, VarId> {
+        let mut flattener = Flattener { lowering: self, draft, spills: BTreeMap::new(), lengths: BTreeMap::new() };
+        flattener.block(body);
+        body.rewrite_exprs(&mut |node| flattener.pass_length(node));
+        flattener.spills
+    }
+}
+
+impl Flattener<'_, '_> {
+    fn block(&mut self, block: &mut Block) {
+        for mut stmt in std::mem::take(block) {
+            stmt.blocks_mut().for_each(|inner| self.block(inner));
+            let mut tests = Vec::new();
+            for expr in stmt.exprs_mut() {
+                expr.rewrite(&mut |node| match node {
+                    Expr::Load(access) => {
+                        let (is_inside, zero) = (self.access(access), Expr::int(access.ty, 0));
+                        *node = is_inside.select(std::mem::replace(node, zero.clone()), zero);
+                    }
+                    Expr::Address(access) => tests.push(self.access(access)),
+                    _ => {}
+                });
+            }
+            match &mut stmt {
+                Stmt::Store(access, _) => tests.push(self.access(access)),
+                Stmt::Declare(array) if is_spilled(&self.lowering.vars[*array]) => continue,
+                _ => {}
+            }
+            block.extend(Stmt::when(Expr::all(tests), vec![stmt]));
+        }
+    }
+
+    /// Returns the condition under which the access may happen.
+    fn access(&mut self, access: &mut Access) -> Expr {
+        let variable = self.lowering.vars[access.array].clone();
+        let checked = std::mem::take(&mut access.site.checked);
+        let dimensions = || access.subscripts.iter().zip(&variable.extents);
+        let tested = dimensions().enumerate().filter(|(at, _)| checked >> at & 1 == 1);
+        let tests: Vec<_> =
+            tested.map(|(_, (subscript, extent))| self.test(subscript, extent, access.site.span.line)).collect();
+        if is_in_memory(access, &self.lowering.vars) && !access.subscripts.is_empty() {
+            let is_small = |it: &Expr| Type::I32.holds(it.ty());
+            let is_narrow = self.draft.index == Type::I32
+                && access.subscripts.iter().all(is_small)
+                && !self.lowering.open_ended.contains(&access.array);
+            let convert = |it: &Expr| if is_narrow { it.clone().cast(Type::I32) } else { it.widened() };
+            let mut flat = match &access.subscripts[..] {
+                [only] if matches!(only.uncast(), Expr::Const(_) | Expr::Var(..) | Expr::Load(_)) => only.clone(),
+                all => dimensions()
+                    .skip(1)
+                    .fold(convert(&all[0]), |outer, (it, extent)| outer * convert(extent) + convert(it)),
+            };
+            if is_spilled(&variable) {
+                let length = Expr::product(Type::I64, variable.extents.iter().map(Expr::widened));
+                flat = &self.draft.private_copy.0 * length + flat.cast(Type::I64);
+                let home = self.spills.entry(access.array);
+                access.array = *home.or_insert_with(|| self.lowering.scratch(&variable.name, variable.ty));
+            }
+            access.subscripts = vec![flat];
+            access.array = self.draft.redirected.get(&access.array).copied().unwrap_or(access.array);
+        }
+        Expr::all(tests)
+    }
+
+    fn test(&mut self, subscript: &Expr, extent: &Expr, line: u32) -> Expr {
+        let lowering = &mut *self.lowering;
+        if lowering.options.unchecked && self.draft.fault_word.is_none() {
+            lowering.is_unchecked = true;
+            return Expr::bool(true);
+        }
+        let word = self.draft.fault_word.unwrap_or_else(|| {
+            *lowering
+                .fault_word
+                .get_or_insert_with(|| lowering.vars.array("fault", Type::U32, vec![Expr::i32(1)], Storage::Scratch))
+        });
+        let mut sides = [subscript.widened(), extent.widened()];
+        if sides.iter().all(|side| {
+            Type::I32.holds(side.uncast().ty()) || side.as_int().is_some_and(|it| i32::try_from(it).is_ok())
+        }) {
+            sides = sides.map(|side| side.cast(Type::I32));
+        }
+        let [subscript, extent] = sides;
+        Expr::call(
+            Intrinsic::Inside,
+            Type::Bool,
+            [subscript, extent, lowering.address(word, [Expr::i32(0)]), Expr::i32(line)],
+        )
+    }
+
+    fn pass_length(&mut self, node: &mut Expr) {
+        if let Expr::Length(array) = *node {
+            let name = format!("{}_length", self.lowering.vars[array].name);
+            let length =
+                self.lengths.entry(array).or_insert_with(|| self.lowering.argument(&name, &node.sized(), Type::I64));
+            *node = length.clone();
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! Partial results of folds: how a thread starts one, and how two become one.
+//!
+//! The loop's own statements update the partial results, in the loop's own variables. A fold whose result depends on
+//! the order also keeps the position of its last change, so any two partial results can tell which came first.
+
+use super::Lowering;
+use crate::analysis::carried::Fold;
+use crate::ir::{Block, Combiner, Expr, Intrinsic, Stmt, Type, Unroll, VarId, after_each_write};
+
+const UNTOUCHED: i32 = -1;
+
+#[derive(Clone)]
+struct Part {
+    fold: Fold,
+    /// The fold's variables, then its position and its `saw_nan` if it has them.
+    state: Vec<VarId>,
+    /// The value that a logical fold came in with.
+    start: Option<VarId>,
+}
+
+#[derive(Clone, Default)]
+pub struct Folds {
+    parts: Vec<Part>,
+}
+
+impl Folds {
+    pub fn is_empty(&self) -> bool {
+        self.parts.is_empty()
+    }
+
+    pub fn state(&self) -> Vec<VarId> {
+        self.parts.iter().flat_map(|part| part.state.iter().copied()).collect()
+    }
+
+    pub fn needs_adjacency(&self) -> bool {
+        self.parts.iter().any(|part| part.fold.needs_adjacency())
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn folds(&mut self, folds: &[Fold]) -> Folds {
+        let mut part = |fold: &Fold| {
+            let own = self.vars[fold.vars()[0]].clone();
+            let mut state = fold.vars().to_vec();
+            state.extend(fold.is_ordered().then(|| self.vars.scalar(format!("{}_position", own.name), Type::I64)));
+            state.extend(fold.needs_adjacency().then(|| self.vars.scalar(format!("{}_saw_nan", own.name), Type::Bool)));
+            let start =
+                matches!(fold, Fold::Logical(..)).then(|| self.vars.scalar(format!("{}_before", own.name), own.ty));
+            Part { fold: fold.clone(), state, start }
+        };
+        Folds { parts: folds.iter().map(&mut part).collect() }
+    }
+
+    /// Starts partial results from the variables' values, which count only where `keeps_start` holds.
+    pub(super) fn begin_folds(&self, folds: &Folds, keeps_start: &Expr) -> Block {
+        let mut block = Block::new();
+        for Part { fold, state, start } in &folds.parts {
+            let (var, count) = (state[0], fold.vars().len());
+            let or_else = |identity: Expr| Stmt::Assign(var, keeps_start.clone().select(self.vars.read(var), identity));
+            let [kept, untouched] = [0, UNTOUCHED].map(|position| Expr::int(Type::I64, position));
+            match fold {
+                Fold::Combine(_, op) => block.push(or_else(op.identity(self.vars[var].ty))),
+                Fold::Logical(..) => block.extend(start.map(|start| Stmt::Assign(start, self.vars.read(var)))),
+                // A NaN loses to whatever comes next, so it is the identity here.
+                _ if fold.needs_adjacency() => block.extend([
+                    or_else(Combiner::Max.identity(self.vars[var].ty)),
+                    Stmt::Assign(state[count], keeps_start.clone().select(kept, untouched)),
+                    Stmt::Assign(state[count + 1], Expr::bool(false)),
+                ]),
+                _ => block.extend(state.get(count).map(|&position| Stmt::Assign(position, untouched))),
+            }
+        }
+        block
+    }
+
+    /// The body with the bookkeeping of ordered folds, for the iteration with this number.
+    pub(super) fn marked(&self, folds: &Folds, body: &[Stmt], number: &Expr) -> Block {
+        let mut body = body.to_vec();
+        for Part { fold, state, .. } in folds.parts.iter().filter(|part| part.fold.is_ordered()) {
+            let (count, value) = (fold.vars().len(), self.vars.read(state[0]));
+            let mut marks = vec![Stmt::Assign(state[count], number.clone().cast(Type::I64) + 1)];
+            marks.extend(
+                state
+                    .get(count + 1)
+                    .map(|&saw| Stmt::Assign(saw, self.vars.read(saw).or(value.clone().differs(&value)))),
+            );
+            after_each_write(&mut body, state[0], &marks);
+        }
+        body
+    }
+
+    /// Combines another partial result, which `other` gives variable by variable, into this thread's.
+    fn merge(&mut self, folds: &Folds, other: &dyn Fn(&Self, VarId) -> Expr) -> Block {
+        let mut block = Block::new();
+        for part in &folds.parts {
+            let own: Vec<_> = part.state.iter().map(|&var| self.vars.read(var)).collect();
+            if let Fold::Combine(var, op) = part.fold {
+                let theirs = other(self, var);
+                let theirs = self.define(&mut block, "other", theirs);
+                block.push(Stmt::Assign(var, op.apply(own[0].clone(), theirs)));
+                continue;
+            }
+            let mut theirs = Vec::new();
+            for &var in &part.state {
+                let (name, value) = (format!("other_{}", self.vars[var].name), other(self, var));
+                theirs.push(self.define(&mut block, &name, value));
+            }
+            block.extend(self.merge_choice(part, &own, &theirs));
+        }
+        block
+    }
+
+    fn merge_choice(&self, part: &Part, own: &[Expr], theirs: &[Expr]) -> Block {
+        let count = part.fold.vars().len();
+        let take = |upto: usize| {
+            part.state[..upto].iter().zip(theirs).map(|(&var, it)| Stmt::Assign(var, it.clone())).collect()
+        };
+        let contest = match (&part.fold, part.start) {
+            (Fold::Logical(var, op), Some(start)) => {
+                let is_start = |value: &Expr| {
+                    value.clone().cast(value.ty().promoted()).equals(self.vars.read(start).cast(value.ty().promoted()))
+                };
+                let both = is_start(&theirs[0]).select(own[0].clone(), op.apply(own[0].clone(), theirs[0].clone()));
+                return vec![Stmt::Assign(*var, is_start(&own[0]).select(theirs[0].clone(), both))];
+            }
+            (Fold::Select { contest, .. }, _) => contest,
+            _ => return Block::new(),
+        };
+        let Some(position) = own.get(count) else {
+            return contest
+                .as_ref()
+                .map(|it| Stmt::when(it.wins(&theirs[0], &own[0]), take(count)))
+                .unwrap_or_default();
+        };
+        let are_later = theirs[count].clone().above(position);
+        let Some(contest) = contest else { return Stmt::when(are_later, take(count + 1)) };
+        let beats = |later: &[Expr], earlier: &[Expr]| {
+            later.get(count + 1).cloned().unwrap_or(Expr::bool(false)).or(contest.wins(&later[0], &earlier[0]))
+        };
+        let they_win = position.clone().equals(UNTOUCHED).or(are_later.select(beats(theirs, own), !beats(own, theirs)));
+        let mut block = Stmt::when(theirs[count].clone().differs(UNTOUCHED).and(they_win), take(count + 1));
+        block.extend(
+            part.state.get(count + 1).map(|&saw| Stmt::Assign(saw, own[count + 1].clone().or(&theirs[count + 1]))),
+        );
+        block
+    }
+
+    /// Combines the partial results of the lanes that are a multiple of `nearest` apart, leaving the result in each.
+    pub(super) fn across_lanes(&mut self, folds: &Folds, nearest: Expr, lanes: &Expr) -> Block {
+        if folds.is_empty() || nearest == *lanes {
+            return Block::new();
+        }
+        let distance = self.vars.scalar("distance", Type::I32);
+        let apart = self.vars.read(distance);
+        let shuffled = |this: &Self, var| {
+            Expr::call(Intrinsic::TeamShuffle, this.vars[var].ty, [this.vars.read(var), apart.clone(), lanes.clone()])
+        };
+        let mut body = self.merge(folds, &shuffled);
+        body.push(Stmt::Assign(distance, &apart * 2));
+        vec![Stmt::Assign(distance, nearest), Stmt::While { source: None, condition: apart.below(lanes), body }]
+    }
+
+    /// One scratch array for each variable of the state, with this many elements.
+    pub(super) fn partial_arrays(&mut self, state: &[VarId], arena: u32, length: &Expr) -> Vec<(VarId, VarId)> {
+        let arrays: Vec<_> = state
+            .iter()
+            .map(|&var| (var, self.scratch(&format!("{}_parts", self.vars[var].name), self.vars[var].ty)))
+            .collect();
+        self.reserve(arena, arrays.iter().map(|&(_, array)| (array, length.clone())).collect(), false);
+        arrays
+    }
+
+    pub(super) fn save_partials(&self, arrays: &[(VarId, VarId)], at: &Expr) -> Block {
+        arrays.iter().map(|&(var, array)| self.store(array, [at.clone()], self.vars.read(var))).collect()
+    }
+
+    /// Combines the variables' values with `count` stored partial results, leaving the result in every lane.
+    pub(super) fn gather(
+        &mut self,
+        folds: &Folds,
+        arrays: &[(VarId, VarId)],
+        count: &Expr,
+        place: &dyn Fn(Expr) -> Expr,
+        [lane, lanes]: [&Expr; 2],
+    ) -> Block {
+        let mut block = self.begin_folds(folds, &lane.clone().equals(0));
+        let [worker, workers] = [lane, lanes].map(|it| it.clone().cast(count.ty()));
+        let range = if folds.needs_adjacency() {
+            super::walk::stretch(count, &worker, &workers)
+        } else {
+            [worker, count.clone(), workers]
+        };
+        block.extend(self.repeat("part", range, Unroll::By(4), |this, part| {
+            let stored = |this: &Self, var| {
+                let array = arrays.iter().find(|(own, _)| *own == var).map_or(var, |&(_, array)| array);
+                this.load(array, [place(part.clone())])
+            };
+            this.merge(folds, &stored)
+        }));
+        block.extend(self.across_lanes(folds, Expr::i32(1), lanes));
+        block
+    }
+}

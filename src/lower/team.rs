@@ -1,0 +1,312 @@
+//! A team of threads for each iteration of a band, sharing the bands inside it.
+//!
+//! Every lane of a team runs the statements between the inner bands, so all have the same scalars and take the same
+//! branches. Only the first lane stores. The launcher sizes the team from the length of the rows.
+
+use super::bands::Results;
+use super::flat::is_light;
+use super::folds::Folds;
+use super::kernel::Draft;
+use super::space::{Space, size_of};
+use super::walk::{Crew, Walk};
+use super::{BLOCK, Lowering, block_index, block_size, grid_size, power_of_two_above, resident_threads, thread_index};
+use crate::analysis::effects::{VarSet, changed, changed_outside, declared, escapes, mentioned, read};
+use crate::analysis::poly::Poly;
+use crate::gpu::{MAX_THREADS, WARP};
+use crate::ir::{Block, Dim, Expr, For, Intrinsic, Stmt, Type, Unroll, VarId, Visit};
+use crate::schedule::{Band, Work, bands, filled, in_order, is_spilled, unroll_short_loops};
+use crate::strategy::layout::{merge_contiguous, order_by_stride, traffic};
+use crate::strategy::rows::{can_split, has_contiguous_rows};
+
+/// The length assumed for rows whose bounds are data.
+const UNKNOWN_LENGTH: i32 = 64;
+
+#[derive(Clone)]
+pub struct Team {
+    pub lane: Expr,
+    pub lanes: Expr,
+    /// The arrays that one lane may write and another read.
+    pub contested: VarSet,
+    /// The small arrays of which each lane has a copy.
+    pub copied: VarSet,
+    pub uses_vectors: bool,
+}
+
+impl Lowering<'_> {
+    pub(super) fn rows(&mut self, band: &Band, results: &Results) {
+        let ordered: VarSet =
+            band.carried.folds.iter().filter(|fold| fold.is_ordered()).flat_map(|it| it.vars()).copied().collect();
+        let nests_order = bands(&band.inner).iter().any(|inner| !inner.carried.vars().is_disjoint(&ordered));
+        if nests_order || results.folds.needs_adjacency() || band.earliest.is_some() {
+            return self.flat(band, results);
+        }
+        let is_contiguous = has_contiguous_rows(band, &self.vars);
+        let length = self.row_length(band);
+        let (rows, length) = (size_of(&band.loops), self.host_value("row_length", length));
+        let whole = band;
+        let mut band = band.clone();
+        self.prepare(&mut band.inner, is_contiguous);
+        let is_crowded = rows.clone().at_least(resident_threads() / 4);
+        let needed = power_of_two_above(resident_threads() / &rows).least(power_of_two_above(&length / 4));
+        let can_split = can_split(&band, &self.vars);
+        if !is_contiguous {
+            let few_rows = |this: &mut Self| match can_split {
+                true => this.split_rows(
+                    &band,
+                    &Expr::size(1),
+                    (resident_threads() / &rows).least(&length / 16).greatest(1),
+                    false,
+                ),
+                false => this.whole_rows(&band, results, needed.least(MAX_THREADS), false),
+            };
+            return self.choose(is_crowded.or(length.clone().below(64)), |this| this.flat(whole, results), few_rows);
+        }
+        let bytes = bands(&band.inner)
+            .iter()
+            .flat_map(|it| traffic(&it.body, &self.vars))
+            .map(|it| it.bytes())
+            .max()
+            .unwrap_or(4);
+        let per_lane = self.options.work.unwrap_or(4) * 16 / bytes;
+        let natural = power_of_two_above(length.clone().div_ceil(per_lane)).least(BLOCK);
+        let is_long =
+            (&rows * BLOCK * 2).at_most(resident_threads()).and(length.clone().at_least(BLOCK * per_lane * 4));
+        let splits = (resident_threads() * 4 / (&rows * BLOCK)).least(&length / (BLOCK * per_lane));
+        let lanes = natural.greatest(needed).least(MAX_THREADS);
+        self.choose(
+            is_long.and(Expr::bool(can_split)),
+            |this| this.split_rows(&band, &Expr::size(BLOCK), splits, true),
+            |this| this.whole_rows(&band, results, lanes, true),
+        );
+    }
+
+    /// About how many iterations the longest inner band has.
+    fn row_length(&self, band: &Band) -> Expr {
+        let length = |inner: &Band| {
+            let facts = inner.facts_inside();
+            let count = |counted: &For| {
+                let own = size_of(std::slice::from_ref(counted));
+                let span = Poly::span(counted);
+                let longest =
+                    facts.greatest(&span, band.facts.loops.len()).map(|it| it.bound.to_expr(Type::Size).greatest(0));
+                [Some(own), longest]
+                    .into_iter()
+                    .flatten()
+                    .find(|it| self.is_on_host(it))
+                    .unwrap_or(Expr::size(UNKNOWN_LENGTH))
+            };
+            Expr::product(Type::Size, inner.loops.iter().map(count))
+        };
+        bands(&band.inner)
+            .into_iter()
+            .map(length)
+            .reduce(|a, b| if a.any(&|it| *it == b) { a } else { a.greatest(b) })
+            .unwrap_or(Expr::size(1))
+    }
+
+    fn prepare(&mut self, works: &mut [Work], is_contiguous: bool) {
+        for work in works {
+            match work {
+                Work::Serial(_) => {}
+                Work::Control(_, parts) => parts.iter_mut().for_each(|part| self.prepare(part, is_contiguous)),
+                Work::Band(inner) => {
+                    self.note_mapping(if is_contiguous { &inner.loops } else { &[] }, "thread.x");
+                    unroll_short_loops(&mut inner.body);
+                    order_by_stride(inner, &self.vars);
+                    merge_contiguous(inner, Type::I64, &mut self.vars);
+                }
+            }
+        }
+    }
+
+    /// Lowers a kernel twice, with vectors where the launcher finds all of these bands' rows aligned, and without.
+    pub(super) fn with_and_without_vectors(
+        &mut self,
+        inner: &[&Band],
+        is_wanted: bool,
+        lower: &dyn Fn(&mut Self, bool),
+    ) {
+        let plans: Vec<_> =
+            inner.iter().filter(|it| is_wanted && is_light(&it.body)).filter_map(|it| self.vectors(it, true)).collect();
+        let mut conditions: Vec<Expr> = Vec::new();
+        for condition in plans.iter().flat_map(|plan| plan.condition.conjuncts()) {
+            conditions.extend((!conditions.contains(condition)).then(|| condition.clone()));
+        }
+        let is_aligned = Expr::all(conditions).and(Expr::bool(!plans.is_empty()));
+        self.choose(is_aligned, |this| lower(this, true), |this| lower(this, false));
+    }
+
+    fn whole_rows(&mut self, band: &Band, results: &Results, lanes: Expr, is_contiguous: bool) {
+        self.note_mapping(&band.loops, "block.x");
+        let lanes = self.host_value("lanes", lanes);
+        self.with_and_without_vectors(&bands(&band.inner), is_contiguous, &|this, uses_vectors| {
+            let inner: Vec<_> = bands(&band.inner).iter().map(|inner| this.names(&inner.loops)).collect();
+            let summary =
+                format!("a team of threads for each {}, sharing {}", this.names(&band.loops), inner.join(" and "));
+            this.teams(band, &band.loops, &lanes, Some(results), uses_vectors, ("team", summary), &|this, team, _| {
+                this.team_works(&band.inner, team)
+            });
+        });
+    }
+
+    /// Launches a kernel with a team of `lanes` threads for each iteration of the loops.
+    #[expect(clippy::too_many_arguments)]
+    pub(super) fn teams(
+        &mut self,
+        band: &Band,
+        loops: &[For],
+        lanes: &Expr,
+        results: Option<&Results>,
+        uses_vectors: bool,
+        (name, summary): (&'static str, String),
+        build: &dyn Fn(&mut Self, &Team, &Space) -> Block,
+    ) {
+        let per_block =
+            self.host_value("teams", lanes.clone().above(WARP).select(Expr::size(1), Expr::size(BLOCK) / lanes));
+        let rounds = size_of(loops).div_ceil(&per_block);
+        let rounds = self
+            .private_copies(&band.body)
+            .map_or(rounds.clone(), |copies| rounds.least((copies / &per_block).greatest(1)));
+        let blocks = match results {
+            Some(results) => self.blocks_for(rounds, results),
+            None => rounds.least(self.grid_limit(Dim::X)),
+        };
+        let (lane, in_kernel) = match lanes.as_int() {
+            Some(1) => (Expr::i32(0), Expr::i32(1)),
+            known => (thread_index(Dim::X), known.map_or_else(|| block_size(Dim::X), Expr::i32)),
+        };
+        let copied = declared(&band.body).into_iter().filter(|&var| !is_spilled(&self.vars[var])).collect();
+        let team = Team { lane, lanes: in_kernel, contested: self.contested(band), copied, uses_vectors };
+
+        let space = self.space(loops, Type::I64);
+        let [block, blocks_in_grid, own, teams] =
+            [block_index(Dim::X), grid_size(Dim::X), thread_index(Dim::Y), block_size(Dim::Y)]
+                .map(|it| it.cast(Type::I64));
+        let first = block * &teams + own;
+        let no_folds = Folds::default();
+        let folds = results.map_or(&no_folds, |results| &results.folds);
+        let mut body = self.begin_folds(folds, &Expr::bool(false));
+        body.extend(self.repeat(
+            "row",
+            [first.clone(), space.total.clone(), blocks_in_grid * teams],
+            Unroll::By(1),
+            |this, row| {
+                let work = build(this, &team, &space);
+                [this.decode(&space, row.clone()), this.marked(folds, &work, &row)].concat()
+            },
+        ));
+        if let Some(results) = results {
+            body.extend(self.leave_results(
+                results,
+                team.lanes.clone(),
+                &(&team.lanes * block_size(Dim::Y)),
+                block_index(Dim::X),
+            ));
+        }
+        let summary = format!("{summary}{}.", if uses_vectors { ", in vectors" } else { "" });
+        let mut draft =
+            Draft::new(name, summary, body, blocks.clone(), if lanes.as_int().is_some() { BLOCK } else { MAX_THREADS });
+        draft.block = [lanes.clone(), per_block.clone(), Expr::size(1)];
+        draft.busy_threads = size_of(loops).least(&blocks * &per_block) * lanes;
+        draft.communicates = !team.contested.is_empty();
+        draft.private_copy = (first, blocks * per_block);
+        self.launch(draft);
+    }
+
+    fn contested(&self, band: &Band) -> VarSet {
+        let units: Vec<_> =
+            band.inner.iter().map(|work| (work, mentioned(&in_order(std::slice::from_ref(work))))).collect();
+        let is_contested = |array: &VarId| {
+            let mut users = units.iter().filter(|(_, used)| used.contains(array));
+            let is_alone = matches!(
+                (users.next(), users.next()),
+                (Some((Work::Band(_) | Work::Serial(Stmt::Store(..)), _)), None)
+            );
+            let is_read = read(&band.body).contains(array);
+            let is_only_stored_by_one =
+                !is_read && !bands(&band.inner).iter().any(|it| changed(&it.body).contains(array));
+            is_spilled(&self.vars[*array])
+                || (!is_alone && !is_only_stored_by_one && !declared(&band.body).contains(array))
+        };
+        changed(&band.body).into_iter().filter(|&var| self.vars[var].is_array()).filter(is_contested).collect()
+    }
+
+    pub(super) fn team_works(&mut self, works: &[Work], team: &Team) -> Block {
+        let mut block = Block::new();
+        for work in works {
+            match work {
+                Work::Serial(stmt) => block.extend(self.in_step(stmt, team)),
+                Work::Control(shell, parts) => {
+                    let blocks: Vec<_> = parts.iter().map(|part| self.team_works(part, team)).collect();
+                    block.push(filled(shell, blocks));
+                }
+                Work::Band(inner) => {
+                    let folds = self.folds(&inner.carried.folds);
+                    let whole = [Expr::int(Type::I64, 0), Expr::int(Type::I64, 1)];
+                    let shared = self.shared_band(inner, &folds, team, whole, &team.lane.clone().equals(0));
+                    block.extend(fenced(shared, &inner.body, team));
+                }
+            }
+        }
+        block.dedup_by(|a, b| a == b && matches!(a, Stmt::Effect(Expr::Intrinsic(Intrinsic::TeamBarrier, ..))));
+        block
+    }
+
+    /// Runs the team's part of an inner band, which `groups` teams share, and leaves the folds in every lane.
+    pub(super) fn shared_band(
+        &mut self,
+        band: &Band,
+        folds: &Folds,
+        team: &Team,
+        [group, groups]: [Expr; 2],
+        keeps_start: &Expr,
+    ) -> Block {
+        let vectors = self.vectors(band, true).filter(|_| team.uses_vectors && is_light(&band.body));
+        let unroll = self.unroll_for(&band.body, vectors.as_ref(), if vectors.is_some() { 64 } else { 32 });
+        let crew = Crew {
+            group,
+            groups,
+            member: team.lane.clone().cast(Type::I64),
+            members: team.lanes.clone().cast(Type::I64),
+        };
+        let space = self.space(&band.loops, Type::I64);
+        let walk = Walk {
+            space: &space,
+            body: &band.body,
+            folds,
+            crew,
+            unroll,
+            vectors: vectors.as_ref(),
+            is_one_round: false,
+            cutoff: None,
+        };
+        [self.begin_folds(folds, keeps_start), self.walk(&walk), self.across_lanes(folds, Expr::i32(1), &team.lanes)]
+            .concat()
+    }
+
+    /// A statement that all lanes run together, with its stores left to the first.
+    pub(super) fn in_step(&self, stmt: &Stmt, team: &Team) -> Block {
+        let changed = changed_outside(stmt.stmts());
+        let is_memory = |var: &VarId| self.vars[*var].is_array() && !team.copied.contains(var);
+        let spills = declared(stmt.stmts()).iter().any(is_memory) && !matches!(stmt, Stmt::Declare(_));
+        if !changed.iter().any(is_memory) && !spills {
+            vec![stmt.clone()]
+        } else if changed.iter().all(is_memory) && escapes(stmt.stmts()).is_empty() {
+            fenced(Stmt::when(team.lane.clone().equals(0), vec![stmt.clone()]), stmt.stmts(), team)
+        } else {
+            vec![filled(
+                stmt,
+                stmt.blocks().map(|block| block.iter().flat_map(|inner| self.in_step(inner, team)).collect()),
+            )]
+        }
+    }
+}
+
+/// With a barrier on both sides of every contested write, no lane can read too early or too late.
+fn fenced(block: Block, source: &[Stmt], team: &Team) -> Block {
+    if changed(source).is_disjoint(&team.contested) || team.lanes.as_int() == Some(1) {
+        return block;
+    }
+    let barrier = vec![Stmt::effect(Intrinsic::TeamBarrier, [team.lanes.clone()])];
+    [barrier.clone(), block, barrier].concat()
+}

@@ -1,0 +1,427 @@
+//! Tiles for iterations that share operands: a block stages them in shared memory, a thread keeps a tile in registers.
+//!
+//! While one stretch of the inner loops runs from shared memory, the next is on its way from device memory. Iterations
+//! past the band's edge repeat the last one and store nothing. When tiles are too few, the inner loops are split too.
+
+mod stage;
+
+use super::kernel::Draft;
+use super::space::{MOST_NARROW, Space, size_of};
+use super::split::Parts;
+use super::{Lowering, barrier, block_index, grid_size, multiprocessors, thread_index};
+use crate::analysis::effects::{changed, changed_outside, mentioned};
+use crate::analysis::poly::Poly;
+use crate::gpu::MAX_SHARED_BYTES;
+use crate::ir::{Access, BinaryOp, Block, Dim, Expr, For, Stmt, Storage, Type, Unroll, VarId, Visit, relocate};
+use crate::normalize::structure;
+use crate::schedule::{Band, Work};
+use crate::strategy::layout::{Traffic, sure_traffic, traffic};
+use crate::strategy::reuse::Product;
+use crate::strategy::rows::can_split;
+use stage::Operand;
+use std::collections::BTreeMap;
+
+/// The scratch memory that the partial results of a split may take.
+const MOST_PARTIAL_BYTES: u32 = 48 << 20;
+
+#[derive(Clone, Copy, PartialEq)]
+struct Shape {
+    /// Along the rows, then along the columns.
+    threads: [u32; 2],
+    per_thread: [u32; 2],
+    /// How many iterations of the inner loops are staged at once.
+    depth: u32,
+    /// How many blocks a multiprocessor should have before the inner loops are left whole.
+    wanted_blocks: u32,
+}
+
+impl Shape {
+    fn size(self, side: usize) -> u32 {
+        self.threads[side] * self.per_thread[side]
+    }
+
+    fn block(self) -> u32 {
+        self.threads[0] * self.threads[1]
+    }
+}
+
+/// The rows or the columns of a block's tile.
+struct Side {
+    space: Space,
+    /// The number of the tile's first iteration.
+    first: Expr,
+    thread: Expr,
+    threads: u32,
+    per_thread: u32,
+    /// How many of a thread's iterations are adjacent, so that it reads their operands as one vector.
+    run: u32,
+}
+
+impl Side {
+    /// Where in the tile a thread's iteration is.
+    fn place(&self, own: &Expr) -> Expr {
+        own / self.run * (self.threads * self.run) + &self.thread * self.run + own % self.run
+    }
+
+    fn clamped(&self, place: Expr) -> Expr {
+        (&self.first + place).least(&self.space.total - 1)
+    }
+}
+
+/// A product being lowered.
+struct Tile<'a> {
+    product: &'a Product,
+    shape: Shape,
+    sides: [Side; 2],
+    depth: Space,
+    operands: Vec<Operand>,
+    /// The register array for each variable that lives through the inner loops.
+    kept: BTreeMap<VarId, VarId>,
+}
+
+impl Lowering<'_> {
+    pub(super) fn tiled(&mut self, band: &Band, product: &Product, general: impl FnOnce(&mut Self)) {
+        let [rows, columns, depth] = [&product.rows, &product.columns, &product.depth].map(|loops| size_of(loops));
+        if !self.is_on_host(&depth) {
+            return general(self);
+        }
+        self.note_mapping(&product.batch, "block.x");
+        self.note_mapping(&product.rows, "y");
+        self.note_mapping(&product.columns, "x");
+        let is_short = Expr::all([size_of(&band.loops), depth.clone()].map(|size| size.at_most(MOST_NARROW)))
+            .and(self.has_short_arrays(&band.body));
+        let has_reuse =
+            if product.rows.is_empty() { columns.at_least(256) } else { rows.at_least(12).and(columns.at_least(12)) };
+        let [large, small] = self.shapes(product);
+        let fills_device = self.tile_count(product, large).at_least(multiprocessors()).or(Expr::bool(large == small));
+        let tiles = |this: &mut Self| {
+            this.choose(
+                fills_device,
+                |it| it.tile_kernel(band, product, large),
+                |it| it.tile_kernel(band, product, small),
+            )
+        };
+        self.choose(is_short.and(has_reuse).and(depth.at_least(4)), tiles, general);
+    }
+
+    /// The shape for a band that fills the device with it, and the shape for a smaller one.
+    fn shapes(&self, product: &Product) -> [Shape; 2] {
+        let variable_words =
+            |var: VarId| self.vars[var].ty.bytes().div_ceil(4) * self.vars[var].constant_length().unwrap_or(1) as u32;
+        let words: u32 = changed_outside(&product.step).into_iter().map(variable_words).sum();
+        let bytes =
+            [&product.along_rows, &product.along_columns].map(|side| side.iter().map(Traffic::bytes).sum::<u32>());
+        let fitted = |mut shape: Shape| {
+            while shape.depth > 1
+                && 2 * shape.depth * (0..2).map(|side| (shape.size(side) + 16) * bytes[side]).sum::<u32>()
+                    > MAX_SHARED_BYTES
+            {
+                shape.depth /= 2;
+            }
+            shape
+        };
+        if product.rows.is_empty() {
+            let per_thread = [1, self.options.work.unwrap_or(if words <= 8 { 4 } else { 2 })];
+            return [Shape { threads: [1, 128], per_thread, depth: 128, wanted_blocks: 32 }; 2];
+        }
+        let operand_words = bytes[0].max(bytes[1]) / 4;
+        let per_thread = match words.max(operand_words) {
+            ..=1 => [8, 8],
+            2 => [8, 4],
+            _ => [4, 4],
+        };
+        let shape = |per_thread, depth| fitted(Shape { threads: [16, 16], per_thread, depth, wanted_blocks: 1 });
+        match self.options.tile {
+            Some(tile) => {
+                [shape(
+                    tile.map(|size| (size / 16).clamp(1, 8).next_power_of_two()),
+                    self.options.work.unwrap_or(8).next_power_of_two(),
+                ); 2]
+            }
+            None => [shape(per_thread, 8), shape([4, 4], 16)],
+        }
+    }
+
+    fn tile_count(&self, product: &Product, shape: Shape) -> Expr {
+        size_of(&product.batch)
+            * size_of(&product.rows).div_ceil(shape.size(0))
+            * size_of(&product.columns).div_ceil(shape.size(1))
+    }
+
+    /// How many iterations of the inner loops one block runs, and the band that is split if that is not all of them.
+    fn stretch_of<'b>(&mut self, band: &'b Band, product: &Product, shape: Shape) -> (Expr, Option<(usize, &'b Band)>) {
+        let depth = size_of(&product.depth);
+        let inner = band.inner.iter().enumerate().find_map(|(at, work)| match work {
+            Work::Band(inner) if changed_outside(&product.step).is_subset(&inner.carried.vars()) => {
+                Some((at, &**inner))
+            }
+            _ => None,
+        });
+        let Some((_, split)) = inner.filter(|_| can_split(band, &self.vars)) else { return (depth, None) };
+        let bytes = split.carried.vars().iter().map(|&var| self.vars[var].ty.bytes()).sum::<u32>()
+            + if split.is_ordered() { 16 } else { 0 };
+        let wanted = multiprocessors() * shape.wanted_blocks / self.tile_count(product, shape);
+        let splits = wanted
+            .least(&depth / 256)
+            .least(Expr::size(MOST_PARTIAL_BYTES) / (size_of(&band.loops) * bytes.max(1)))
+            .greatest(1);
+        (self.host_value("stretch", depth.div_ceil(splits * shape.depth) * shape.depth), inner)
+    }
+
+    fn tile_kernel(&mut self, band: &Band, product: &Product, shape: Shape) {
+        let (stretch, inner) = self.stretch_of(band, product, shape);
+        let splits = if inner.is_some() {
+            self.host_value("splits", size_of(&product.depth).div_ceil(&stretch))
+        } else {
+            Expr::size(1)
+        };
+        let parts = inner.map(|(_, inner)| self.parts(band, inner, &splits, splits.clone().above(1)));
+        let split = self.counting("split", &splits, Type::I32);
+        let loops = [&product.rows, &product.columns];
+        let tiles = [0, 1].map(|side| {
+            self.counting(
+                ["row_tile", "column_tile"][side],
+                &size_of(loops[side]).div_ceil(shape.size(side)),
+                Type::I32,
+            )
+        });
+        let widest = product.along_rows.iter().chain(&product.along_columns).map(Traffic::bytes).max().unwrap_or(4);
+        let sides = [0, 1].map(|side| Side {
+            space: self.space(loops[side], Type::I32),
+            first: tiles[side].counter_value() * shape.size(side),
+            thread: if side == 0 {
+                thread_index(Dim::X) / shape.threads[1] % shape.threads[0]
+            } else {
+                thread_index(Dim::X) % shape.threads[1]
+            },
+            threads: shape.threads[side],
+            per_thread: shape.per_thread[side],
+            run: if product.rows.is_empty() { 1 } else { shape.per_thread[side].min(16 / widest) },
+        });
+        let depth = self.space(&product.depth, Type::I32);
+        let mut tile = Tile { product, shape, sides, depth, operands: Vec::new(), kept: BTreeMap::new() };
+        tile.operands = self.operands(&tile);
+
+        let mut each_tile = Block::new();
+        let stretch = self.argument("stretch", &stretch, Type::I32);
+        let begin = self.define(&mut each_tile, "begin", split.counter_value() * &stretch);
+        let end = self.define(&mut each_tile, "end", (&begin + stretch).least(&tile.depth.total));
+        let is_split = self.argument("splits", &splits, Type::I32).above(1);
+        each_tile.extend(self.tile_body(
+            band,
+            &mut tile,
+            [begin, end],
+            parts.as_ref().map(|parts| (parts, &split, is_split)),
+        ));
+
+        let blocks: Vec<For> = product.batch.iter().cloned().chain([split]).chain(tiles).collect();
+        let space = self.space(&blocks, Type::I32);
+        let range = [block_index(Dim::X), space.total.clone(), grid_size(Dim::X)];
+        let body =
+            self.repeat("tile", range, Unroll::By(1), |this, number| [this.decode(&space, number), each_tile].concat());
+        let summary = format!(
+            "tiles of {} x {} ({}; {}), {} x {} in each thread, with the operands of {} staged {} at a time.",
+            shape.size(0),
+            shape.size(1),
+            self.names(&product.rows),
+            self.names(&product.columns),
+            shape.per_thread[0],
+            shape.per_thread[1],
+            self.names(&product.depth),
+            shape.depth,
+        );
+        let draft = Draft::new(
+            "tiled",
+            summary.replace("(; ", "("),
+            body,
+            size_of(&blocks).least(self.grid_limit(Dim::X)),
+            shape.block(),
+        );
+        self.launch(Draft { index: Type::I32, min_blocks: Some(512 / shape.block()), ..draft });
+        if let (Some((at, _)), Some(parts)) = (inner, parts) {
+            self.choose(splits.above(1), |this| this.combine_rows(band, at, &parts, &Vec::new(), None), |_| {});
+        }
+    }
+
+    fn tile_body(
+        &mut self,
+        band: &Band,
+        tile: &mut Tile,
+        range: [Expr; 2],
+        split: Option<(&Parts, &For, Expr)>,
+    ) -> Block {
+        let (mut prologue, mut step, mut epilogue) =
+            (tile.product.prologue.clone(), tile.product.step.clone(), tile.product.epilogue.clone());
+        self.hoist_fixed_loads(band, tile.product, &mut prologue, &mut step);
+        if let Some((parts, split, is_split)) = split {
+            prologue.extend(self.begin_folds(&parts.folds, &!is_split.clone()));
+            step = self.marked(&parts.folds, &step, &split.counter_value());
+            let row = self.space(&band.loops, Type::I32).number();
+            epilogue = vec![Stmt::If(
+                is_split,
+                self.save_partials(&parts.arrays, &parts.place(row, split.counter_value())),
+                epilogue,
+            )];
+        }
+        let (set, used) = (&changed(&prologue) | &changed_outside(&step), &mentioned(&step) | &mentioned(&epilogue));
+        for var in &set & &used {
+            let variable = self.vars[var].clone();
+            let extents = tile.shape.per_thread.map(Expr::i32).into_iter().chain(variable.extents).collect();
+            tile.kept.insert(var, self.vars.array(variable.name, variable.ty, extents, Storage::Local));
+        }
+        let start = self.each_iteration(tile, &prologue, false, &|_, _, _| None);
+        let offsets = self.operand_offsets(tile);
+        let inner = self.inner_loops(tile, &step, range);
+        [start, offsets, inner, self.each_iteration(tile, &epilogue, true, &|_, _, _| None)].concat()
+    }
+
+    /// Loads once what no iteration of the inner loops changes.
+    fn hoist_fixed_loads(&mut self, band: &Band, product: &Product, prologue: &mut Block, step: &mut Block) {
+        let (facts, varying) = (band.facts_inside(), changed(step));
+        let moves = |var| varying.contains(&var) || product.depth.iter().any(|counted| counted.counter == var);
+        let sure = sure_traffic(step, &self.vars);
+        for load in traffic(step, &self.vars).into_iter().filter(|load| !load.offset.reads(&moves)) {
+            let mut dimensions = load.access.subscripts.iter().zip(&self.vars[load.access.array].extents);
+            if sure.iter().any(|it| it.access == load.access)
+                || dimensions.all(|(it, extent)| facts.is_inside(&Poly::of(it), &Poly::of(extent)))
+            {
+                let (name, place) = (format!("{}_own", self.vars[load.access.array].name), Expr::Load(load.access));
+                let value = self.define(prologue, &name, place.clone());
+                relocate(step, &|node| (*node == place).then(|| value.clone()));
+            }
+        }
+    }
+
+    /// The statements once for each of a thread's iterations, or only for those that exist.
+    fn each_iteration(
+        &mut self,
+        tile: &Tile,
+        stmts: &Block,
+        existing: bool,
+        operand: &dyn Fn(&Self, &Expr, [&Expr; 2]) -> Option<Expr>,
+    ) -> Block {
+        let [rows, columns] = &tile.sides;
+        let on_side = |this: &mut Self, side: &Side, own: &Expr, inside: Block| {
+            let (number, decode) =
+                (&side.first + side.place(own), this.decode(&side.space, side.clamped(side.place(own))));
+            let exists = if existing && !side.space.loops.is_empty() {
+                number.below(&side.space.total)
+            } else {
+                Expr::bool(true)
+            };
+            Stmt::when(exists, [decode, inside].concat())
+        };
+        self.unrolled("row", rows.per_thread, |this, row| {
+            let inside = this.unrolled("column", columns.per_thread, |this, column| {
+                let mut body = stmts.clone();
+                body.rewrite(&mut |stmt| {
+                    if matches!(stmt, Stmt::Declare(var) if tile.kept.contains_key(var)) {
+                        *stmt = Stmt::If(Expr::bool(false), Block::new(), Block::new());
+                    }
+                });
+                relocate(&mut body, &|node| {
+                    let Some(&home) = node.variable().and_then(|var| tile.kept.get(&var)) else {
+                        return operand(this, node, [&row, &column]);
+                    };
+                    let mut element: Access = this.vars.element(
+                        home,
+                        [row.clone(), column.clone()].into_iter().chain(node.operands().cloned()).collect(),
+                    );
+                    if let Expr::Load(access) = node {
+                        (element.site.span, element.site.checked) = (access.site.span, access.site.checked << 2);
+                    }
+                    Some(Expr::Load(element))
+                });
+                on_side(this, columns, &column, body)
+            });
+            on_side(this, rows, &row, inside)
+        })
+    }
+
+    fn inner_loops(&mut self, tile: &Tile, step: &Block, [begin, end]: [Expr; 2]) -> Block {
+        let depth = tile.shape.depth;
+        let buffer = self.vars.scalar("buffer", Type::I32);
+        let current = self.vars.read(buffer);
+        let rounds = self.repeat("at", [&begin - depth, end.clone(), Expr::i32(depth)], Unroll::By(1), |this, at| {
+            let has_next = (&at + depth).below(&end);
+            let (plain_step, is_plain) = this.without_edge_tests(tile, step, &at);
+            let mut run = |count: Expr, unroll, step: &Block| {
+                this.repeat("ahead", [Expr::i32(0), count, Expr::i32(1)], unroll, |this, ahead| {
+                    let reads = this.read_operands(tile, &current, &ahead);
+                    let steps =
+                        this.each_iteration(tile, step, false, &|this, node, own| this.operand_value(tile, node, own));
+                    [this.decode(&tile.depth, &at + ahead), reads, steps].concat()
+                })
+            };
+            let whole = run(Expr::i32(depth), if depth > 16 { Unroll::By(8) } else { Unroll::Full }, &plain_step);
+            let careful = run((&end - &at).least(depth), Unroll::By(1), step);
+            let run = Stmt::If((&at + depth).at_most(&end).and(is_plain), whole, careful);
+            let other = Expr::i32(1) - &current;
+            let (fetch, share) = (this.fetch_operands(tile, &(&at + depth)), this.share_operands(tile, &other));
+            let turn = vec![barrier(), Stmt::Assign(buffer, other)];
+            [
+                Stmt::when(has_next.clone(), fetch),
+                Stmt::when(at.at_least(&begin), vec![run]),
+                Stmt::when(has_next, share),
+                turn,
+            ]
+            .concat()
+        });
+        [vec![Stmt::Assign(buffer, Expr::i32(0))], rounds].concat()
+    }
+
+    /// The step without its comparisons of counters, such as `j != i`, and the condition for all of those to hold
+    /// throughout the stretch that starts at `at`.
+    fn without_edge_tests(&self, tile: &Tile, step: &Block, at: &Expr) -> (Block, Expr) {
+        let spans = [
+            (&tile.sides[0].space, &tile.sides[0].first, tile.shape.size(0)),
+            (&tile.sides[1].space, &tile.sides[1].first, tile.shape.size(1)),
+            (&tile.depth, at, tile.shape.depth),
+        ];
+        let range = |gap: Poly| {
+            let mut ends = [gap.clone(), gap];
+            for (space, first, size) in spans.iter().filter(|(space, ..)| space.loops.len() == 1) {
+                let counted = &space.loops[0];
+                let slope = ends[0].linear_in(&counted.counter_value())?.0.as_constant()? * counted.direction();
+                let steps = [(*first).clone(), *first + (size - 1)]
+                    .map(|step| Poly::of(&counted.counter_after(step.cast(Type::I64))));
+                for (end, value) in ends.iter_mut().zip(if slope < 0 { [1, 0] } else { [0, 1] }) {
+                    *end = end.with_value(counted.counter, &steps[value]);
+                }
+            }
+            Some(ends).filter(|ends| ends.iter().all(|end| !end.atoms().any(Expr::has_load)))
+        };
+        let unknown = &changed(step)
+            | &spans
+                .iter()
+                .flat_map(|(space, ..)| &space.loops)
+                .map(|it| it.counter)
+                .chain(tile.kept.keys().copied())
+                .collect();
+        let throughout = |test: &Expr| {
+            let Expr::Binary(op, a, b) = test else { return None };
+            let gap = (op.is_comparison() && a.ty().is_signed_integer()).then(|| Poly::of(a) - Poly::of(b))?;
+            let [least, most] = range(gap)
+                .filter(|ends| !ends[0].reads(&|var| unknown.contains(&var)))?
+                .map(|end| end.to_expr(Type::I64));
+            match op {
+                BinaryOp::Ne => Some(least.above(0).or(most.below(0))),
+                BinaryOp::Lt | BinaryOp::Le => Some(Expr::binary(*op, most, Expr::int(Type::I64, 0))),
+                BinaryOp::Gt | BinaryOp::Ge => Some(Expr::binary(*op, least, Expr::int(Type::I64, 0))),
+                _ => None,
+            }
+        };
+        let (mut plain, mut conditions) = (step.clone(), Vec::new());
+        for stmt in &mut plain {
+            if let Stmt::If(condition, ..) = stmt {
+                let tests = condition
+                    .conjuncts()
+                    .into_iter()
+                    .filter(|test| throughout(test).map(|it| conditions.push(it)).is_none());
+                *condition = Expr::all(tests.cloned().collect::<Vec<_>>());
+            }
+        }
+        structure(&mut plain);
+        (plain, Expr::all(conditions))
+    }
+}

@@ -1,0 +1,399 @@
+//! Chooses which loops form bands.
+//!
+//! A loop is tried as it is, then with an inner loop moved outside it, then as a search, then cut into pieces.
+//! Whatever remains stays in order around the bands inside it.
+
+use super::atomics::make_atomic;
+use super::distribute::{pieces, with_inner_cut};
+use super::perfect::{hoistings, inner_loop, rectangular};
+use super::promote::{Promoted, promote};
+use super::search::split_search;
+use super::{Band, Work, bands, constant_trips, filled, in_order, nested, unroll_short_loops};
+use crate::analysis::carried::Carried;
+use crate::analysis::dependence::Guard;
+use crate::analysis::effects::{VarSet, changed, changed_outside, declared, escapes, may_fault};
+use crate::analysis::facts::Facts;
+use crate::analysis::verdict::{Independence, classify};
+use crate::ir::{Block, Expr, For, LoopId, Stmt, Storage, VarId, Variable, Variables, Visit};
+use crate::report::Verdict;
+use std::collections::BTreeSet;
+
+/// A loop of at most this many iterations is not worth a team, or a launch inside a host loop.
+const SHORT: i128 = 16;
+/// A larger private array lives in scratch memory, since CUDA reserves local memory for every thread it could run.
+const MOST_LOCAL_BYTES: i128 = 4096;
+
+pub struct Scheduler<'a> {
+    pub vars: &'a mut Variables,
+    pub strict_fp: bool,
+    /// The loops that the user wants to stay in order.
+    pub kept_serial: BTreeSet<LoopId>,
+    /// The loops that the user wants on the grid, however short they are.
+    pub wanted: BTreeSet<LoopId>,
+    /// The conditions that the bands rest on.
+    pub guards: Vec<(Option<LoopId>, Guard)>,
+}
+
+/// Who runs the statements around a band.
+#[derive(Clone, Copy)]
+enum Runner<'a> {
+    Host,
+    /// Every thread of a team, inside a band that changes these variables.
+    Team(&'a VarSet),
+}
+
+/// Whether a thread's private array is too large for its local memory.
+pub fn is_spilled(variable: &Variable) -> bool {
+    let bytes = variable.constant_length().map(|length| length * i128::from(variable.ty.bytes()));
+    variable.storage == Storage::Local && bytes.is_none_or(|bytes| bytes > MOST_LOCAL_BYTES)
+}
+
+fn is_short(stmt: &Stmt) -> bool {
+    fn iterations(stmt: &Stmt) -> Option<i128> {
+        let inside = stmt.blocks().flatten().try_fold(1, |most, inner| Some(iterations(inner)?.max(most)))?;
+        match stmt {
+            Stmt::For(counted) => constant_trips(counted)?.checked_mul(inside),
+            Stmt::While { .. } => None,
+            _ => Some(inside),
+        }
+    }
+    iterations(stmt).is_some_and(|count| count <= SHORT)
+}
+
+impl Scheduler<'_> {
+    pub fn schedule(&mut self, body: &Block, facts: &Facts) -> Vec<Work> {
+        self.block(body, facts, Runner::Host)
+    }
+
+    fn block(&mut self, block: &[Stmt], facts: &Facts, runner: Runner) -> Vec<Work> {
+        let (mut works, mut facts) = (Vec::new(), facts.clone());
+        for stmt in block {
+            let is_wanted =
+                stmt.any(&|it| matches!(it, Stmt::For(it) if it.source.is_some_and(|id| self.wanted.contains(&id))));
+            match stmt {
+                _ if !stmt.any(&Stmt::is_loop) => works.push(Work::Serial(stmt.clone())),
+                _ if matches!(runner, Runner::Team(_)) && is_short(stmt) && !is_wanted => {
+                    works.push(Work::Serial(stmt.clone()))
+                }
+                Stmt::For(counted) => self.counted(counted, &facts, runner, &mut works, true),
+                _ => self.control(stmt, &facts, runner, &mut works),
+            }
+            facts.pass(stmt);
+        }
+        works
+    }
+
+    /// Keeps the statement in order, around the bands inside it.
+    fn control(&mut self, stmt: &Stmt, facts: &Facts, runner: Runner, works: &mut Vec<Work>) {
+        let known = self.guards.len();
+        let blocks = facts.in_blocks(stmt).into_iter().zip(stmt.blocks());
+        let mut parts: Vec<_> = blocks.map(|(inside, block)| self.block(block, &inside, runner)).collect();
+        if let (Stmt::Scope(label, _), [part]) = (stmt, &mut parts[..]) {
+            let jumps = |work: &Work| escapes(&in_order(std::slice::from_ref(work))).contains(label);
+            let first_jump = part.iter().position(jumps).unwrap_or(part.len());
+            works.extend(part.drain(..first_jump));
+            if bands(part).is_empty() {
+                return works.push(Work::Serial(Stmt::Scope(*label, in_order(part))));
+            }
+        }
+        let is_worthwhile =
+            |band: &&Band| !stmt.is_loop() || !band.to_block().iter().all(is_short) || self.is_wanted(&band.loops[0]);
+        if parts.iter().any(|part| bands(part).iter().any(is_worthwhile)) || self.sizes_array_inside(stmt.stmts()) {
+            works.push(Work::Control(filled(stmt, std::iter::repeat(Block::new())), parts));
+        } else {
+            self.guards.truncate(known);
+            works.push(Work::Serial(stmt.clone()));
+        }
+    }
+
+    fn is_wanted(&self, counted: &For) -> bool {
+        counted.source.is_some_and(|id| self.wanted.contains(&id))
+    }
+
+    fn is_kept_serial(&self, counted: &For) -> bool {
+        counted.source.is_some_and(|id| self.kept_serial.contains(&id))
+    }
+
+    /// Whether the statements declare an array whose size only they know, so that the host has to reserve it.
+    fn sizes_array_inside(&self, stmts: &[Stmt]) -> bool {
+        let changed = changed(stmts);
+        declared(stmts)
+            .iter()
+            .any(|&var| self.vars[var].extents.iter().any(|it| it.reads(&|read| changed.contains(&read))))
+    }
+
+    fn counted(&mut self, counted: &For, facts: &Facts, runner: Runner, works: &mut Vec<Work>, may_cut: bool) {
+        let is_host = matches!(runner, Runner::Host);
+        let earlier = starting_values(works);
+        let attempt = self.independent(counted, facts, &earlier, runner);
+        let is_shared = |it: &Independence| it.accumulated.iter().any(|cells| !cells.is_scattered);
+        if is_host && attempt.as_ref().is_none_or(|(_, it)| is_shared(it)) {
+            if let Some((hoisted, independence)) = self.hoisted(counted, facts) {
+                return works.push(self.band(hoisted, independence, facts, runner));
+            }
+            if attempt.is_none()
+                && (self.searched(counted, facts, works) || (may_cut && self.freed_by_cuts(counted, facts, works)))
+            {
+                return;
+            }
+        }
+        let Some((promoted, independence)) = attempt else { return self.serial(counted, facts, runner, works) };
+        if is_host && may_cut && self.deepened_by_cuts(counted, facts, works) {
+            return;
+        }
+        self.start_promoted(&promoted, works);
+        works.push(self.band(promoted.counted, independence, facts, runner));
+        works.extend(promoted.after.into_iter().map(Work::Serial));
+    }
+
+    fn serial(&mut self, counted: &For, facts: &Facts, runner: Runner, works: &mut Vec<Work>) {
+        let mut inside = Vec::new();
+        self.control(&counted.clone().into(), facts, runner, &mut inside);
+        if let (Runner::Team(_), [Work::Serial(_)]) = (runner, &inside[..]) {
+            // A register spares the loop its loads and stores, and lets a tile hold the element.
+            let promoted = promote(counted, facts, &starting_values(works), self.vars);
+            self.start_promoted(&promoted, works);
+            inside = [promoted.counted.into()].into_iter().chain(promoted.after).map(Work::Serial).collect();
+        }
+        works.extend(inside);
+    }
+
+    fn start_promoted(&self, promoted: &Promoted, works: &mut Vec<Work>) {
+        let is_absorbed =
+            |work: &Work| matches!(work, Work::Serial(Stmt::Store(cell, _)) if promoted.absorbed.contains(cell));
+        let recent = works.split_off(works.len() - starting_values(works).len());
+        works.extend(recent.into_iter().filter(|work| !is_absorbed(work)));
+        works.extend(promoted.before.iter().cloned().map(Work::Serial));
+    }
+
+    /// The loop, ready to be a band, if kernels can run its iterations at the same time.
+    fn independent(
+        &mut self,
+        counted: &For,
+        facts: &Facts,
+        earlier: &[Stmt],
+        runner: Runner,
+    ) -> Option<(Promoted, Independence)> {
+        let mut attempt = |counted: &For| {
+            let promoted = promote(counted, facts, earlier, self.vars);
+            let independence = self.runnable(&promoted.counted, facts, runner)?;
+            Some((promoted, independence))
+        };
+        let plain = attempt(counted);
+        let mut unrolled = counted.clone();
+        if plain.as_ref().is_some_and(|(_, it)| it.accumulated.is_empty()) || !unroll_short_loops(&mut unrolled.body) {
+            return plain;
+        }
+        let shared = |attempt: &Option<(Promoted, Independence)>| {
+            attempt.as_ref().map_or(usize::MAX, |(_, it)| it.accumulated.len())
+        };
+        let unrolled = attempt(&unrolled);
+        if shared(&unrolled) < shared(&plain) { unrolled } else { plain }
+    }
+
+    fn runnable(&self, counted: &For, facts: &Facts, runner: Runner) -> Option<Independence> {
+        let independence = classify(counted, facts, self.vars, self.strict_fp).ok()?;
+        let Independence { carried, accumulated, .. } = &independence;
+        // Atomics would add floats in another order on each run.
+        let is_repeatable =
+            accumulated.iter().all(|cells| cells.is_scattered || !cells.op.rounds(self.vars[cells.array].ty));
+        let spills = declared(&counted.body).iter().any(|&var| is_spilled(&self.vars[var]));
+        let can_scan = !spills && !carried.folds.iter().any(|fold| fold.needs_adjacency());
+        let suits_runner = match runner {
+            Runner::Host => carried.scans.is_empty() || can_scan,
+            Runner::Team(changed_around) => {
+                // Each thread of a team has its own copy of a small array.
+                let is_copied = |var: &VarId| {
+                    changed_around.contains(var) && self.vars[*var].is_array() && !is_spilled(&self.vars[*var])
+                };
+                carried.scans.is_empty() && !spills && !changed_outside(&counted.body).iter().any(is_copied)
+            }
+        };
+        let is_refused =
+            self.is_kept_serial(counted) && !(independence.carried.is_empty() && self.has_free_inner(counted));
+        (is_repeatable && suits_runner && !is_refused && !self.sizes_array_inside(&[counted.clone().into()]))
+            .then_some(independence)
+    }
+
+    fn has_free_inner(&self, counted: &For) -> bool {
+        inner_loop(counted).is_some_and(|inner| !self.is_kept_serial(&inner) || self.has_free_inner(&inner))
+    }
+
+    /// The nest with an inner loop outermost, if that loop's iterations then share nothing.
+    fn hoisted(&self, counted: &For, facts: &Facts) -> Option<(For, Independence)> {
+        hoistings(counted).into_iter().find_map(|hoisted| {
+            let independence = self.runnable(&hoisted, facts, Runner::Host).filter(Independence::is_plain)?;
+            independence.marked.is_empty().then_some((hoisted, independence))
+        })
+    }
+
+    fn searched(&mut self, counted: &For, facts: &Facts, works: &mut Vec<Work>) -> bool {
+        let search = split_search(counted, facts, self.vars).filter(|_| !is_short(&counted.clone().into()));
+        let Some(search) = search else { return false };
+        let Some(finding) = self.runnable(&search.finder, facts, Runner::Host) else { return false };
+        self.guards.extend(search.guards.into_iter().map(|guard| (counted.source, guard)));
+        works.extend(search.start.into_iter().map(Work::Serial));
+        let mut finder = self.band(search.finder, finding, facts, Runner::Host);
+        if let Work::Band(band) = &mut finder {
+            band.earliest = Some(search.earliest);
+        }
+        works.push(finder);
+        works.extend(self.block(&search.rest, facts, Runner::Host));
+        true
+    }
+
+    /// Cuts a serial loop where that turns some piece into a band.
+    fn freed_by_cuts(&mut self, counted: &For, facts: &Facts, works: &mut Vec<Work>) -> bool {
+        for whole in [counted.clone(), with_inner_cut(counted, facts, self.vars)] {
+            let (pieces, guards) = pieces(&whole, facts, self.vars, &|_, _| true);
+            let mut is_free = |piece: &For| {
+                self.independent(piece, facts, &[], Runner::Host).is_some() || self.hoisted(piece, facts).is_some()
+            };
+            let free: Vec<_> = pieces.iter().map(&mut is_free).collect();
+            let is_nest = |piece: &For| piece.body.any(&|stmt| stmt.is_loop() && !is_short(stmt));
+            // Freeing a few scalar statements is no gain while the nests stay as they were.
+            let gains = pieces.iter().zip(&free).any(|(piece, &free)| free && (is_nest(piece) || !is_nest(counted)));
+            if pieces.len() > 1 && gains {
+                self.run_pieces(counted, pieces, guards, facts, works);
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Cuts a parallel loop between its inner nests, so that each can join it in a band.
+    fn deepened_by_cuts(&mut self, counted: &For, facts: &Facts, works: &mut Vec<Work>) -> bool {
+        let is_long = |stmt: &Stmt| {
+            stmt.any(&Stmt::is_loop)
+                && (!is_short(stmt) || stmt.any(&|it| matches!(it, Stmt::For(it) if self.is_wanted(it))))
+        };
+        let is_flat = |stmt: &Stmt| !stmt.blocks().flatten().any(is_long);
+        let inside = facts.inside(counted);
+        let is_map = |stmt: &Stmt| match stmt {
+            Stmt::For(inner) if is_long(stmt) => {
+                classify(inner, &inside, self.vars, false).is_ok_and(|it| it.verdict() == Verdict::Parallel)
+            }
+            _ => false,
+        };
+        let nests: Vec<_> = counted.body.iter().filter(|stmt| is_long(stmt)).collect();
+        if nests.is_empty() || inner_loop(counted).is_some() {
+            return false;
+        }
+        // Passes over one row are better left together, where the row stays in cache.
+        if nests.iter().all(|nest| is_flat(nest)) && !nests.iter().all(|nest| is_map(nest)) {
+            return false;
+        }
+        let is_place = |front: &[Stmt], back: &[Stmt]| {
+            let ends_nest = front.last().is_some_and(is_long);
+            is_map(&back[0]) || (ends_nest && (back.iter().any(is_long) || front.last().is_some_and(is_map)))
+        };
+        let (pieces, guards) = pieces(counted, facts, self.vars, &is_place);
+        let is_cut = pieces.len() > 1;
+        if is_cut {
+            self.run_pieces(counted, pieces, guards, facts, works);
+        }
+        is_cut
+    }
+
+    fn run_pieces(&mut self, whole: &For, pieces: Vec<For>, guards: Vec<Guard>, facts: &Facts, works: &mut Vec<Work>) {
+        self.guards.extend(guards.into_iter().map(|guard| (whole.source, guard)));
+        let facts = facts.repeating(&whole.body);
+        for piece in pieces {
+            self.counted(&piece, &facts, Runner::Host, works, false);
+        }
+    }
+
+    /// The band that starts with this loop and takes in as many of the loops inside it as it can.
+    fn band(&mut self, outermost: For, independence: Independence, facts: &Facts, runner: Runner) -> Work {
+        let Independence { carried, mut accumulated, guards, .. } = independence;
+        self.guards.extend(guards.into_iter().map(|guard| (outermost.source, guard)));
+        let mut changing = changed(&[outermost.clone().into()]);
+        if let Runner::Team(around) = runner {
+            changing.extend(around);
+        }
+        let (mut loops, mut current, mut outside) = (Vec::new(), outermost, facts.clone());
+        make_atomic(&mut current.body, &accumulated);
+        loop {
+            let inside = outside.inside(&current);
+            let Some((mut inner, found)) =
+                self.next_loop(&current, &inside, facts.loops.len(), &changing, &carried, runner)
+            else {
+                break;
+            };
+            self.guards.extend(found.guards.into_iter().map(|guard| (inner.source, guard)));
+            make_atomic(&mut inner.body, &found.accumulated);
+            accumulated.extend(found.accumulated);
+            loops.push(current.header());
+            (current, outside) = (inner, inside);
+        }
+        loops.push(current.header());
+        let inner = match runner {
+            Runner::Host => self.block(
+                &current.body,
+                &outside.inside(&current),
+                Runner::Team(&declared(&nested(&loops, current.body.clone()))),
+            ),
+            Runner::Team(_) => Vec::new(),
+        };
+        let body = if inner.is_empty() { current.body } else { in_order(&inner) };
+        Work::Band(Box::new(Band { loops, body, inner, carried, accumulated, earliest: None, facts: facts.clone() }))
+    }
+
+    fn next_loop(
+        &mut self,
+        current: &For,
+        inside: &Facts,
+        depth: usize,
+        changing: &VarSet,
+        carried: &Carried,
+        runner: Runner,
+    ) -> Option<(For, Independence)> {
+        let inner = inner_loop(current)?;
+        let is_host = matches!(runner, Runner::Host);
+        let has_prologue = !matches!(current.body[..], [Stmt::For(_)]);
+        if is_short(&inner.clone().into())
+            && (has_prologue || !is_host || !carried.is_empty())
+            && !self.is_wanted(&inner)
+        {
+            return None;
+        }
+        let inner = rectangular(inner, inside, depth, self.vars)?;
+        let bounds = [&inner.start, &inner.limit, &inner.step];
+        if inner.header_reads(&|var| changing.contains(&var)) || bounds.iter().any(|it| it.has_load() || may_fault(it))
+        {
+            return None;
+        }
+        // An element that the inner loop keeps updating belongs in a register, not behind an atomic.
+        let joins = |it: &Independence| {
+            it.accumulated.iter().all(|cells| cells.is_scattered) && it.carried.vars().is_subset(&carried.vars())
+        };
+        match self.runnable(&inner, inside, runner).filter(joins) {
+            Some(independence) => Some((inner, independence)),
+            None if is_host && carried.is_empty() => self
+                .hoisted(&inner, inside)
+                .filter(|(hoisted, _)| !hoisted.header_reads(&|var| changing.contains(&var))),
+            None => None,
+        }
+    }
+}
+
+/// The stores of constants to distinct elements that end the work so far.
+fn starting_values(works: &[Work]) -> Block {
+    let mut stores = Block::new();
+    for work in works.iter().rev() {
+        let Work::Serial(stmt @ Stmt::Store(cell, Expr::Const(_))) = work else { break };
+        let differs = |other: &Stmt| match other {
+            Stmt::Store(other, _) if other.array == cell.array => other
+                .subscripts
+                .iter()
+                .zip(&cell.subscripts)
+                .any(|(a, b)| a.as_int().zip(b.as_int()).is_some_and(|(a, b)| a != b)),
+            _ => true,
+        };
+        if !stores.iter().all(differs) || cell.subscripts.iter().any(Expr::has_load) {
+            break;
+        }
+        stores.push(stmt.clone());
+    }
+    stores
+}

@@ -1,0 +1,17 @@
+//! Turns the updates of shared elements into atomic ones.
+
+use crate::analysis::update::Update;
+use crate::analysis::verdict::Accumulated;
+use crate::ir::{Block, Expr, Intrinsic, Stmt, Visit};
+
+pub fn make_atomic(body: &mut Block, accumulated: &[Accumulated]) {
+    body.rewrite(&mut |stmt| {
+        if let Stmt::Store(cell, value) = &*stmt
+            && let Some(shared) = accumulated.iter().find(|shared| shared.array == cell.array)
+        {
+            // A store that is no update follows a comparison with the element, which stays as a cheap filter.
+            let operand = Update::of(stmt).map_or_else(|| value.clone(), |update| update.operand);
+            *stmt = Stmt::effect(Intrinsic::Atomic(shared.op), [Expr::Address(cell.clone()), operand]);
+        }
+    });
+}

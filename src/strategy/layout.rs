@@ -1,0 +1,205 @@
+//! How accesses move through memory as a band's counters move.
+
+use crate::analysis::effects::{changed, escapes, read};
+use crate::analysis::poly::{Poly, trips};
+use crate::ir::{Access, BinaryOp, Block, Expr, For, Stmt, Storage, Type, Variables, Visit};
+use crate::schedule::{Band, is_spilled};
+use std::cmp::Reverse;
+
+/// An access to device memory, as opposed to registers, shared memory or a table.
+#[derive(Clone)]
+pub struct Traffic {
+    pub access: Access,
+    /// In elements from the start of the array.
+    pub offset: Poly,
+    pub is_store: bool,
+}
+
+pub fn is_in_memory(access: &Access, vars: &Variables) -> bool {
+    let variable = &vars[access.array];
+    matches!(variable.storage, Storage::Parameter { .. } | Storage::Scratch) || is_spilled(variable)
+}
+
+pub fn offset(access: &Access, vars: &Variables) -> Poly {
+    let mut dimensions = access.subscripts.iter().zip(&vars[access.array].extents);
+    let first = dimensions.next().map_or_else(Poly::default, |(subscript, _)| Poly::of(subscript));
+    dimensions.fold(first, |outer, (subscript, extent)| outer * Poly::of(extent) + Poly::of(subscript))
+}
+
+impl Traffic {
+    fn new(access: &Access, is_store: bool, vars: &Variables) -> Option<Self> {
+        is_in_memory(access, vars).then(|| Self { access: access.clone(), offset: offset(access, vars), is_store })
+    }
+
+    /// How far the access moves from one iteration of the loop to the next, if that is always the same.
+    pub fn stride(&self, counted: &For) -> Option<Poly> {
+        let (coefficient, _) = self.offset.linear_in(&counted.counter_value())?;
+        Some(coefficient * Poly::of(&counted.step) * counted.direction())
+    }
+
+    pub fn has_stride(&self, counted: &For, stride: i128) -> bool {
+        self.stride(counted).and_then(|it| it.as_constant()) == Some(stride)
+    }
+
+    pub fn bytes(&self) -> u32 {
+        self.access.ty.bytes()
+    }
+}
+
+/// Every access of the statements to device memory. An atomic counts as a store.
+pub fn traffic(stmts: &[Stmt], vars: &Variables) -> Vec<Traffic> {
+    let mut found = Vec::new();
+    stmts.walk(&mut |stmt| {
+        for expr in stmt.exprs() {
+            expr.walk(&mut |node| match node {
+                Expr::Load(access) => found.extend(Traffic::new(access, false, vars)),
+                Expr::Address(access) => found.extend(Traffic::new(access, true, vars)),
+                _ => {}
+            });
+        }
+        if let Stmt::Store(access, _) = stmt {
+            found.extend(Traffic::new(access, true, vars));
+        }
+    });
+    found
+}
+
+/// The accesses that every run of the statements makes, with no subscript to test.
+pub fn sure_traffic(stmts: &[Stmt], vars: &Variables) -> Vec<Traffic> {
+    let mut found = Vec::new();
+    for stmt in stmts {
+        for expr in stmt.exprs() {
+            expr.walk_unconditional(&mut |node| {
+                if let Expr::Load(access) = node {
+                    found.extend(Traffic::new(access, false, vars));
+                }
+            });
+        }
+        match stmt {
+            Stmt::Store(access, _) => found.extend(Traffic::new(access, true, vars)),
+            Stmt::If(_, then, otherwise) => {
+                let otherwise = sure_traffic(otherwise, vars);
+                let in_both = |a: &Traffic| otherwise.iter().any(|b| a.access == b.access && a.is_store == b.is_store);
+                found.extend(sure_traffic(then, vars).into_iter().filter(in_both));
+            }
+            _ => {}
+        }
+        if !escapes(stmt.stmts()).is_empty() {
+            break;
+        }
+    }
+    found.retain(|it| it.access.site.checked == 0);
+    found
+}
+
+/// The number of iterations of a loop that has some.
+pub fn extent(counted: &For) -> Poly {
+    let span = Poly::span(counted);
+    // Merging leaves a product of lengths, none of which can be empty here.
+    if counted.step.as_int() != Some(1) {
+        Poly::of(&trips(counted, Type::I64))
+    } else if span.terms().count() == 1 && span.atoms().all(|atom| unclamped(atom).is_some()) {
+        span.map_atoms(&|atom| unclamped(atom).map_or_else(Poly::default, Poly::of))
+    } else {
+        span
+    }
+}
+
+fn unclamped(atom: &Expr) -> Option<&Expr> {
+    match atom {
+        Expr::Binary(BinaryOp::Max, value, zero) if zero.as_int() == Some(0) => Some(value),
+        _ => None,
+    }
+}
+
+/// Orders the loops so that consecutive threads walk the main access through memory.
+pub fn order_by_stride(band: &mut Band, vars: &Variables) {
+    let all = traffic(&band.body, vars);
+    let moved_by =
+        |it: &Traffic| band.loops.iter().filter(|counted| it.stride(counted).is_some_and(|it| !it.is_zero())).count();
+    let Some(main) = all.iter().min_by_key(|it| Reverse((moved_by(it), it.is_store))).filter(|_| !band.is_ordered())
+    else {
+        return;
+    };
+    let size = |counted: &For| match main.stride(counted).filter(|stride| !stride.is_zero()) {
+        Some(stride) => (stride.degree(), stride.terms().map(|(_, value)| value.abs()).max().unwrap_or(0)),
+        None => (usize::MAX, 0),
+    };
+    if band.loops.iter().all(|counted| main.stride(counted).is_some()) {
+        band.loops.sort_by_cached_key(|counted| Reverse(size(counted)));
+    }
+}
+
+/// Merges adjacent loops that every access walks contiguously, into loops with counters of type `index`.
+///
+/// The merged loop visits the same elements in the same order. The accesses that it moves become flat.
+pub fn merge_contiguous(band: &mut Band, index: Type, vars: &mut Variables) {
+    let mut at = band.loops.len() - 1;
+    while at > 0 {
+        at -= 1;
+        let (outer, inner) = (band.loops[at].clone(), band.loops[at + 1].clone());
+        if band.earliest.is_none() && are_contiguous(&outer, &inner, &band.body, vars) {
+            let name = format!("{}_{}", vars[outer.counter].name, vars[inner.counter].name);
+            let counter = vars.scalar(name, index);
+            let limit = trips(&outer, Type::I64) * trips(&inner, Type::I64);
+            let merged = For {
+                counter,
+                start: Expr::int(index, 0),
+                limit,
+                step: Expr::i32(1),
+                descending: false,
+                inclusive: false,
+                ..inner.header()
+            };
+            let moved =
+                Poly::of(&inner.start) + Poly::of(&merged.counter_value()) * Poly::of(&inner.step) * inner.direction();
+            for_each_access(&mut band.body, &mut |access| {
+                let flat = offset(access, vars);
+                if flat.mentions(inner.counter) {
+                    let flat =
+                        flat.with_value(outer.counter, &Poly::of(&outer.start)).with_value(inner.counter, &moved);
+                    access.subscripts = vec![flat.to_expr(index)];
+                }
+            });
+            band.loops.splice(at..=at + 1, [merged]);
+        }
+    }
+}
+
+fn are_contiguous(outer: &For, inner: &For, body: &Block, vars: &Variables) -> bool {
+    let is_counter = |var| var == outer.counter || var == inner.counter;
+    let varying = changed(body);
+    let mut rest = body.clone();
+    let mut is_contiguous = true;
+    for_each_access(&mut rest, &mut |access| {
+        let is_moved = access.subscripts.iter().any(|subscript| subscript.reads(&is_counter));
+        let Some(moved) = Traffic::new(access, false, vars).filter(|_| is_moved && access.site.checked == 0) else {
+            return;
+        };
+        is_contiguous &= match (moved.stride(outer), moved.stride(inner)) {
+            (Some(far), Some(near)) => !near.reads(&|var| varying.contains(&var)) && far == near * extent(inner),
+            _ => false,
+        };
+        access.subscripts.clear();
+    });
+    // Small starts keep the expanded offsets of a 32-bit kernel from overflowing.
+    let starts_near_zero =
+        [outer, inner].iter().all(|counted| counted.start.as_int().is_some_and(|start| start.abs() < 1024));
+    is_contiguous && starts_near_zero && !read(&rest).into_iter().any(is_counter)
+}
+
+/// Visits every access, those in subscripts first.
+pub fn for_each_access(stmts: &mut [Stmt], visit: &mut impl FnMut(&mut Access)) {
+    stmts.rewrite(&mut |stmt| {
+        for expr in stmt.exprs_mut() {
+            expr.rewrite(&mut |node| {
+                if let Expr::Load(access) | Expr::Address(access) = node {
+                    visit(access);
+                }
+            });
+        }
+        if let Stmt::Store(access, _) = stmt {
+            visit(access);
+        }
+    });
+}

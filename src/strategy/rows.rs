@@ -1,0 +1,56 @@
+//! For a band with bands inside it: whether adjacent threads should take adjacent rows, or share one.
+
+use super::layout::{Traffic, traffic};
+use crate::analysis::effects::{changed, changed_outside, declared, escapes, mentioned, read};
+use crate::ir::{For, Stmt, Variables, Visit};
+use crate::schedule::{Band, Work, bands, in_order, is_spilled};
+
+/// Bytes between adjacent threads' accesses beyond which each fetches a sector of its own.
+const SECTOR: i128 = 32;
+
+/// Whether the inner bands walk memory more closely than the band itself does.
+pub fn has_contiguous_rows(band: &Band, vars: &Variables) -> bool {
+    let Some(across) = band.loops.last() else { return true };
+    let varying = changed(&band.body);
+    let (mut along_cost, mut across_cost) = (0, 0);
+    for inner in bands(&band.inner) {
+        let Some(along) = inner.loops.last() else { continue };
+        let has_own_range = along.start.has_load() || along.start.reads(&|var| varying.contains(&var));
+        for access in traffic(&inner.body, vars) {
+            let is_in_own_range = has_own_range && access.offset.mentions(along.counter);
+            along_cost += inner
+                .loops
+                .iter()
+                .map(|counted| cost(&access, counted, false))
+                .filter(|&cost| cost > 0)
+                .min()
+                .unwrap_or(0);
+            across_cost += cost(&access, across, is_in_own_range);
+        }
+    }
+    along_cost < across_cost
+}
+
+fn cost(access: &Traffic, counted: &For, is_scattered: bool) -> i128 {
+    let stride = access.stride(counted).and_then(|stride| stride.as_constant()).filter(|_| !is_scattered);
+    stride.map_or(SECTOR, |stride| (stride.abs() * i128::from(access.bytes())).min(SECTOR))
+}
+
+/// Whether several teams can share a row, with a launch for each inner band.
+///
+/// Each launch repeats the statements before its band, so those must not read what the row writes.
+pub fn can_split(band: &Band, vars: &Variables) -> bool {
+    let Some(last) = band.inner.iter().rposition(|work| matches!(work, Work::Band(_))) else { return false };
+    let (serial, spread): (Vec<_>, Vec<_>) =
+        band.inner[..=last].iter().cloned().partition(|work| matches!(work, Work::Serial(_)));
+    let (repeated, spread) = (in_order(&serial), in_order(&spread));
+    let is_shared = |var: &_| vars[*var].is_array() && !declared(&band.body).contains(var);
+    let mut stored = changed_outside(&repeated).into_iter().filter(is_shared);
+    band.carried.is_empty()
+        && band.inner.iter().all(|work| !matches!(work, Work::Control(..)))
+        && escapes(&repeated).is_empty()
+        && !repeated.any(&|stmt| matches!(stmt, Stmt::Effect(_)))
+        && !mentioned(&band.body).iter().any(|&var| is_spilled(&vars[var]))
+        && !changed(&spread).intersection(&read(&repeated)).any(is_shared)
+        && stored.all(|array| !read(&repeated).contains(&array) && !mentioned(&spread).contains(&array))
+}
