@@ -1,8 +1,14 @@
 //! Compiles sequential C loop nests to CUDA kernels with C and Rust launchers.
 
 mod analysis;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod diagnostics;
+mod driver;
 mod emit;
+#[cfg(feature = "cli")]
+mod exec;
 mod gpu;
 mod ir;
 mod limits;

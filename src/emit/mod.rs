@@ -11,6 +11,8 @@ mod samples;
 mod text;
 
 pub use cuda::cuda;
+#[cfg(feature = "cli")]
+pub use cuda::kernel_text;
 pub use interface::header;
 pub use python::python;
 pub use rust::rust;

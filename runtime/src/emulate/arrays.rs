@@ -31,6 +31,13 @@ impl Buffer {
         // SAFETY: both have that many bytes.
         unsafe { bytes.as_mut_ptr().copy_from(self.address as *const u8, self.bytes) };
     }
+
+    /// The reverse of [`Self::download`], for a writable buffer.
+    pub fn overwrite(&mut self, bytes: &[u8]) {
+        assert_eq!(bytes.len(), self.bytes);
+        // SAFETY: both have that many bytes.
+        unsafe { bytes.as_ptr().copy_to(self.address as *mut u8, self.bytes) };
+    }
 }
 
 impl Drop for Buffer {

@@ -49,6 +49,14 @@ pub fn cuda(module: &Module, source_name: &str) -> String {
     file + "\n#ifndef __CUDACC_RTC__\n" + &namespace("lp", &host_texts) + &launchers + "\n#endif  // __CUDACC_RTC__\n"
 }
 
+/// One kernel as the file has it.
+#[cfg(feature = "cli")]
+pub fn kernel_text(entry: &crate::gpu::Entry, kernel: &crate::gpu::Kernel, strict_fp: bool) -> String {
+    let mut text = String::new();
+    kernel::write_kernel(&mut text, (entry, kernel), strict_fp, &mut Needs::default(), &mut Tables::default());
+    text
+}
+
 fn namespace(name: &str, pieces: &[&str]) -> String {
     match pieces.join("\n") {
         body if body.is_empty() => body,

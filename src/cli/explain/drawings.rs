@@ -1,0 +1,126 @@
+//! The page's pictures, as SVG.
+
+use super::html::{colour, escape};
+use crate::exec::{Launched, Probe, SECTOR, Touch};
+use crate::gpu::{Entry, WARP};
+use crate::report::LoopReport;
+use std::collections::{BTreeMap, BTreeSet};
+
+const WIDTH: f64 = 960.0;
+const LABEL_WIDTH: f64 = 110.0;
+const ROW: f64 = 18.0;
+/// Neighbouring values cycle through these opacities.
+const SHADES: [f64; 4] = [0.9, 0.35, 0.65, 0.2];
+
+/// What one row of the picture of threads shows: a loop's counter, or an offset into an array.
+type Row = (String, &'static str);
+
+/// The first, the second and the last block, with a row for each counter that a thread knows at its first access.
+pub fn threads(entry: &Entry, loops: &[LoopReport], launched: &Launched) -> String {
+    let last = launched.blocks() - 1;
+    let (mut svg, mut top) = (String::new(), 0.0);
+    for block in BTreeSet::from([0, last.min(1), last]) {
+        let rows = starts(entry, loops, launched, block);
+        svg += &format!("<text x=\"0\" y=\"{}\" class=\"title\">block {block} of {}</text>", top + 14.0, last + 1);
+        top += ROW;
+        for ((label, class), values) in &rows {
+            svg += &format!("<text x=\"10\" y=\"{}\">{}</text>", top + 13.0, escape(&super::shortened(label, 12)));
+            svg += &strip(values, launched.block_threads(), label, class, top);
+            top += ROW;
+        }
+        top += 8.0;
+    }
+    format!(
+        "<svg viewBox=\"0 0 {WIDTH} {top}\" role=\"img\" aria-label=\"iterations by block and thread\">{svg}</svg>\n"
+    )
+}
+
+/// For each row, its value in each thread of the block that has one.
+fn starts(entry: &Entry, loops: &[LoopReport], launched: &Launched, block: u64) -> Vec<(Row, BTreeMap<u64, i128>)> {
+    let mut rows = Vec::<(Row, BTreeMap<u64, i128>)>::new();
+    let mut note = |row: Row, thread: u64, value: i128| match rows.iter_mut().find(|(known, _)| known.0 == row.0) {
+        Some((_, values)) => _ = values.entry(thread).or_insert(value),
+        None => rows.push((row, [(thread, value)].into())),
+    };
+    for warp in 0..launched.block_threads().div_ceil(WARP.into()) {
+        let (probe, thread) =
+            (Probe::of(entry, launched, block, warp), |lane| warp * u64::from(WARP) + u64::from(lane));
+        for report in loops {
+            for (&lane, values) in &probe.first_values {
+                let named = values.iter().filter(|(var, _)| entry.vars[**var].name == report.name);
+                if let Some(value) = named.max_by_key(|(var, _)| **var).and_then(|(_, value)| value.as_int()) {
+                    note((report.name.clone(), colour(&report.mapping)), thread(lane), value);
+                }
+            }
+        }
+        // Merged loops have no counters left, but an element always shows where a thread is.
+        for touch in &probe.touches {
+            let array = &entry.vars[touch.array];
+            for (lane, offset) in touch.offsets.iter().filter_map(|&(lane, offset)| Some((lane, offset?))) {
+                note((format!("{}[ ]", array.name), "element"), thread(lane), offset / i128::from(array.ty.bytes()));
+            }
+        }
+    }
+    if rows.is_empty() {
+        rows.push((("no array".into(), "element"), BTreeMap::new()));
+    }
+    rows
+}
+
+/// One row, in which each run of threads with one value is a rectangle.
+fn strip(values: &BTreeMap<u64, i128>, threads: u64, label: &str, class: &str, top: f64) -> String {
+    let (step, height) = ((WIDTH - LABEL_WIDTH) / threads as f64, ROW - 2.0);
+    let distinct: Vec<_> = values.values().collect::<BTreeSet<_>>().into_iter().collect();
+    let all: Vec<_> = (0..threads).map(|thread| (thread, values.get(&thread))).collect();
+    let mut svg = String::new();
+    for run in all.chunk_by(|a, b| a.1 == b.1) {
+        let ((first, value), width) = (run[0], step * run.len() as f64);
+        let left = LABEL_WIDTH + step * first as f64;
+        let (class, shade, meaning) = match value {
+            Some(value) => {
+                (class, SHADES[distinct.partition_point(|&it| it < value) % SHADES.len()], format!("{label} = {value}"))
+            }
+            None => ("idle", 1.0, "idle".into()),
+        };
+        let place = format!("x=\"{left:.1}\" y=\"{top}\" width=\"{width:.1}\" height=\"{height}\"");
+        svg += &format!(
+            "<rect {place} class=\"{class}\" opacity=\"{shade}\"><title>thread {first}: {}</title></rect>",
+            escape(&meaning)
+        );
+        let number = value.map_or("idle".into(), i128::to_string);
+        if width > 8.0 * number.len() as f64 + 4.0 {
+            svg += &format!("<text x=\"{:.1}\" y=\"{}\">{number}</text>", left + 3.0, top + 13.0);
+        }
+    }
+    svg
+}
+
+/// A line from each lane to the bytes that it moves. Sectors that no lane touches shrink to a gap.
+pub fn addresses(touch: &Touch) -> String {
+    let known: Vec<_> = touch.offsets.iter().filter_map(|&(lane, offset)| Some((lane, offset?))).collect();
+    let (mut lefts, mut end) = (BTreeMap::<i128, f64>::new(), 0.0);
+    for sector in known.iter().map(|(_, offset)| offset.div_euclid(SECTOR)).collect::<BTreeSet<_>>() {
+        end += if lefts.is_empty() || lefts.contains_key(&(sector - 1)) { 0.0 } else { 0.4 };
+        lefts.insert(sector, end);
+        end += 1.0;
+    }
+    if known.is_empty() {
+        return String::new();
+    }
+    let (scale, lane_width) = (WIDTH / end.max(4.0), WIDTH / f64::from(WARP));
+    let mut svg = String::new();
+    for (sector, left) in &lefts {
+        let place = format!("x=\"{:.1}\" y=\"48\" width=\"{scale:.1}\" height=\"16\"", left * scale);
+        svg += &format!("<rect {place} class=\"sector\"><title>from byte {}</title></rect>", sector * SECTOR);
+    }
+    for (lane, offset) in known {
+        let in_sectors = |bytes: i128| bytes as f64 / SECTOR as f64;
+        let left = (lefts[&offset.div_euclid(SECTOR)] + in_sectors(offset.rem_euclid(SECTOR))) * scale;
+        let (width, middle) = (in_sectors(touch.width.into()) * scale, (f64::from(lane) + 0.5) * lane_width);
+        svg += &format!("<text x=\"{middle:.1}\" y=\"11\" text-anchor=\"middle\">{lane}</text>");
+        svg += &format!("<line x1=\"{middle:.1}\" y1=\"15\" x2=\"{:.1}\" y2=\"50\"/>", left + width / 2.0);
+        let place = format!("x=\"{:.1}\" y=\"50\" width=\"{:.1}\" height=\"12\"", left + 0.05 * width, 0.9 * width);
+        svg += &format!("<rect {place} class=\"element\"><title>lane {lane}: byte {offset}</title></rect>");
+    }
+    format!("<svg viewBox=\"0 0 {WIDTH} 66\" role=\"img\" aria-label=\"addresses by lane\">{svg}</svg>\n")
+}

@@ -1,0 +1,19 @@
+//! Running programs: arrays and their files, the devices, and the interpreter of host plans.
+
+mod arguments;
+mod array;
+mod compare;
+mod device;
+mod evaluate;
+pub mod npy;
+mod plan;
+mod probe;
+mod survey;
+
+pub use arguments::{Argument, Uses, evaluate_size, run_serially};
+pub use array::{Array, Contents, shape_text, value_text};
+pub use compare::first_difference;
+pub use device::{Device, Executable, Job};
+pub use plan::Launched;
+pub use probe::{Coalescing, Probe, SECTOR, Touch};
+pub use survey::{Gpu, Survey, Surveyed};

@@ -1,0 +1,96 @@
+//! Finds what an entry point would launch for given sizes, with no device and no data.
+
+use super::plan::{self, Bound, Launched};
+use super::probe::Probe;
+use crate::gpu::Entry;
+use crate::ir::Value;
+use loopc_runtime::Error;
+use loopc_runtime::internal::{Argument, Backend, Call};
+use std::ops::ControlFlow;
+
+/// Host loops are followed this far.
+const MOST_LAUNCHES: u64 = 10_000;
+
+/// What a plan may ask of its device.
+#[derive(Clone, Copy)]
+pub struct Gpu {
+    pub multiprocessors: u32,
+    pub threads_per_multiprocessor: u32,
+}
+
+pub struct Survey {
+    /// In the order of their first launches.
+    pub kernels: Vec<Surveyed>,
+    /// Whether more launches may follow, after very many or after the host has read a result.
+    pub is_partial: bool,
+    pub refusal: Option<Error>,
+}
+
+pub struct Surveyed {
+    pub first: Launched,
+    pub launches: u64,
+}
+
+impl Survey {
+    /// `scalars` has a value for each scalar parameter, and none for an array.
+    pub fn of(entry: &Entry, scalars: &[Option<Value>], gpu: Gpu) -> Self {
+        // Arrays are aligned, and too far apart to overlap.
+        let spacing = 1 << (61 - scalars.len().max(1).ilog2());
+        let array = |index: usize| Bound::Array { address: (index as u64 + 1) * spacing, rows: i64::MAX };
+        let arguments: Vec<_> =
+            scalars.iter().enumerate().map(|(index, it)| it.map_or(array(index), Bound::Scalar)).collect();
+        let (mut kernels, mut count) = (Vec::<Surveyed>::new(), 0);
+        let mut note = |launched: &Launched| {
+            match kernels.iter_mut().find(|seen| seen.first.kernel == launched.kernel) {
+                Some(seen) => seen.launches += 1,
+                None => kernels.push(Surveyed { first: launched.clone(), launches: 1 }),
+            }
+            count += 1;
+            if count < MOST_LAUNCHES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        // SAFETY: this backend touches no memory.
+        let outcome = unsafe { plan::run((entry, 0), &arguments, &mut Call::new(gpu), Some(&mut note)) };
+        let needs_data = matches!(outcome, Err(Error::Unavailable(_)));
+        Self {
+            kernels,
+            is_partial: needs_data || count == MOST_LAUNCHES,
+            refusal: outcome.err().filter(|_| !needs_data),
+        }
+    }
+
+    /// A rough count of the operations of all threads, if each does what the first warp does.
+    pub fn operations(&self, entry: &Entry) -> f64 {
+        let of_kernel = |seen: &Surveyed| {
+            Probe::of(entry, &seen.first, 0, 0).operations * seen.first.threads() as f64 * seen.launches as f64
+        };
+        self.kernels.iter().map(of_kernel).sum()
+    }
+}
+
+impl Backend for Gpu {
+    fn multiprocessors(&self) -> u32 {
+        self.multiprocessors
+    }
+
+    fn threads_per_multiprocessor(&self) -> u32 {
+        self.threads_per_multiprocessor
+    }
+
+    fn allocate(&mut self, _: usize) -> Result<u64, Error> {
+        Ok(256)
+    }
+
+    unsafe fn free(&mut self, _: u64, _: usize) {}
+
+    unsafe fn zero(&mut self, _: u64, _: usize) -> Result<(), Error> {
+        Ok(())
+    }
+
+    unsafe fn read(&mut self, _: u64, _: &mut [u8]) -> Result<(), Error> {
+        Err(Error::Unavailable("a survey has no data".into()))
+    }
+
+    unsafe fn launch(&mut self, _: usize, _: [u32; 3], _: [u32; 3], _: &[Argument]) -> Result<(), Error> {
+        Ok(())
+    }
+}

@@ -1,0 +1,5 @@
+//! The `loopc` command.
+
+fn main() -> std::process::ExitCode {
+    loopc::cli::main()
+}
