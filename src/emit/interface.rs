@@ -35,7 +35,7 @@ impl ErrorCode {
 
 /// The banner, and how to call the functions.
 pub fn opening_comment(module: &Module, source_name: &str) -> String {
-    let mut comment = format!("// {BANNER} from {}. Do not edit.\n//\n", text::comment(source_name));
+    let mut comment = format!("// {BANNER} from {}\n//\n", text::comment(&format!("{source_name}. Do not edit.")));
     comment += "// NAME_launch takes arrays as device pointers, and queues its work on the stream. It returns 0, or:\n";
     comment.extend(ERROR_CODES.iter().map(|code| format!("//   {}  {}\n", code.number, code.meaning)));
     comment += "// After a failure, NAME_error() has the cause as text, until the same thread fails again.\n";

@@ -14,6 +14,8 @@ pub use arguments::{Argument, Uses, evaluate_size, run_serially};
 pub use array::{Array, Contents, shape_text, value_text};
 pub use compare::first_difference;
 pub use device::{Device, Executable, Job};
+#[cfg(test)]
+pub use evaluate::evaluate;
 pub use plan::Launched;
 pub use probe::{Coalescing, Probe, SECTOR, Touch};
 pub use survey::{Gpu, Survey, Surveyed};

@@ -3,6 +3,13 @@
 //! The tests that need a GPU are ignored, and have `gpu` in their names. To run them from a copy of this executable,
 //! set `LOOPC_BIN` to the binary and `LOOPC_ROOT` to a copy of the project.
 
+mod compile_command;
 mod conformance;
+mod explain_command;
+mod npy_files;
 mod reference;
+mod run_command;
+mod snapshots;
 mod support;
+mod toolkit;
+mod traces;

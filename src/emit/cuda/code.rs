@@ -190,11 +190,14 @@ impl Layout<'_> {
 }
 
 /// Writes a line, broken after commas and operators where it is too long.
-pub fn write_line(text: &mut String, depth: usize, mut line: &str) {
-    let mut indent = depth;
+pub fn write_line(text: &mut String, depth: usize, line: &str) {
+    write_broken(text, depth, depth + 2, line);
+}
+
+pub fn write_broken(text: &mut String, mut indent: usize, later_indent: usize, mut line: &str) {
     while let Some(at) = break_point(line, WIDTH.saturating_sub(INDENT.len() * indent).max(WIDTH / 2)) {
         text.extend([&INDENT.repeat(indent), &line[..at], "\n"]);
-        (line, indent) = (&line[at + 1..], depth + 2);
+        (line, indent) = (&line[at + 1..], later_indent);
     }
     text.extend([&INDENT.repeat(indent), line, "\n"]);
 }

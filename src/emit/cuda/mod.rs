@@ -71,6 +71,6 @@ fn write_signature(out: &mut String, head: &str, params: &[String]) {
         out.extend([head, &rest, "\n"]);
     } else {
         out.extend([head, "\n"]);
-        code::write_line(out, 2, &rest);
+        code::write_broken(out, 1, 1, &rest);
     }
 }

@@ -1,0 +1,77 @@
+//! `loopc explain`.
+
+use crate::reference::program;
+use crate::support::Folder;
+use serde_json::{Value, json};
+
+fn explain(text: &str, arguments: &str) -> Value {
+    serde_json::from_str(
+        &Folder::with("f.lp", text).loopc(&format!("explain f.lp --json {arguments}")).succeeds().stdout,
+    )
+    .unwrap()
+}
+
+fn column(rows: &Value, key: &str) -> Value {
+    rows.as_array().unwrap().iter().map(|row| row[key].clone()).collect()
+}
+
+const ROWS: &str = "void rows(int n, const int at[n], const float v[n], const float A[n][n], float B[n][n]) {
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+            B[i][j] = A[j][i] + v[at[j]];
+}";
+
+#[test]
+fn lists_each_loop_with_its_mapping_and_guards() {
+    let loops = &explain(&program("fill4").text, "--mapping outer-serial")["loops"];
+    assert_eq!(column(loops, "var"), json!(["i", "j", "k", "l"]));
+    assert_eq!(column(loops, "line"), json!([12, 13, 14, 15]));
+    assert_eq!(column(loops, "mapping"), json!(["serial", "z", "y", "x"]));
+    assert!(column(loops, "guards").to_string().contains("d <= z"));
+}
+
+#[test]
+fn explains_a_program_that_cannot_run_in_parallel() {
+    let text = "void f(int n, int A[n]) { for (int i = 1; i < n; i++) A[i] = A[i - 1] * A[i - 1] + 1; }";
+    assert_eq!(column(&explain(text, "")["loops"], "verdict"), json!(["serial"]));
+}
+
+#[test]
+fn a_folded_grid_leaves_few_threads_idle() {
+    let text = "void f(int n, int A[n]) { for (int i = 0; i < n; i++) A[i] = i; }";
+    let iterations = 65535 * 1024 + 1;
+    let launch =
+        &explain(text, &format!("n={iterations} --mapping linear --block 1024 --max-grid 65535"))["launches"][0];
+    let [threads, idle] = ["threads", "idle_threads"].map(|key| launch[key].as_u64().unwrap());
+    assert!(threads - idle == iterations && idle * 100 < threads, "{launch}");
+}
+
+#[test]
+fn says_which_accesses_coalesce() {
+    for (map, [reads_a, writes_b]) in [("i=y,j=x", [false, true]), ("i=x,j=y", [true, false])] {
+        let accesses = &explain(ROWS, &format!("n=1000 --map {map} --block 32x8"))["launches"][0]["accesses"];
+        let coalesced = |text: &str| {
+            accesses.as_array().unwrap().iter().find(|it| it["text"] == text).unwrap()["coalesced"].clone()
+        };
+        assert_eq!(["A[j][i]", "B[i][j]", "v[at[j]]"].map(coalesced), [json!(reads_a), json!(writes_b), json!(null)]);
+    }
+}
+
+#[test]
+fn says_when_a_launch_would_fail() {
+    let remarks = &explain(&program("fill4").text, "a=2 b=2 c=2 d=4 x=3 y=3 z=3")["remarks"];
+    assert!(remarks.to_string().contains("d <= z"), "{remarks}");
+}
+
+#[test]
+fn the_page_keeps_source_as_text() {
+    let (folder, name) = (Folder::new(), "<img src=x>.lp");
+    folder.write(name, format!("// </pre><script>alert(\"&\")</script>\n{ROWS}"));
+    crate::support::Run::run(folder.command("explain --html page.html").arg(name)).succeeds();
+    let page = folder.read("page.html");
+    assert!(
+        page.contains("&lt;/pre&gt;&lt;script&gt;alert(&quot;&amp;&quot;)") && page.contains("&lt;img src=x&gt;.lp")
+    );
+    assert!(!page.contains("<script") && !page.contains("<img"));
+    assert!(page.contains("<mark class=\"x\"") && page.contains("<svg") && page.contains("__global__"));
+}

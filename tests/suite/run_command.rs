@@ -1,0 +1,214 @@
+//! `loopc run` and `loopc bench`.
+
+use crate::reference::program;
+use crate::support::{Folder, Run};
+use std::process::{Command, Stdio};
+
+const DEVICES: [&str; 3] = ["serial", "emulate", "emulate-plan"];
+
+const RAMP: &str = "void ramp(int n, int m, float step, const int start[n], float A[n][m]) {
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < m; j++)
+            A[i][j] = start[i] + step * (i * m + j);
+}";
+
+const GATHER: &str = "void gather(int n, const int at[n], const int *from, int *to) {
+    for (int i = 0; i < n; i++)
+        to[i] = from[at[i]];
+}";
+
+#[test]
+fn shows_a_short_view() {
+    let view = "A: float (9, 11)
+   7.0   7.5   8.0   8.5  ...  10.5  11.0  11.5  12.0
+  12.5  13.0  13.5  14.0  ...  16.0  16.5  17.0  17.5
+  18.0  18.5  19.0  19.5  ...  21.5  22.0  22.5  23.0
+   ...
+  40.0  40.5  41.0  41.5  ...  43.5  44.0  44.5  45.0
+  45.5  46.0  46.5  47.0  ...  49.0  49.5  50.0  50.5
+  51.0  51.5  52.0  52.5  ...  54.5  55.0  55.5  56.0
+";
+    for device in DEVICES {
+        let run =
+            Folder::with("f.lp", RAMP).loopc(&format!("run f.lp n=9 m=0xB step=.5f start=7..8 --device {device}"));
+        assert_eq!(run.succeeds().stdout, view);
+    }
+}
+
+#[test]
+fn auto_names_the_device_that_it_chose() {
+    let folder = Folder::with("f.lp", RAMP);
+    let run = |compiler: &str| {
+        let mut command = folder.command("run f.lp n=1 m=1 step=1 start=zeros");
+        command.env("CUDA_VISIBLE_DEVICES", "").env("CXX", compiler).run().succeeds().stderr
+    };
+    assert!(run("").contains("--device emulate"));
+    assert!(run("absent++").contains("--device serial"));
+}
+
+#[test]
+fn a_missing_device_is_named() {
+    let folder = Folder::with("f.lp", RAMP);
+    let run = |device| folder.command(&format!("run f.lp n=1 m=1 step=1 start=zeros --device {device}"));
+    run("cuda").env("CUDA_VISIBLE_DEVICES", "").run().fails(1, "NVIDIA driver");
+    run("emulate").env("CXX", "absent++").run().fails(1, "absent++");
+}
+
+#[test]
+fn wrong_values_are_named() {
+    for (values, status, cause) in [
+        ("n=1 m=1 step=1", 2, "no value for `start`"),
+        ("start=zeros step=1", 2, "no value for `n`, `m`"),
+        ("k=1", 2, "has no parameter `k`; it has `n`, `m`"),
+        ("n", 2, "NAME=VALUE"),
+        ("n=1 n=1", 2, "given twice"),
+        ("n=1.5", 2, "of type `int`"),
+        ("n=3e9", 2, "to 2147483647"),
+        ("step=1e39", 2, "of type `float`"),
+        ("start=5", 2, "is an array"),
+        ("start=5..5", 2, "the range is empty"),
+        ("start=0..3e9", 2, "not within `int`"),
+        ("start=absent.npy", 1, "cannot read `start` from absent.npy"),
+        ("n=2 m=1 step=1 start=zeros@3", 1, "has shape (3,), but `start[n]` needs (2,)"),
+        ("n=1e6 m=2e9 step=1 start=zeros", 1, "too little memory"),
+    ] {
+        Folder::with("f.lp", RAMP).loopc(&format!("run f.lp {values} --device serial")).fails(status, cause);
+    }
+    Folder::with("f.lp", [RAMP, GATHER].concat()).loopc("run f.lp").fails(2, "--function: ramp, gather");
+}
+
+#[test]
+fn random_words_never_panic() {
+    let (folder, mut random) = (Folder::with("f.lp", RAMP), fastrand::Rng::with_seed(1));
+    let pieces =
+        ["", "0", "-1", "3", "2147483647", "1e400", "nan", "0x", "..", "@", "=", "zeros", "sorted:", "é", "f.lp", "."];
+    for _ in 0..200 {
+        let mut values = ["3", "2", "1", "random", "zeros"].map(String::from);
+        values[random.usize(..5)] = (0..random.usize(1..4)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        let words = ["n", "m", "step", "start", "A"].iter().zip(&values).map(|(name, value)| format!("{name}={value}"));
+        // A huge size is an error at once when memory is short.
+        let mut limited = Command::new("sh");
+        limited.args(["-c", "ulimit -v 2000000; exec \"$@\"", "sh"]).arg(crate::support::loopc_path());
+        let run = limited.args(["run", "f.lp", "--device", "serial"]).args(words).current_dir(folder.path()).run();
+        assert!(matches!(run.status, Some(0..=2)), "{values:?}: {run:?}");
+    }
+}
+
+#[test]
+fn negative_sizes_run_nothing() {
+    for device in DEVICES {
+        let run = Folder::with("f.lp", RAMP).loopc(&format!("run f.lp n=-3 m=2 step=1 start=zeros --device {device}"));
+        assert_eq!(run.succeeds().stdout, "A: float (0, 2)\n");
+    }
+}
+
+#[test]
+fn a_pointer_gets_the_length_that_it_needs_or_is_given() {
+    for device in DEVICES {
+        let run = |values| Folder::with("f.lp", GATHER).loopc(&format!("run f.lp n=2 {values} --device {device}"));
+        assert_eq!(run("at=4..5 from=9..10@5").succeeds().stdout, "to: int (2,)\n  9  9\n");
+        assert_eq!(run("at=4..5 from=9..10@5 to=zeros@3").succeeds().stdout, "to: int (3,)\n  9  9  0\n");
+        run("at=5..6 from=9..10@5").fails(1, "line 3");
+        run("at=4..5 from=9..10@5 to=zeros@1").fails(1, "`to");
+    }
+}
+
+#[test]
+fn a_failed_guard_is_named_and_nothing_is_written() {
+    let folder = Folder::with("f.lp", program("fill4").text);
+    for device in ["emulate", "emulate-plan"] {
+        folder.loopc(&format!("run f.lp a=2 b=2 c=2 d=4 x=3 y=3 z=3 --out out --device {device}")).fails(1, "d <= z");
+        assert_eq!(folder.names(), ["f.lp"]);
+    }
+}
+
+#[test]
+fn an_unchecked_subscript_stops_the_emulator() {
+    let run = Folder::with("f.lp", GATHER).loopc("run f.lp n=2 at=4..5 from=zeros@4 --unchecked --device emulate");
+    run.fails(1, "an access at byte 16 of `from`, which has 16 bytes");
+}
+
+#[test]
+fn check_compares_with_the_sequential_program() {
+    let folder = Folder::with("f.lp", program("rowsum").text);
+    let values = program("rowsum").tagged("case")[0].to_owned();
+    let run = |options| folder.loopc(&format!("run f.lp {values} A=random --check --device emulate {options}"));
+    assert!(run("").succeeds().stderr.contains("agrees"));
+    run("--tolerance 0").fails(1, "differs from the sequential program's");
+    run("--tolerance 0 --strict-fp").succeeds();
+}
+
+#[test]
+fn slices_give_the_whole_result() {
+    let folder = Folder::with("f.lp", RAMP);
+    for device in ["emulate", "emulate-plan"] {
+        let mut command =
+            folder.command(&format!("run f.lp n=10 m=7 step=1 start=random --slice 3 --check --device {device}"));
+        command.env("LOOPC_EMULATE_TRACE", device).run().succeeds();
+        assert_eq!(folder.read(device).lines().filter(|line| line.starts_with("ramp_slice")).count(), 4);
+    }
+    Folder::with("f.lp", program("dot").text)
+        .loopc("run f.lp n=9 x=zeros y=zeros --slice 3")
+        .fails(1, "cannot run in slices");
+}
+
+#[test]
+fn ctrl_c_stops_a_long_job_between_slices() {
+    let folder = Folder::with("f.lp", program("allpairs").text);
+    let mut command = folder.command("run f.lp n=200000 pos=random mass=0..1 --out out --device emulate");
+    let child = command.env("LOOPC_EMULATE_TRACE", "trace").stderr(Stdio::piped()).spawn().unwrap();
+    while !folder.join("trace").exists() {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).run().succeeds();
+    crate::support::Finished::from(child.wait_with_output().unwrap()).fails(130, "of 200000 iterations");
+    assert_eq!(folder.names(), ["f.lp", "trace"]);
+}
+
+#[test]
+fn a_damaged_cache_is_mended_by_processes_that_race() {
+    let folder = Folder::with("f.lp", RAMP);
+    let race = || {
+        let mut command = folder.command("run f.lp n=3 m=3 step=1 start=random --check --device emulate");
+        command.env("LOOPC_CACHE_DIR", folder.join("cache")).stdout(Stdio::null()).stderr(Stdio::null());
+        let racers = [(); 2].map(|()| command.spawn().unwrap());
+        assert!(racers.map(|mut racer| racer.wait().unwrap().success()) == [true; 2]);
+    };
+    race();
+    for entry in folder.join("cache/kernels").read_dir().unwrap() {
+        std::fs::File::options().write(true).open(entry.unwrap().path()).unwrap().set_len(5000).unwrap();
+    }
+    race();
+}
+
+fn check_bench(options: &str) -> String {
+    let folder = Folder::with("f.lp", RAMP);
+    let table = folder.loopc(&format!("bench f.lp n=70 m=50 step=1 {options}")).succeeds().stdout;
+    assert!(
+        table.contains("checked against the sequential program") && table.contains("--mapping six-axis"),
+        "{table}"
+    );
+    let winner = table.lines().last().and_then(|line| line.strip_prefix("winner: ")).unwrap();
+    folder.loopc(&format!("f.lp {winner}")).succeeds();
+    table
+}
+
+#[test]
+fn bench_ranks_mappings_and_names_flags_that_compile() {
+    assert!(check_bench("--device emulate --block 64").contains("--work"));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn bench_on_gpu() {
+    assert!(check_bench("").contains("memory floor"));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn faults_and_slices_on_gpu() {
+    Folder::with("f.lp", GATHER).loopc("run f.lp n=2 at=5..6 from=zeros@5 --device cuda").fails(1, "line 3");
+    let ramp = Folder::with("f.lp", RAMP);
+    ramp.loopc("run f.lp n=1000 m=70 step=1 start=random --slice 300 --check --device cuda").succeeds();
+    ramp.loopc("run f.lp n=0 m=70 step=1 start=random --check --device cuda").succeeds();
+}

@@ -1,0 +1,116 @@
+//! NVIDIA's compilers accept the generated code without a warning. They need no GPU.
+
+use crate::reference::{Program, program, programs};
+use crate::support::{Folder, Run, check_all, loopc, nvcc, toolkit};
+use loopc_runtime::internal::Nvrtc;
+use std::process::Command;
+
+const STRICT: &str = "-Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror";
+
+fn cuda(program: &Program, options: &str) -> String {
+    loopc().arg(&program.path).args(["-o", "-"]).args(options.split_whitespace()).run().succeeds().stdout
+}
+
+fn is_silent(name: &str, command: &mut Command) -> Result<(), String> {
+    let run = command.run();
+    if run.status == Some(0) && run.stderr.is_empty() { Ok(()) } else { Err(format!("{name}:\n{}", run.stderr)) }
+}
+
+fn check_with_nvcc(name: &str, cuda: &str, flags: &str) -> Result<(), String> {
+    let folder = Folder::with("out.cu", cuda);
+    is_silent(name, nvcc().current_dir(folder.path()).args(format!("{STRICT} {flags} -c out.cu").split(' ')))
+}
+
+#[test]
+fn nvcc_builds_the_workloads_for_the_oldest_gpu() {
+    check_all(programs("workloads"), |program| check_with_nvcc(program.name(), &cuda(&program, ""), "-arch=sm_75"));
+}
+
+#[test]
+fn nvcc_builds_each_option_for_the_newest_gpu() {
+    let newest = nvcc().arg("--list-gpu-code").run().succeeds().stdout;
+    let newest = newest.lines().max_by_key(|name| name[3..].parse::<u32>().ok()).unwrap();
+    let variants = [
+        ("allpairs", "--slices --strict-fp"),
+        ("histogram", "--unchecked"),
+        ("fill4", "--mapping six-axis --max-grid 3 --allow-serial"),
+        ("jacobi_residual", "--mapping grid-stride"),
+        ("cpp_reserved_names", ""),
+        ("lookup_tables", ""),
+        ("scan_in_place", ""),
+    ];
+    check_all(variants, |(name, options)| {
+        check_with_nvcc(name, &cuda(&program(name), options), &format!("-arch={newest} -std=c++20"))
+    });
+}
+
+#[test]
+fn nvrtc_builds_every_program() {
+    let nvrtc = Nvrtc::find(None).unwrap();
+    check_all(programs(""), |program| match nvrtc.compile(&cuda(&program, "--allow-serial"), 75) {
+        Ok((_, log)) if log.trim().is_empty() => Ok(()),
+        Ok((_, log)) => Err(format!("{}:\n{log}", program.name())),
+        Err(error) => Err(format!("{}: {error}", program.name())),
+    });
+}
+
+#[test]
+fn odd_but_legal_source_draws_no_warning() {
+    let text = "#include <math.h>
+        static const float LIMITS[] = {INFINITY, -INFINITY, NAN, 1e-45f};
+        void odd(int n, int unused, unsigned u[n], float A[n]) {
+            for (int i = 0; i < n; i++) {
+                int never, idle = 1, pair[2] = {i, n};
+                idle++;
+                if (u[i] >= 0 && (unsigned char)u[i] != -1) A[i] = fminf(LIMITS[i % 4], INFINITY) + 4e-324;
+                if (n < 0) u[i] = u[i] / 0 + (i << 40) + (i >> -1) + pair[2];
+                continue;
+                A[i] = 0;
+            }
+        }";
+    let cuda = Folder::with("odd.lp", text).loopc("odd.lp -o -").succeeds().stdout;
+    assert_eq!(check_with_nvcc("odd", &cuda, "-arch=sm_75"), Ok(()));
+    assert_eq!(Nvrtc::find(None).unwrap().compile(&cuda, 75).unwrap().1.trim(), "");
+}
+
+#[test]
+fn no_macro_of_the_headers_captures_a_name() {
+    let folder = Folder::with("empty.cu", "#include <atomic>\n");
+    let definitions =
+        nvcc().current_dir(folder.path()).args(["-E", "-Xcompiler", "-dM", "empty.cu"]).run().succeeds().stdout;
+    let names = definitions.lines().filter_map(|line| line.split(' ').nth(1));
+    let names: Vec<_> = names.filter(|name| !name.contains('(') && !name.starts_with('_')).collect();
+    assert!(names.len() > 500);
+    let undefinitions: String = names.iter().map(|name| format!("#undef {name}\n")).collect();
+    let function = |(index, names): (usize, &[&str])| {
+        let (params, sum) = (names.join(", int "), names.join(" + "));
+        format!("void f{index}(int {params}, int A[9]) {{ for (int i = 0; i < 9; i++) A[i] = {sum}; }}\n")
+    };
+    folder.write("names.lp", undefinitions + &names.chunks(100).enumerate().map(function).collect::<String>());
+    let cuda = folder.loopc("names.lp -o - --mapping linear").succeeds().stdout;
+    assert_eq!(check_with_nvcc("names", &cuda, "-arch=compute_75"), Ok(()));
+}
+
+/// Links two generated files with a caller. With an argument it needs a GPU.
+fn build_caller() -> Folder {
+    let folder = Folder::with("main.cpp", include_str!("caller.cpp"));
+    for name in ["fill4", "histogram", "dot"] {
+        folder.command(&format!("-o {name}.cu --header {name}.h")).arg(program(name).path).run().succeeds();
+    }
+    let mut command = nvcc();
+    command.current_dir(folder.path()).arg("-L").arg(toolkit().join("lib"));
+    command.args(format!("{STRICT} -arch=sm_75 fill4.cu histogram.cu dot.cu main.cpp -o main").split(' '));
+    assert_eq!(is_silent("the caller", &mut command), Ok(()));
+    folder
+}
+
+#[test]
+fn generated_files_link_together_and_refuse_without_a_device() {
+    Command::new(build_caller().join("main")).run().succeeds();
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn launchers_run_from_cpp_threads_on_gpu() {
+    Command::new(build_caller().join("main")).arg("gpu").run().succeeds();
+}
