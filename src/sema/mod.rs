@@ -18,6 +18,8 @@ mod loops;
 mod names;
 mod statement;
 mod switch;
+#[cfg(test)]
+mod tests;
 mod types;
 
 use crate::diagnostics::{Diagnostic, FileId, Log, Sources};

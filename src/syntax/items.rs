@@ -144,8 +144,9 @@ impl Item {
                     }
                 }
                 _ if wants_name && token.is_name() => {
-                    let is_declarator =
-                        is(next, &["[", ",", ";", "=", ")"]) || (is(next, &["("]) && !is(next + 1, &["*"]));
+                    // In `T (*p)[3]` and `T (f)(int)`, the name is still to come.
+                    let is_grouping = is(next + 1, &["*"]) || (is(next + 2, &[")"]) && is(next + 3, &["(", "[", "="]));
+                    let is_declarator = is(next, &["[", ",", ";", "=", ")"]) || (is(next, &["("]) && !is_grouping);
                     item.names.extend(is_declarator.then(|| token.text.clone()));
                     wants_name = !is_declarator;
                 }
