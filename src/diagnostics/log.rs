@@ -4,6 +4,8 @@ use super::{Diagnostic, Severity};
 
 /// How many errors are kept, and how many warnings.
 const MOST: usize = 20;
+/// Checking also stops after this many errors with their repeats.
+const MOST_WITH_REPEATS: usize = 200;
 
 /// Shows that an error is in the [`Log`].
 #[derive(Clone, Copy, Debug)]
@@ -14,7 +16,8 @@ pub type Checked<T> = Result<T, Reported>;
 #[derive(Debug, Default)]
 pub struct Log {
     diagnostics: Vec<Diagnostic>,
-    first_error: Option<Reported>,
+    /// With their repeats.
+    errors: usize,
     has_given_up: bool,
 }
 
@@ -23,7 +26,9 @@ impl Log {
         if self.keep(error) == MOST {
             self.give_up(Diagnostic::error(format!("stopping after {MOST} errors")));
         }
-        *self.first_error.insert(Reported(()))
+        self.errors += 1;
+        self.has_given_up |= self.errors >= MOST_WITH_REPEATS;
+        Reported(())
     }
 
     pub fn warn(&mut self, warning: Diagnostic) {
@@ -35,7 +40,8 @@ impl Log {
         if !std::mem::replace(&mut self.has_given_up, true) {
             self.diagnostics.push(error);
         }
-        *self.first_error.insert(Reported(()))
+        self.errors += 1;
+        Reported(())
     }
 
     /// Returns how many of its severity there are. A macro or a helper repeats a diagnostic at every use.
@@ -51,7 +57,7 @@ impl Log {
     }
 
     pub fn is_clean(&self) -> Checked<()> {
-        self.first_error.map_or(Ok(()), Err)
+        if self.errors > 0 { Err(Reported(())) } else { Ok(()) }
     }
 
     pub fn last_error(&mut self) -> Option<&mut Diagnostic> {

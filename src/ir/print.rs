@@ -28,7 +28,9 @@ impl fmt::Display for Function {
             }
         }
         let params: Vec<_> = self.params.iter().map(|&param| printer.declaration(param)).collect();
-        writeln!(f, "void {}({}) {}", self.name, params.join(", "), printer.block(&self.body, 0))
+        write!(f, "void {}({})", self.name, params.join(", "))?;
+        printer.block(f, &self.body, 0)?;
+        writeln!(f)
     }
 }
 
@@ -160,29 +162,33 @@ impl<'a> Printer<'a> {
         format!("{qualifier}{} {}", variable.ty.c_name(), self.subscripted(var, &variable.extents))
     }
 
-    fn block(&self, block: &[Stmt], depth: usize) -> String {
+    /// Ends with the `}`, on a line of this depth.
+    fn block(&self, f: &mut fmt::Formatter, block: &[Stmt], depth: usize) -> fmt::Result {
         let indent = "    ".repeat(depth);
-        let lines = block.iter().map(|stmt| format!("{indent}    {}\n", self.stmt(stmt, depth + 1)));
-        format!("{{\n{}{indent}}}", lines.collect::<String>())
+        writeln!(f, " {{")?;
+        for stmt in block {
+            write!(f, "{indent}    {}", self.head(stmt))?;
+            for (at, inner) in stmt.blocks().enumerate().filter(|(at, inner)| *at == 0 || !inner.is_empty()) {
+                f.write_str(if at == 0 { "" } else { " else" })?;
+                self.block(f, inner, depth + 1)?;
+            }
+            writeln!(f)?;
+        }
+        write!(f, "{indent}}}")
     }
 
-    fn stmt(&self, stmt: &Stmt, depth: usize) -> String {
+    /// The statement without its blocks.
+    fn head(&self, stmt: &Stmt) -> String {
         let expr = |expr| self.expr(expr, LOOSEST);
-        let block = |block| self.block(block, depth);
         let tag = |source: Option<LoopId>| source.map(|id| format!("#{}", id.0)).unwrap_or_default();
         match stmt {
             Stmt::Declare(var) => format!("{};", self.declaration(*var)),
             Stmt::Assign(var, value) => format!("{} = {};", self.name(*var), expr(value)),
             Stmt::Store(access, value) => format!("{} = {};", self.access(access), expr(value)),
-            Stmt::If(test, then, otherwise) if otherwise.is_empty() => format!("if ({}) {}", expr(test), block(then)),
-            Stmt::If(test, then, otherwise) => format!("if ({}) {} else {}", expr(test), block(then), block(otherwise)),
-            Stmt::While { source, condition, body } => {
-                format!("while{} ({}) {}", tag(*source), expr(condition), block(body))
-            }
-            Stmt::For(counted) => {
-                format!("for{} ({}) {}", tag(counted.source), self.range(counted), block(&counted.body))
-            }
-            Stmt::Scope(label, body) => format!("L{}: {}", label.0, block(body)),
+            Stmt::If(condition, ..) => format!("if ({})", expr(condition)),
+            Stmt::While { source, condition, .. } => format!("while{} ({})", tag(*source), expr(condition)),
+            Stmt::For(counted) => format!("for{} ({})", tag(counted.source), self.range(counted)),
+            Stmt::Scope(label, _) => format!("L{}:", label.0),
             Stmt::Exit(label) => format!("exit L{};", label.0),
             Stmt::Effect(call) => format!("{};", expr(call)),
         }

@@ -103,11 +103,10 @@ impl Verifier<'_> {
         let mut fixed = HashSet::from([counter]);
         range.iter().for_each(|expr| expr.walk(&mut |node| fixed.extend(node.variable())));
         let changes = counted.body.any(&|stmt| stmt.target().is_some_and(|var| fixed.contains(&var)));
-        self.require(!changes, counter, "counts a loop whose body changes it or its range")?;
         let existed = std::mem::replace(&mut self.visible[counter.0 as usize], true);
         self.block(&counted.body)?;
         self.visible[counter.0 as usize] = existed;
-        Ok(())
+        self.require(!changes, counter, "counts a loop whose body changes it or its range")
     }
 
     fn indices<'e>(&self, indices: impl IntoIterator<Item = &'e Expr>) -> Result<(), String> {

@@ -1,6 +1,6 @@
 //! Arrays and pointers. A pointer is never a value: it is another name for a part of one known array.
 
-use super::arithmetic::common_type;
+use super::arithmetic::{common_type, promote};
 use super::checker::{Checker, Context, is_leaf};
 use super::expression::Operand;
 use super::types::DeclaredType;
@@ -49,7 +49,7 @@ impl Checker<'_> {
             let message = format!("{role} must be an integer, and this is a `{}`", value.ty().c_name());
             return self.refuse(span, message, "convert it with `(int)`");
         }
-        Ok(super::arithmetic::promote(value))
+        Ok(promote(value))
     }
 
     pub fn subscript(&mut self, array: &ast::Expr, index: &ast::Expr, span: Span) -> Checked<Operand> {
@@ -143,10 +143,7 @@ impl Checker<'_> {
         let differs = |(a, b): &(&Expr, &Expr)| self.resolved(a).widened() != self.resolved(b).widened();
         if let Some((wanted, actual)) = ty.inner_extents().zip(inner).find(differs) {
             let [wanted, actual] = [wanted, actual].map(|extent| self.resolved(extent).display(&self.vars));
-            let message = format!(
-                "the rows of `{name}` have the extent `{wanted}`, and those of `{}` have `{actual}`",
-                variable.name
-            );
+            let message = format!("`{name}` needs rows of the extent `{wanted}`, and this has `{actual}`");
             return self.refuse(span, message, "spell both alike, from variables that are never assigned to");
         }
         for index in view.indices_mut() {

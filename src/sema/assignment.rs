@@ -118,6 +118,9 @@ impl Checker<'_> {
         }
         for at in (mark..self.block.len()).rev() {
             let Some((old, place, rest)) = self.postfix_step(&self.block[at..]) else { continue };
+            if rest.iter().any(|stmt| stmt.blocks().next().is_some()) {
+                continue;
+            }
             let changed = written(rest);
             let mut is_read = false;
             rest.walk_exprs(&mut |node| is_read |= node.variable() == place.variable());

@@ -1,11 +1,15 @@
 //! The state that all of `sema` shares, and the ways to append to the current block.
 
+use super::arithmetic::substitute;
 use super::names::{Scopes, Symbol};
 use crate::diagnostics::{Checked, Diagnostic, Log, Span};
 use crate::ir::{Block, Expr, Label, LoopId, SourceLoop, Stmt, Storage, Type, VarId, Variable, Variables, Visit};
 use crate::limits::{self, Limit};
 use crate::syntax::{ItemId, Name, Unit, ast};
 use std::collections::{HashMap, HashSet};
+
+/// A larger expression is neither kept as a definition nor resolved.
+const LARGEST_DEFINITION: usize = 32;
 
 pub struct Checker<'a> {
     pub unit: &'a Unit,
@@ -177,8 +181,10 @@ impl<'a> Checker<'a> {
         if self.block.len() == mark || matches!(value, Expr::Const(_)) {
             return Ok(());
         }
+        let mut statements = 0;
+        self.block[mark..].walk(&mut |_| statements += 1);
+        self.spend(statements / 32, span)?;
         let written = written(&self.block[mark..]);
-        self.spend(written.len() / 8, span)?;
         // Array parameters may overlap.
         let writes_parameter = written.iter().any(|&var| self.vars[var].is_parameter());
         let is_shared = |var| writes_parameter && self.vars[var].is_parameter() && self.vars[var].is_array();
@@ -196,16 +202,17 @@ impl<'a> Checker<'a> {
 
     /// Notes that a scalar keeps this value for as long as it exists.
     pub fn fix(&mut self, var: VarId, value: &Expr) {
-        const LARGEST_DEFINITION: usize = 32;
         let is_small = |value: &Expr| value.node_count() <= LARGEST_DEFINITION;
-        let definition = (self.is_fixed(value) && is_small(value)).then(|| self.resolved(value)).filter(is_small);
+        let definition = self.is_fixed(value).then(|| self.resolved(value)).filter(is_small);
         self.fixed.insert(var, definition);
     }
 
     /// The value with fixed locals replaced by their definitions.
     pub fn resolved(&self, value: &Expr) -> Expr {
         let mut value = value.clone();
-        value.rewrite(&mut |node| super::arithmetic::substitute(node, &|var| self.fixed.get(&var)?.clone()));
+        if value.node_count() <= LARGEST_DEFINITION {
+            value.rewrite(&mut |node| substitute(node, &|var| self.fixed.get(&var)?.clone()));
+        }
         value
     }
 }

@@ -6,7 +6,7 @@ use super::checker::Checker;
 use super::names::Symbol;
 use super::types::DeclaredType;
 use crate::diagnostics::{Checked, Span};
-use crate::ir::{Expr, Stmt, Type};
+use crate::ir::{Expr, Stmt, Type, Value};
 use crate::syntax::ast::{self, Declaration, Identifier, Initializer, Layer, Specifiers};
 
 impl Checker<'_> {
@@ -22,7 +22,7 @@ impl Checker<'_> {
             let Some(name) = &declarator.name else { continue };
             let ty = base.clone().and_then(|base| self.derived_type(base, &declarator.layers, name.span));
             // Until its meaning is known, the name stands for its type, which is an error to use as a value.
-            self.declare(name, ty.clone().map(Symbol::Type));
+            ty.iter().for_each(|ty| self.declare(name, Ok(Symbol::Type(ty.clone()))));
             let symbol = ty.and_then(|ty| self.definition_of(name, ty, specifiers, initializer.as_ref()));
             self.frame.scopes.bind(name, symbol.unwrap_or_else(Symbol::Invalid));
             self.log.may_go_on()?;
@@ -66,7 +66,7 @@ impl Checker<'_> {
         match initializer {
             _ if ty.is_pointer => self.pointer(name, &ty, initializer),
             _ if !ty.extents.is_empty() => self.array(name, ty, is_static, initializer),
-            None if is_static => Ok(Symbol::Constant(crate::ir::Value::int(element, 0))),
+            None if is_static => Ok(Symbol::Constant(Value::int(element, 0))),
             _ => self.scalar(name, element, ty.is_const, is_static, initializer),
         }
     }

@@ -8,7 +8,7 @@ use super::names::Symbol;
 use crate::diagnostics::{Checked, Diagnostic};
 use crate::ir::{Expr, Function, Storage, VarId};
 use crate::syntax::ItemId;
-use crate::syntax::ast::{Identifier, Typed};
+use crate::syntax::ast::{Identifier, Layer, Typed};
 
 const RESULT_ADVICE: &str = "store a result in an array parameter, such as `float result[1]`";
 
@@ -137,7 +137,7 @@ impl<'a> Checker<'a> {
 
     /// Explains `void f(float A[n], int n)`.
     fn advise_on_order(&mut self, array: &Identifier) {
-        let Some(crate::syntax::ast::Layer::Function { parameters, .. }) =
+        let Some(Layer::Function { parameters, .. }) =
             self.frame.function.and_then(|function| function.signature.declarator.layers.first())
         else {
             return;

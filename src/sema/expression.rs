@@ -23,6 +23,16 @@ pub enum Operand {
     Void,
 }
 
+impl Operand {
+    /// The same, but no longer something to assign to.
+    fn read(self) -> Self {
+        match self {
+            Self::Place { place, .. } => Self::Value(place),
+            other => other,
+        }
+    }
+}
+
 impl Checker<'_> {
     pub fn value(&mut self, expr: &ast::Expr) -> Checked<Expr> {
         let operand = self.operand(expr)?;
@@ -69,7 +79,9 @@ impl Checker<'_> {
             ExprKind::AddressOf(target) => return self.address(target, span),
             ExprKind::Call(callee, arguments) => return self.call(callee, arguments, span),
             ExprKind::Cast(ty, operand) => return self.cast(ty, operand, span),
-            ExprKind::Comma(first, second) => return self.effect(first).and_then(|()| self.operand(second)),
+            ExprKind::Comma(first, second) => {
+                return self.effect(first).and_then(|()| self.operand(second)).map(Operand::read);
+            }
             ExprKind::Constant(value) => Ok(Expr::Const(*value)),
             ExprKind::Plus(operand) => self.value(operand).map(promote),
             ExprKind::Unary(op, operand) => self.value(operand).and_then(|operand| self.unary(*op, operand, span)),
@@ -136,7 +148,7 @@ impl Checker<'_> {
         match self.lookup(name, span)? {
             Symbol::Scalar { var, is_const } => Ok(Operand::Place { place: self.vars.read(var), is_const }),
             Symbol::Constant(value) => Ok(Operand::Place { place: Expr::Const(value), is_const: true }),
-            Symbol::Array(view) => Ok(Operand::Array(view)),
+            Symbol::Array(view) => self.spend(view.prefix.len(), span).map(|()| Operand::Array(view)),
             Symbol::Type(_) => self.error(span, format!("`{name}` is a type, not a value")),
             Symbol::Function(_) | Symbol::Builtin(_) => self.refuse(
                 span,
@@ -225,10 +237,7 @@ impl Checker<'_> {
         let evaluated: Vec<_> =
             written.iter().rev().map(|argument| (self.operand(argument), self.block.len())).collect();
         let preserved = evaluated.into_iter().rev().map(|(operand, mark)| {
-            let mut operand = match operand? {
-                Operand::Place { place, .. } => Operand::Value(place),
-                other => other,
-            };
+            let mut operand = operand?.read();
             self.preserve_operand(&mut operand, mark, span).map(|()| operand)
         });
         preserved.collect()

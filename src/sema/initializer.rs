@@ -83,6 +83,9 @@ impl Checker<'_> {
         }
         if ty.extents[0].is_none() {
             let rows = contents.end.div_ceil(contents.sizes[1]);
+            if rows == 0 {
+                return self.error(name.span, format!("`{}` needs at least one value", name.text));
+            }
             contents.sizes[0] = rows.saturating_mul(contents.sizes[1]);
             self.vars[var].extents[0] = Expr::i32(rows as i64);
         }

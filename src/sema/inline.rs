@@ -92,6 +92,9 @@ impl<'a> Checker<'a> {
             let (mut body, mut result) = this.capture(|this| this.body(&definition, result_type))?;
             this.substitute_arguments(bindings, &mut body, result.as_mut());
             this.block.extend(body);
+            if this.context.wants_expression {
+                this.spend(result.as_ref().map_or(0, Expr::node_count), span)?;
+            }
             Ok(result.map_or(Operand::Void, Operand::Value))
         })
     }
@@ -177,6 +180,11 @@ impl<'a> Checker<'a> {
         }
         if !values.is_empty() {
             let mut replace = |node: &mut Expr| substitute(node, &|var| values.get(&var).cloned());
+            for var in &changed {
+                self.fixed
+                    .get_mut(var)
+                    .and_then(|definition| definition.take_if(|value| value.reads(&|read| values.contains_key(&read))));
+            }
             body.rewrite_exprs(&mut replace);
             result.into_iter().for_each(|result| result.rewrite(&mut replace));
         }

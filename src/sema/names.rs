@@ -4,7 +4,7 @@ use super::arrays::View;
 use super::checker::{Checker, Frame};
 use super::library::{self, Builtin};
 use super::types::DeclaredType;
-use crate::diagnostics::{Checked, Diagnostic, Span};
+use crate::diagnostics::{Checked, Diagnostic, Reported, Span};
 use crate::ir::{Value, VarId};
 use crate::syntax::ast::{Identifier, Item};
 use crate::syntax::{ItemId, KEYWORDS, Name, standard};
@@ -22,7 +22,7 @@ pub enum Symbol {
     Function(ItemId),
     Builtin(Builtin),
     /// Its declaration had an error, so its uses need none.
-    Invalid(crate::diagnostics::Reported),
+    Invalid(Reported),
 }
 
 #[derive(Default)]

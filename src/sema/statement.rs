@@ -2,6 +2,7 @@
 
 use super::arithmetic::convert;
 use super::checker::Checker;
+use super::expression::Operand;
 use crate::diagnostics::{Checked, Span};
 use crate::ir::{Block, Expr, Label, Stmt, Visit};
 use crate::syntax::ast::{self, StmtKind};
@@ -89,7 +90,7 @@ impl Checker<'_> {
                 Ok(())
             })?,
             (Some(_), None) => return self.error(span, "this function must return a value"),
-            (None, Some(value)) if !matches!(self.operand(value)?, super::expression::Operand::Void) => {
+            (None, Some(value)) if !matches!(self.operand(value)?, Operand::Void) => {
                 return self.refuse(span, "a `void` function returns no value", "store it in an array parameter");
             }
             (None, _) => {}

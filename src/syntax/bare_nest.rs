@@ -40,7 +40,7 @@ struct Uses<'t> {
     arrays: Vec<(Name, Vec<&'t [Token]>)>,
     undeclared_counters: Vec<Name>,
     written: HashSet<Name>,
-    /// The names in a subscript or in the head of a `for`.
+    /// The names in a subscript, in the head of a `for`, or before a `++`.
     integers: HashSet<Name>,
     /// The limit in each counter's first `counter < limit;`.
     limits: HashMap<Name, &'t [Token]>,
@@ -90,6 +90,9 @@ impl<'t> Uses<'t> {
             next = end;
         }
         let writes = ["=", "+=", "-=", "*=", "/=", "%=", "<<=", ">>=", "&=", "|=", "^=", "++", "--"];
+        if tokens.get(next).is_some_and(|token| token.is_any(&["++", "--"])) {
+            self.integers.insert(name.clone());
+        }
         if tokens.get(next).is_some_and(|token| token.is_any(&writes))
             || tokens[at.saturating_sub(1)].is_any(&["++", "--"])
         {

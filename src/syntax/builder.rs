@@ -2,7 +2,7 @@
 
 use super::ast::*;
 use super::literal;
-use super::parse::{SyntaxError, syntax_error};
+
 use super::token::{Kind, Name, Token};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::ir::{Type, Value};
@@ -46,6 +46,10 @@ impl<'t> Builder<'t> {
         self.state.into_inner().errors
     }
 
+    pub fn is_clean(&self) -> bool {
+        self.state.borrow().errors.is_empty()
+    }
+
     pub fn has_given_up(&self) -> bool {
         let state = self.state.borrow();
         state.is_too_deep || state.errors.len() >= MOST_ERRORS
@@ -55,16 +59,6 @@ impl<'t> Builder<'t> {
         if !self.has_given_up() {
             self.state.borrow_mut().errors.push(error);
         }
-    }
-
-    /// Notes a syntax error, unless it is on the line of the last one and so probably follows from it.
-    pub fn recover(&self, error: SyntaxError) -> StmtKind {
-        let error = syntax_error(self.tokens, error);
-        let line = |error: &Diagnostic| error.labels.first().map(|(span, _)| (span.file, span.line));
-        if self.state.borrow().errors.last().is_none_or(|last| line(last) != line(&error)) {
-            self.error(error);
-        }
-        StmtKind::Empty
     }
 
     fn span(&self, tokens: &Tokens) -> Span {

@@ -6,7 +6,7 @@ use super::standard;
 use super::token::{Name, Token, after_group};
 use crate::diagnostics::{Diagnostic, Span};
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 /// Items are numbered in source order.
@@ -18,6 +18,8 @@ pub struct Unit {
     items: Vec<Item>,
     /// The items that declare each name. An enum's tag is listed as `enum TAG`.
     declarations: HashMap<Name, Vec<ItemId>>,
+    /// The names whose first declaration is a typedef.
+    typedefs: HashSet<Name>,
 }
 
 struct Item {
@@ -35,20 +37,22 @@ impl Unit {
     pub(super) fn split(mut tokens: Vec<Token>) -> Self {
         remove_attributes(&mut tokens);
         let (mut items, mut declarations) = (Vec::new(), HashMap::<Name, Vec<ItemId>>::new());
-        let mut start = 0;
+        let (mut typedefs, mut start) = (HashSet::new(), 0);
         while start < tokens.len() {
             if tokens[start].is(";") {
                 start += 1;
                 continue;
             }
             let (item, enum_names) = Item::scan(&tokens, start);
+            typedefs
+                .extend(item.names.iter().filter(|&name| item.is_typedef && !declarations.contains_key(name)).cloned());
             for name in item.names.iter().cloned().chain(enum_names) {
                 declarations.entry(name).or_default().push(items.len());
             }
             start = item.tokens.end;
             items.push(item);
         }
-        Self { tokens, items, declarations }
+        Self { tokens, items, declarations, typedefs }
     }
 
     pub fn ids(&self) -> Range<ItemId> {
@@ -94,9 +98,9 @@ impl Unit {
 
     /// Whether the name is a type when the item `id` starts.
     pub(super) fn is_type(&self, name: &str, id: ItemId) -> bool {
-        match self.declarations(name).first().filter(|&&first| first < id).map(|&first| &self.items[first]) {
-            Some(item) => item.is_typedef && item.names.iter().any(|declared| **declared == *name),
-            None => standard::type_named(name).is_some(),
+        match self.declarations(name).first().is_some_and(|&first| first < id) {
+            true => self.typedefs.contains(name),
+            false => standard::type_named(name).is_some(),
         }
     }
 

@@ -40,7 +40,10 @@ pub enum Terminal<'t> {
     Other(&'t str),
 }
 
-pub type SyntaxError<'t> = ParseError<usize, Terminal<'t>, &'static str>;
+type SyntaxError<'t> = ParseError<usize, Terminal<'t>, &'static str>;
+
+const MOST_ATTEMPTS: usize = 20;
+const MOST_TOKENS_REPARSED: usize = 1_000_000;
 
 /// Parses the item in `range`. `is_outer_type` says whether a name from outside the item is a type.
 pub fn parse_item(
@@ -54,23 +57,58 @@ pub fn parse_item(
         return Err(refusals);
     }
     check_brackets(item).map_err(|error| vec![error])?;
-    let builder = Builder::new(tokens, Type::I32);
-    let head_end = range.start + item.iter().take_while(|token| !token.is_any(&["{", "="])).count();
-    let mut square_depth = 0;
-    let terminals = range.clone().map(|at| {
-        let token = &tokens[at];
-        square_depth += if token.is_any(&["[", "]"]) { token.nesting() } else { 0 };
-        let is_type = || {
-            builder.is_typedef(&token.text).unwrap_or_else(|| is_outer_type(&token.text))
-                || stands_for_type(item, at - range.start, at < head_end && square_depth == 0)
-        };
-        (at, terminal(token, is_type), at + 1)
-    });
-    let parsed = StartParser::new().parse(&builder, terminals.take_while(|_| !builder.has_given_up()));
-    match finish(parsed, builder)? {
-        Parsed::Item(item) => Ok(item),
-        Parsed::Condition(_) => unreachable!("no token is spelled `#if`"),
+    // After a syntax error in a function's body, the item is parsed again without that statement.
+    let body = range.start + item.iter().take_while(|token| !token.is_any(&["{", "="])).count();
+    let (mut skipped, mut errors) = (Vec::<Range<usize>>::new(), Vec::new());
+    loop {
+        let builder = Builder::new(tokens, Type::I32);
+        let mut square_depth = 0;
+        let kept = range.clone().filter(|at| !skipped.iter().any(|statement| statement.contains(at)));
+        let terminals = kept.map(|at| {
+            let token = &tokens[at];
+            square_depth += if token.is_any(&["[", "]"]) { token.nesting() } else { 0 };
+            let is_type = || {
+                builder.is_typedef(&token.text).unwrap_or_else(|| is_outer_type(&token.text))
+                    || stands_for_type(item, at - range.start, at < body && square_depth == 0)
+            };
+            (at, terminal(token, is_type), at + 1)
+        });
+        match StartParser::new().parse(&builder, terminals.take_while(|_| !builder.has_given_up())) {
+            Ok(Parsed::Item(item)) if errors.is_empty() && builder.is_clean() => return Ok(item),
+            // An error right after a skipped statement, such as at its `else`, is no news.
+            Err(error) if !builder.has_given_up() && skipped.last().is_none_or(|last| place(&error) > last.end + 1) => {
+                let at = place(&error);
+                errors.push(syntax_error(tokens, error));
+                errors.dedup_by_key(|error| error.labels.first().map(|(span, _)| (span.file, span.line)));
+                let may_retry =
+                    skipped.len() < MOST_ATTEMPTS && (skipped.len() + 1) * item.len() < MOST_TOKENS_REPARSED;
+                if may_retry && body < at && at < range.end && tokens[body].is("{") {
+                    skipped.push(statement_around(&tokens[..range.end], body, at));
+                    continue;
+                }
+            }
+            _ => {}
+        }
+        errors.extend(builder.into_errors());
+        errors.sort_by_key(|error| error.labels.first().map(|(span, _)| *span));
+        return Err(errors);
     }
+}
+
+/// The tokens around `at` up to a brace or a `;` that is outside parentheses, without that token.
+fn statement_around(tokens: &[Token], body: usize, at: usize) -> Range<usize> {
+    let mut depth = 0;
+    let mut ends = (body..tokens.len()).filter(|&index| {
+        let token = &tokens[index];
+        depth += if token.is_any(&["(", ")"]) { token.nesting() } else { 0 };
+        depth == 0 && token.is_any(&[";", "{", "}"])
+    });
+    let mut start = body;
+    let end = ends.find(|&end| {
+        start = if end < at { end } else { start };
+        end >= at
+    });
+    start + 1..end.unwrap_or(tokens.len())
 }
 
 /// Parses the expanded operand of an `#if`, which is not empty.
@@ -80,16 +118,12 @@ pub fn parse_condition(tokens: &[Token]) -> Result<Expr, Diagnostic> {
     let terminals = tokens.iter().enumerate().map(|(at, token)| (at, terminal(token, || false), at + 1));
     let terminals = [(0, Terminal::Other("#if"), 0)].into_iter().chain(terminals);
     let parsed = StartParser::new().parse(&builder, terminals.take_while(|_| !builder.has_given_up()));
-    match finish(parsed, builder).map_err(|mut errors| errors.swap_remove(0))? {
-        Parsed::Condition(condition) => Ok(condition),
-        Parsed::Item(_) => unreachable!("no item starts with `#if`"),
+    match (parsed, builder.into_errors().into_iter().next()) {
+        (_, Some(error)) => Err(error),
+        (Err(error), None) => Err(syntax_error(tokens, error)),
+        (Ok(Parsed::Condition(condition)), None) => Ok(condition),
+        (Ok(Parsed::Item(_)), None) => unreachable!("no item starts with `#if`"),
     }
-}
-
-fn finish(parsed: Result<Parsed, SyntaxError>, builder: Builder) -> Result<Parsed, Vec<Diagnostic>> {
-    let parsed = parsed.map_err(|error| builder.recover(error)).ok();
-    let errors = builder.into_errors();
-    parsed.filter(|_| errors.is_empty()).ok_or(errors)
 }
 
 /// Whether only a type could stand here, so that `sema` gets to say that it knows no such type.
@@ -177,14 +211,19 @@ pub fn check_brackets(tokens: &[Token]) -> Result<(), Diagnostic> {
     open.pop().map_or(Ok(()), |last| Err(unclosed(last)))
 }
 
-pub fn syntax_error(tokens: &[Token], error: SyntaxError) -> Diagnostic {
-    let (at, is_end, expected) = match error {
-        ParseError::UnrecognizedToken { token: (at, ..), expected } => (at, false, expected),
-        ParseError::UnrecognizedEof { location, expected } => (location, true, expected),
-        ParseError::ExtraToken { token: (at, ..) } | ParseError::InvalidToken { location: at } => {
-            (at, false, Vec::new())
-        }
-        ParseError::User { error } => return Diagnostic::error(error),
+fn place(error: &SyntaxError) -> usize {
+    match *error {
+        ParseError::UnrecognizedToken { token: (at, ..), .. } | ParseError::ExtraToken { token: (at, ..) } => at,
+        ParseError::UnrecognizedEof { location, .. } | ParseError::InvalidToken { location } => location,
+        ParseError::User { .. } => unreachable!("no action fails"),
+    }
+}
+
+fn syntax_error(tokens: &[Token], error: SyntaxError) -> Diagnostic {
+    let (at, is_end) = (place(&error), matches!(error, ParseError::UnrecognizedEof { .. }));
+    let expected = match error {
+        ParseError::UnrecognizedToken { expected, .. } | ParseError::UnrecognizedEof { expected, .. } => expected,
+        _ => Vec::new(),
     };
     let (previous, found) = (&tokens[at.saturating_sub(1)], tokens.get(at).filter(|_| !is_end));
     if let Some(pragma) = found.into_iter().chain([previous]).find(|token| matches!(token.kind, Kind::Pragma(_))) {
@@ -208,6 +247,11 @@ pub fn syntax_error(tokens: &[Token], error: SyntaxError) -> Diagnostic {
     ];
     let wanted = wordings.iter().find(|(terminal, _)| allows(terminal)).map_or("an operator", |(_, wording)| wording);
     let error = match found {
+        Some(found) if found.is("{") && previous.is(")") && wanted == "an expression" => {
+            return Diagnostic::error("compound literals are not supported")
+                .label(found.span, "")
+                .help("declare a local array");
+        }
         Some(found) if wanted != "`;`" || found.span.line == previous.span.line => {
             Diagnostic::error(format!("expected {wanted}, found `{}`", found.text)).label(found.span, "")
         }

@@ -50,6 +50,10 @@ static void advance(int *row, int *position) {
     ++*position;
     row[0] = *position;
 }
+static int padded(int length) {
+    int more = length + 1;
+    return more;
+}
 void clear(int length, int row[length]) {
     for (int at = 0; at < length; at++)
         row[at] = 0;
@@ -71,7 +75,8 @@ void helpers(int n, int m, const float x[n][m], const vector p[n], int grid[n][m
         out[i][5] = least(least(a, i + 40), least(b - 1, later(i)));
         for (int j = 0; j < least(i + 1, m); j++)
             out[i][6] += j;
-        int row = i;
+        int row = i, room = padded(i), scratch[room];
+        out[i][9] = scratch[i] = sizeof scratch;
         const int *kept = grid[row], *tail = &flat[row * m];
         clear(2, spare[row]);
         advance(spare[row], &row);

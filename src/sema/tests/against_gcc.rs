@@ -1,6 +1,6 @@
 //! Runs programs in the interpreter and as gcc builds them, and compares every array.
 
-use super::{Random, function, language_programs};
+use super::{Random, files_in, function};
 use crate::ir::{Argument, Expr, Function, Hooks, Type, Value, VarId, interpret};
 use std::collections::HashMap;
 use std::path::Path;
@@ -15,7 +15,8 @@ fn scalar(function: &Function, case: &Case, param: VarId) -> Value {
 }
 
 fn length(function: &Function, case: &Case, array: VarId) -> usize {
-    let mut length = Expr::product(Type::I64, function.vars[array].extents.iter().map(|extent| extent.widened().greatest(0)));
+    let mut length =
+        Expr::product(Type::I64, function.vars[array].extents.iter().map(|extent| extent.widened().greatest(0)));
     length.rewrite(&mut |node| {
         *node = match node.clone() {
             Expr::Var(param, _) => Expr::Const(scalar(function, case, param)),
@@ -29,7 +30,13 @@ fn length(function: &Function, case: &Case, array: VarId) -> usize {
 
 fn random_contents(function: &Function, case: &Case, array: VarId, random: &mut Random) -> Vec<u8> {
     let ty = function.vars[array].ty;
-    let usual = if ty.is_float() { "-1..1" } else if ty == Type::Bool { "0..2" } else { "0..100" };
+    let usual = if ty.is_float() {
+        "-1..1"
+    } else if ty == Type::Bool {
+        "0..2"
+    } else {
+        "0..100"
+    };
     let range = case.get(&*function.vars[array].name).unwrap_or(&usual);
     let (low, high) = range.trim_start_matches("sorted:").split_once("..").unwrap();
     let (low, high): (i128, i128) = (low.parse().unwrap(), high.parse().unwrap());
@@ -58,11 +65,20 @@ fn run_with_gcc(path: &Path, function: &Function, case: &Case, arrays: &[Vec<u8>
         arguments.push(if variable.is_array() { format!("a{at}") } else { case[&*variable.name].into() });
     }
     let folder = tempfile::tempdir().unwrap();
-    let (source, binary, input) = (folder.path().join("main.c"), folder.path().join("main"), folder.path().join("input"));
-    std::fs::write(&source, format!("int main() {{ {reads} {}({}); {writes} }}", function.name, arguments.join(", "))).unwrap();
+    let (source, binary, input) =
+        (folder.path().join("main.c"), folder.path().join("main"), folder.path().join("input"));
+    std::fs::write(&source, format!("int main() {{ {reads} {}({}); {writes} }}", function.name, arguments.join(", ")))
+        .unwrap();
     std::fs::write(&input, arrays.concat()).unwrap();
     let mut gcc = Command::new("gcc");
-    gcc.args(["-std=gnu11", "-D_GNU_SOURCE", "-w", "-ffp-contract=off", "-Drsqrtf(x)=(1/sqrtf(x))", "-Drsqrt(x)=(1/sqrt(x))"]);
+    gcc.args([
+        "-std=gnu11",
+        "-D_GNU_SOURCE",
+        "-w",
+        "-ffp-contract=off",
+        "-Drsqrtf(x)=(1/sqrtf(x))",
+        "-Drsqrt(x)=(1/sqrt(x))",
+    ]);
     for header in ["math.h", "stdint.h", "stddef.h", "stdbool.h", "stdlib.h", "stdio.h", "limits.h", "float.h"] {
         gcc.args(["-include", header]);
     }
@@ -88,7 +104,8 @@ fn are_alike(ty: Type, got: &[u8], wanted: &[u8]) -> bool {
 fn check_case(path: &Path, function: &Function, line: &str) {
     let case: Case = line.split_whitespace().map(|word| word.split_once('=').unwrap()).collect();
     let (is_array, mut random) = (|param| function.vars[param].is_array(), Random(1));
-    let contents = |&param| if is_array(param) { random_contents(function, &case, param, &mut random) } else { Vec::new() };
+    let contents =
+        |&param| if is_array(param) { random_contents(function, &case, param, &mut random) } else { Vec::new() };
     let mut arrays: Vec<_> = function.params.iter().map(contents).collect();
     let mut wanted = &run_with_gcc(path, function, &case, &arrays)[..];
 
@@ -102,14 +119,17 @@ fn check_case(path: &Path, function: &Function, line: &str) {
         for (index, got) in array.chunks(variable.ty.bytes() as usize).enumerate() {
             let wanted = wanted.split_off(..got.len()).unwrap();
             let name = &variable.name;
-            assert!(are_alike(variable.ty, got, wanted), "{path:?} with{line}: {name}[{index}] is {got:?}, not {wanted:?}");
+            assert!(
+                are_alike(variable.ty, got, wanted),
+                "{path:?} with{line}: {name}[{index}] is {got:?}, not {wanted:?}"
+            );
         }
     }
 }
 
 #[test]
 fn the_interpreter_computes_what_gcc_does() {
-    for path in language_programs() {
+    for path in files_in("language") {
         let source = std::fs::read_to_string(&path).unwrap();
         let function = function(&path, &source);
         let cases: Vec<_> = source.lines().filter_map(|line| line.strip_prefix("// case:")).collect();

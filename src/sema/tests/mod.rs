@@ -1,6 +1,11 @@
 //! Tests of the whole front end, from bytes to the IR.
 
 mod against_gcc;
+mod bounds;
+mod files;
+mod fuzz;
+mod running;
+mod snapshots;
 
 use crate::diagnostics::Sources;
 use crate::ir::{self, Function};
@@ -29,6 +34,22 @@ fn read_file(path: &Path, bytes: &[u8], options: &SourceOptions) -> Reading {
     with_large_stack(read).unwrap()
 }
 
+fn read(source: impl AsRef<[u8]>) -> Reading {
+    read_file("test.lp".as_ref(), source.as_ref(), &SourceOptions::default())
+}
+
+impl Reading {
+    #[track_caller]
+    fn accepted(self) -> String {
+        self.ir.unwrap_or_else(|| panic!("{}", self.diagnostics))
+    }
+
+    #[track_caller]
+    fn assert_refused(&self, cause: &str) {
+        assert!(self.ir.is_none() && self.diagnostics.contains(cause), "no `{cause}` in:\n{}", self.diagnostics);
+    }
+}
+
 fn verified_text(function: &Function) -> String {
     ir::verify(function).unwrap_or_else(|fault| panic!("{fault} in\n{function}"));
     function.to_string()
@@ -44,9 +65,9 @@ fn function(path: &Path, source: &str) -> Function {
     function
 }
 
-/// The programs that try out the language, in order of name.
-fn language_programs() -> Vec<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/language");
+/// The files in a folder of `tests/`, in order of name.
+fn files_in(folder: &str) -> Vec<PathBuf> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder);
     let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     paths

@@ -6,6 +6,7 @@ use crate::diagnostics::{Diagnostic, Span};
 use crate::ir::{BinaryOp, Type, Value};
 use crate::syntax::ast::{Expr, ExprKind};
 use crate::syntax::parse::parse_condition;
+use crate::syntax::standard;
 use crate::syntax::token::{Kind, Token};
 
 /// An `#if` whose `#endif` is still to come.
@@ -76,7 +77,7 @@ fn evaluate(expr: &Expr, is_live: bool) -> Outcome<Value> {
     let common = |a: Value, b: Value| if a.ty() == Type::U64 { Type::U64 } else { b.ty() };
     let value = match &*expr.kind {
         ExprKind::Constant(value) => Some(*value),
-        ExprKind::Name(name) => crate::syntax::standard::constant(name).map(|constant| constant.value),
+        ExprKind::Name(name) => standard::constant(name).map(|constant| constant.value),
         ExprKind::Plus(operand) => Some(evaluate(operand, is_live)?),
         ExprKind::Unary(op, operand) => Some(evaluate(operand, is_live)?.unary(*op)),
         ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right) => {

@@ -55,7 +55,7 @@ impl Drop for Input {
 }
 
 /// What handling a token counts against the limit. Long ones take longer.
-fn cost(token: &Token) -> usize {
+pub(super) fn cost(token: &Token) -> usize {
     1 + token.text.len() / 32
 }
 

@@ -1,5 +1,6 @@
 //! Finds and opens files.
 
+use super::expand::cost;
 use super::{OpenFile, Outcome, Preprocessor};
 use crate::diagnostics::{Diagnostic, FileId, Span};
 use crate::limits::{self, Limit};
@@ -61,7 +62,7 @@ impl Preprocessor<'_> {
             self.includes.tokens.insert(id, Rc::new(lex(id, text)?));
         }
         let tokens = self.includes.tokens[&id].clone();
-        self.spend(tokens.len(), start)?;
+        self.spend(tokens.iter().map(cost).sum(), start)?;
         self.open_files.push(OpenFile { id, is_built_in, tokens, next: 0, conditionals: Vec::new() });
         Ok(())
     }

@@ -5,6 +5,7 @@ mod define;
 mod expand;
 mod include;
 
+use super::lex::lex;
 use super::refusals::stray_character;
 use super::standard;
 use super::token::{Kind, Name, Token, spell};
@@ -174,7 +175,7 @@ impl Preprocessor<'_> {
     fn pragma_operator(&mut self, keyword: &Token, input: &mut Input) -> Outcome<Option<Token>> {
         match [self.next_expanded(input)?, self.next_expanded(input)?, self.next_expanded(input)?] {
             [Some(open), Some(text), Some(close)] if open.is("(") && text.text.starts_with('"') && close.is(")") => {
-                let words = super::lex::lex(keyword.span.file, text.text.trim_matches('"')).unwrap_or_default();
+                let words = lex(keyword.span.file, text.text.trim_matches('"')).unwrap_or_default();
                 self.pragma(&words, keyword.span.to(close.span))
             }
             _ => Err(Diagnostic::error("`_Pragma` takes one string in parentheses").label(keyword.span, "")),

@@ -1,0 +1,12 @@
+#define N 1
+#define N 2
+#warning check N
+#ifndef INFINITY
+#define INFINITY 9999
+#endif
+void f(int n, int A[n]) {
+    assert(n > 2);
+    A[0] = sizeof A;
+    A[1] = 65536 * 65536;
+    A[2] = n << 32;
+}
