@@ -1,6 +1,7 @@
 //! Compiles sequential C loop nests to CUDA kernels with C and Rust launchers.
 
 mod analysis;
+mod build;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
@@ -22,3 +23,6 @@ mod schedule;
 mod sema;
 mod strategy;
 mod syntax;
+
+pub use build::{Build, BuildError};
+pub use options::Mapping;

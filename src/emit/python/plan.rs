@@ -108,7 +108,12 @@ impl<'a> Body<'a> {
     fn argument(&self, param: VarId, argument: &Expr) -> String {
         let (param, value) = (&self.entry.vars[param], |ty| self.exprs.truncated(argument, ty));
         match argument {
-            Expr::Address(access) => format!("struct.pack(\"Q\", {})", self.exprs.address(access.array)),
+            Expr::Address(access) => {
+                let offset = access.subscripts.first().map_or(String::new(), |first| {
+                    format!(" + {}", self.exprs.truncated(&(first.sized() * access.ty.bytes()), Type::I64))
+                });
+                format!("struct.pack(\"Q\", {}{offset})", self.exprs.address(access.array))
+            }
             _ if param.storage == Storage::Divisor => format!("_divisor({}, {})", value(param.ty), type_code(param.ty)),
             _ => format!("struct.pack({}, {})", type_code(param.ty), value(param.ty)),
         }

@@ -159,7 +159,13 @@ impl<'a> Body<'a> {
     fn argument(&self, param: VarId, argument: &Expr) -> String {
         let param = &self.entry.vars[param];
         match argument {
-            Expr::Address(access) => format!("Argument::from({})", self.exprs.address(access.array)),
+            Expr::Address(access) => {
+                let offset = access.subscripts.first().map_or(String::new(), |first| {
+                    let bytes = first.sized() * access.ty.bytes();
+                    format!(".wrapping_add_signed({})", self.exprs.truncated(&bytes, Type::I64))
+                });
+                format!("Argument::from({}{offset})", self.exprs.address(access.array))
+            }
             _ if param.storage == Storage::Divisor => {
                 format!("Argument::divisor{}({})", param.ty.bits(), self.exprs.truncated(argument, param.ty))
             }
