@@ -3,7 +3,7 @@
 use crate::analysis::bounds::check_bounds;
 use crate::diagnostics::Diagnostic;
 use crate::gpu::Module;
-use crate::ir::{Axis, Function, Level, LoopId, SourceLoop, Stmt, Visit};
+use crate::ir::{Axis, Function, Level, LoopId, SourceLoop, Stmt, Visit, verify};
 use crate::lower::{Conditions, Lowered, lower};
 use crate::normalize::{entry_facts, normalize};
 use crate::options::Options;
@@ -38,6 +38,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
     let facts = entry_facts(&function);
     let assumptions = normalize(&mut function);
     let bounds = check_bounds(&mut function.body, &facts, &function.vars);
+    debug_assert_eq!(verify(&function), Ok(()));
     let mut loops = judge_loops(&function, &facts, options.strict_fp);
     check_axes(&function, &loops)?;
 

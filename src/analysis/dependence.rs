@@ -20,8 +20,8 @@ const MOST_ATTEMPTS: u32 = 48;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Guard {
     pub condition: Expr,
-    /// When this holds the loop has too few iterations for the condition to matter.
-    pub excuse: Expr,
+    /// When one of these holds, the loop has too few iterations for the condition to matter.
+    pub excuses: Vec<Expr>,
 }
 
 /// In which iterations the two accesses happen.
@@ -88,16 +88,39 @@ impl<'a> Dependences<'a> {
             return Some(Vec::new());
         }
         let (mut pair, equations) = self.pair(a, b, order);
-        let conditions = pair.separate(equations)?;
-        let guard = |condition| Guard { condition, excuse: pair.too_few_iterations() };
+        let conditions = pair.separate(equations);
+        let is_ordered = || order != Order::Any && (0..a.access.subscripts.len()).any(|at| self.keep_rising(a, b, at));
+        let conditions = conditions.or_else(|| is_ordered().then(Vec::new))?;
+        let guard = |condition| Guard { condition, excuses: pair.too_few_iterations() };
         Some(conditions.into_iter().map(guard).collect())
+    }
+
+    /// Whether all that one iteration touches in a dimension lies below all that the later ones do.
+    ///
+    /// This needs no linear subscripts, so it covers packed triangles such as `i * (i + 1) / 2 + j`.
+    fn keep_rising(&self, a: &Occurrence, b: &Occurrence, dimension: usize) -> bool {
+        let (counter, depth) = (self.counted.counter, self.outside.loops.len() + 1);
+        let end = |at: &Occurrence, sign: i128| {
+            let subscript = Poly::of(&at.access.subscripts[dimension]) * sign;
+            let end = at.facts.greatest(&subscript, depth)?.bound * sign;
+            (!end.reads(&|var| var != counter && self.varies(var))).then_some(end)
+        };
+        let next = Poly::of(&self.counted.counter_value()) + Poly::of(&self.counted.step) * self.counted.direction();
+        let has_next = self.counted.admits(next.to_expr(Type::I64));
+        let facts = self.outside.inside(self.counted).assuming(&has_next);
+        let rises = |earlier: &Occurrence, later: &Occurrence| {
+            let (highest, lowest) = (end(earlier, 1)?, end(later, -1)?);
+            let next_lowest = lowest.with_value(counter, &next);
+            (facts.implies(&(next_lowest.clone() - highest - 1)) && facts.implies(&(next_lowest - lowest))).then_some(())
+        };
+        rises(a, b).and_then(|()| rises(b, a)).is_some()
     }
 
     /// An example of the accesses meeting, when their subscripts are affine.
     pub fn collision(&self, a: &Occurrence, b: &Occurrence) -> Option<Collision> {
         let subscripts = || a.access.subscripts.iter().chain(&b.access.subscripts);
         let is_counter = |var| [a, b].iter().any(|at| at.facts.loops.iter().any(|counted| counted.counter == var));
-        if subscripts().any(|subscript| subscript.reads(&|var| self.varies(var) && !is_counter(var))) {
+        if subscripts().any(|subscript| subscript.has_load() || subscript.reads(&|var| self.varies(var) && !is_counter(var))) {
             return None;
         }
         let (pair, equations) = self.pair(a, b, Order::Different);
@@ -236,16 +259,16 @@ impl Pair<'_> {
         self.facts.is_given_poly(poly) && !solver::is_impossible(&encoder.finish(vec![state]))
     }
 
-    fn too_few_iterations(&self) -> Expr {
+    fn too_few_iterations(&self) -> Vec<Expr> {
         let mut excuses = Vec::new();
         for counted in &self.facts.loops {
             let most = i128::from(counted.counter == self.of.counted.counter && self.order != Order::Any);
-            let room = -Poly::span(counted) + most;
+            let room = -Poly::span(counted);
             if self.facts.is_given_poly(&room) && counted.counter.0 & SECOND == 0 {
-                excuses.push(room.not_negative(Type::Size));
+                excuses.extend((0..=most).map(|most| (room.clone() + most).not_negative(Type::Size)));
             }
         }
         let given = self.facts.conditions.iter().filter(|condition| self.facts.is_given(condition));
-        Expr::any_of(excuses.into_iter().chain(given.map(|condition| !Expr::clone(condition))))
+        excuses.into_iter().chain(given.map(|condition| !Expr::clone(condition))).collect()
     }
 }

@@ -52,6 +52,12 @@ impl<'a> Encoder<'a> {
         if !self.given.is_some_and(|given| monomial.iter().all(given)) {
             match monomial.as_slice() {
                 [atom] => self.define(atom),
+                [a, b] if a == b => {
+                    self.is_approximate = true;
+                    let (square, root) = (Poly::term(monomial.clone(), 1), Poly::atom(a.clone()));
+                    let above_root = self.between(-square.clone(), &root, square);
+                    self.definitions.push(above_root);
+                }
                 _ => self.is_approximate = true,
             }
         }

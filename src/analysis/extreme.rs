@@ -30,16 +30,18 @@ impl Facts {
             let is_inner = |var| self.loops[at..].iter().any(|inner| inner.counter == var);
             limits.retain(|limit| !limit.reads(&|var| var != counted.counter && is_inner(var)));
             let [low, high] = self.range(counted, &limits, at);
-            let value = if self.is_not_negative(&coefficient) {
-                high.clone()
+            let is_box = |poly: &Poly| !poly.reads(&|var| self.loops.iter().any(|outer| outer.counter == var));
+            let (value, term) = if self.is_not_negative(&coefficient) {
+                (high.clone(), None)
             } else if self.is_not_negative(&-coefficient.clone()) {
-                low.clone()
+                (low.clone(), None)
             } else {
-                let rises = coefficient.not_negative(Type::I64);
-                Poly::of(&rises.select(high.to_expr(Type::I64), low.to_expr(Type::I64)))
+                let [at_low, at_high] = [&low, &high].map(|end| (coefficient.clone() * end.clone()).to_expr(Type::I64));
+                let end = coefficient.not_negative(Type::I64).select(high.to_expr(Type::I64), low.to_expr(Type::I64));
+                (Poly::of(&end), [&coefficient, &low, &high].into_iter().all(is_box).then(|| Poly::of(&at_high.greatest(at_low))))
             };
             limits.push(high - low);
-            extreme.bound = rest + coefficient * value.clone();
+            extreme.bound = rest + term.unwrap_or_else(|| coefficient * value.clone());
             extreme.point.push((counted.counter, value));
         }
         Some(extreme)

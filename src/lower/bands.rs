@@ -1,5 +1,6 @@
 //! Picks the kernels for a band, and the launcher's tests that choose among them.
 
+use super::abbreviate::{abbreviate, shorten};
 use super::folds::Folds;
 use super::kernel::Draft;
 use super::space::size_of;
@@ -30,12 +31,13 @@ impl Lowering<'_> {
         let line =
             band.loops.iter().filter_map(|counted| Some(self.sources[counted.source?.0 as usize].span.line)).min();
         self.title = line.map_or("Zeroing an array: ".into(), |line| format!("Line {line}: "));
-        let size = self.host_value("iterations", size_of(&band.loops));
+        let (size, names) = self.name_counts(&band);
         if size.as_int().is_none() {
             let message = format!("{}the loops have more than 2^63 iterations", self.title.to_lowercase());
             self.plan
                 .push(HostStmt::Require(size.clone().at_least(0), Refusal { kind: RefusalKind::TooLarge, message }));
         }
+        let start = self.plan.len();
         if band.carried.scans.is_empty() {
             let mut results = Results {
                 folds: self.folds(&band.carried.folds),
@@ -52,7 +54,31 @@ impl Lowering<'_> {
         } else {
             self.scan(band, &size, epilogue);
         }
+        let counts: Vec<_> = names.iter().map(|(_, name)| name.clone()).collect();
+        abbreviate(&mut self.plan[start..], &names, &[]);
+        for stmt in &mut self.plan[start..] {
+            if let HostStmt::If(_, when_not_empty, _) = stmt {
+                abbreviate(when_not_empty, &[], &counts);
+            }
+        }
         self.title.clear();
+    }
+
+    /// Has the launcher count each loop's iterations, and all of them. Returns the total, and what each name stands for.
+    fn name_counts(&mut self, band: &Band) -> (Expr, Vec<(Expr, Expr)>) {
+        let (mut names, mut total) = (Vec::new(), size_of(&band.loops));
+        for counted in band.loops.iter().filter(|_| band.loops.len() > 1) {
+            let count = size_of(std::slice::from_ref(counted));
+            if count.as_int().is_none() && !names.iter().any(|(known, _)| *known == count) {
+                let name = self.host_value(&format!("{}_count", self.vars[counted.counter].name), count.clone());
+                names.push((count, name));
+            }
+        }
+        shorten(&mut total, &names, &[]);
+        let total = self.host_value("iterations", total);
+        names.push((size_of(&band.loops), total.clone()));
+        names.retain(|(value, _)| value.as_int().is_none());
+        (total, names)
     }
 
     fn spread(&mut self, band: &mut Band, results: &Results) {

@@ -5,7 +5,7 @@ use crate::analysis::bounds::Bounds;
 use crate::analysis::dependence::Guard;
 use crate::analysis::effects::VarSet;
 use crate::gpu::{ArrayParam, HostStmt, Param, Refusal, RefusalKind, Reservation};
-use crate::ir::{Block, Expr, Intrinsic, LoopId, Type, VarId};
+use crate::ir::{BinaryOp, Block, Expr, Intrinsic, LoopId, Type, VarId};
 use crate::normalize::Assumption;
 use crate::schedule::{Work, bands};
 
@@ -51,11 +51,7 @@ impl Lowering<'_> {
     pub(super) fn checked(&mut self, params: &[Param], works: &[Work], conditions: Conditions) {
         let assumed: Vec<_> =
             conditions.assumptions.iter().map(|assumption| self.assumption_test(assumption)).collect();
-        let mut free: Vec<Test> = Vec::new();
-        for (source, guard) in &conditions.guards {
-            let test = self.guard_test(*source, guard);
-            free.extend((!free.iter().any(|(known, _)| *known == test.0)).then_some(test));
-        }
+        let mut free: Vec<_> = merged(&conditions.guards).iter().map(|(source, it)| self.guard_test(*source, it)).collect();
         if !bands(works).is_empty()
             || conditions.fallback.is_none()
             || works.iter().any(|work| !matches!(work, Work::Serial(_)))
@@ -68,8 +64,9 @@ impl Lowering<'_> {
             .iter()
             .map(|(condition, access)| {
                 let (line, element) = (access.site.span.line, Expr::Load(access.clone()).display(&self.vars));
-                let message =
-                    format!("line {line}: {element} leaves its array unless {}", condition.display(&self.vars));
+                let test = condition.operands().next().filter(|_| matches!(condition, Expr::Binary(BinaryOp::Or, ..)));
+                let test = test.filter(|it| matches!(it, Expr::Binary(op, ..) if op.is_comparison())).unwrap_or(condition);
+                let message = format!("line {line}: {element} would leave its array, since {} is false", test.display(&self.vars));
                 (condition.clone(), refusal(RefusalKind::OutOfBounds, message))
             })
             .collect();
@@ -128,7 +125,7 @@ impl Lowering<'_> {
     fn guard_test(&self, source: Option<LoopId>, guard: &Guard) -> Test {
         let (line, name) = self.place(source);
         let message = format!("{line}{name} is parallel only when {}", guard.condition.display(&self.vars));
-        (guard.condition.clone().or(&guard.excuse), refusal(RefusalKind::Guard, message))
+        (guard.condition.clone().or(Expr::any_of(guard.excuses.clone())), refusal(RefusalKind::Guard, message))
     }
 
     fn overlap_tests(&self, params: &[Param]) -> Vec<Test> {
@@ -157,6 +154,22 @@ impl Lowering<'_> {
         }
         tests
     }
+}
+
+/// One guard for each condition, in the name of the innermost loop that needs it.
+fn merged(guards: &[(Option<LoopId>, Guard)]) -> Vec<(Option<LoopId>, Guard)> {
+    let mut merged: Vec<(Option<LoopId>, Guard)> = Vec::new();
+    for (source, guard) in guards.iter().rev() {
+        let Some((_, known)) = merged.iter_mut().find(|(_, known)| known.condition == guard.condition) else {
+            merged.push((*source, guard.clone()));
+            continue;
+        };
+        let only = |own: &[Expr], other: &[Expr]| Expr::any_of(own.iter().filter(|it| !other.contains(it)).cloned());
+        let both = only(&known.excuses, &guard.excuses).and(only(&guard.excuses, &known.excuses));
+        known.excuses.retain(|excuse| guard.excuses.contains(excuse));
+        known.excuses.push(both);
+    }
+    merged
 }
 
 fn refusal(kind: RefusalKind, message: String) -> Refusal {

@@ -3,6 +3,7 @@
 //! `host` walks the work. `bands` picks the kernels for each band, and the launcher's tests that choose among them.
 //! Each kind of kernel has a file, and all are built from `space`, `walk` and `folds` and finished by `kernel`.
 
+mod abbreviate;
 mod axes;
 mod bands;
 mod checks;

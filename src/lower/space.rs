@@ -14,8 +14,6 @@ pub struct Space {
     /// How many iterations each loop has, in the kernel. All but the first are positive and fit to divide by.
     pub counts: Vec<Expr>,
     pub total: Expr,
-    /// The total as a `Size`, if the launcher knows it.
-    pub size: Option<Expr>,
 }
 
 /// How many iterations the loops have together, as a `Size`.
@@ -57,7 +55,7 @@ impl Lowering<'_> {
             Some(_) => counts.first().cloned().unwrap_or(Expr::int(index, 1)),
             None => Expr::product(index, loops.iter().map(in_kernel)),
         };
-        Space { loops: loops.to_vec(), index, counts, total, size }
+        Space { loops: loops.to_vec(), index, counts, total }
     }
 
     /// Sets the counters to those of the iteration with this number.

@@ -3,7 +3,7 @@
 use crate::analysis::effects::{VarSet, changed, escapes, may_fault};
 use crate::analysis::poly::Poly;
 use crate::analysis::update::Update;
-use crate::ir::{BinaryOp, Block, Combiner, Expr, For, LoopId, Stmt, Type, UnaryOp, Unroll, VarId, Visit};
+use crate::ir::{BinaryOp, Block, Combiner, Expr, For, LoopId, Type, UnaryOp, Unroll, VarId, Visit};
 
 pub struct Counted {
     /// It starts at the counter's present value, and takes for granted that the counter does not wrap and that the

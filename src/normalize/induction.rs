@@ -3,7 +3,7 @@
 use crate::analysis::effects::{changed, changed_outside, escapes, may_fault, read, read_by};
 use crate::analysis::poly::{Poly, trips};
 use crate::analysis::update::Update;
-use crate::ir::{Block, Combiner, Expr, For, Stmt, Type, VarId, Variables, Visit, rename};
+use crate::ir::{Block, Combiner, Expr, For, Stmt, Type, VarId, Variables, rename};
 
 /// Returns whether it found any.
 pub fn close_inductions(block: &mut Block, vars: &mut Variables) -> bool {

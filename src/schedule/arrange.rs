@@ -152,13 +152,16 @@ impl Scheduler<'_> {
         if let (Runner::Team(_), [Work::Serial(_)]) = (runner, &inside[..]) {
             // A register spares the loop its loads and stores, and lets a tile hold the element.
             let promoted = promote(counted, facts, &starting_values(works), self.vars);
-            self.start_promoted(&promoted, works);
-            inside = [promoted.counted.into()].into_iter().chain(promoted.after).map(Work::Serial).collect();
+            if promoted.guards.is_empty() {
+                self.start_promoted(&promoted, works);
+                inside = [promoted.counted.into()].into_iter().chain(promoted.after).map(Work::Serial).collect();
+            }
         }
         works.extend(inside);
     }
 
-    fn start_promoted(&self, promoted: &Promoted, works: &mut Vec<Work>) {
+    fn start_promoted(&mut self, promoted: &Promoted, works: &mut Vec<Work>) {
+        self.guards.extend(promoted.guards.iter().map(|guard| (promoted.counted.source, guard.clone())));
         let is_absorbed =
             |work: &Work| matches!(work, Work::Serial(Stmt::Store(cell, _)) if promoted.absorbed.contains(cell));
         let recent = works.split_off(works.len() - starting_values(works).len());

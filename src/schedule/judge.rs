@@ -58,11 +58,11 @@ pub fn judge_loops(function: &Function, facts: &Facts, strict_fp: bool) -> Vec<L
 }
 
 fn judge(counted: &For, facts: &Facts, vars: &mut Variables, strict_fp: bool) -> Judgement {
-    let promoted = promote(counted, facts, &[], vars).counted;
-    let obstacle = match classify(&promoted, facts, vars, strict_fp) {
+    let promoted = promote(counted, facts, &[], vars);
+    let obstacle = match classify(&promoted.counted, facts, vars, strict_fp) {
         Ok(independence) => {
             let reason = describe(&independence, vars);
-            return Judgement { guards: independence.guards.clone(), ..Judgement::new(independence.verdict(), reason) };
+            return Judgement { guards: [promoted.guards, independence.guards.clone()].concat(), ..Judgement::new(independence.verdict(), reason) };
         }
         // The user knows the elements, not the scalars that stood in for them.
         Err(obstacle @ Obstacle::Rounding(_)) => obstacle,

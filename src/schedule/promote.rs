@@ -1,10 +1,11 @@
 //! Keeps an array element in a scalar while a loop runs, so that the rules for scalars apply to it.
 
-use crate::analysis::dependence::{Dependences, Order};
+use crate::analysis::dependence::{Dependences, Guard, Order};
 use crate::analysis::effects::{changed, changed_outside, escapes};
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
-use crate::analysis::survey::{Occurrence, survey};
+use crate::analysis::survey::survey;
+use crate::analysis::verdict::merge_guards;
 use crate::ir::{Access, Block, Expr, For, Stmt, Type, VarId, Variables, Visit, after_each_write, relocate};
 
 pub struct Promoted {
@@ -13,32 +14,33 @@ pub struct Promoted {
     pub after: Block,
     /// The stores among `earlier` that `before` takes over.
     pub absorbed: Vec<Access>,
+    /// What keeps the loop's other accesses away from the elements.
+    pub guards: Vec<Guard>,
 }
 
 /// `earlier` are stores of constants to distinct elements that come just before the loop.
 pub fn promote(counted: &For, facts: &Facts, earlier: &[Stmt], vars: &mut Variables) -> Promoted {
     let mut result =
-        Promoted { before: Block::new(), counted: counted.clone(), after: Block::new(), absorbed: Vec::new() };
+        Promoted { before: Block::new(), counted: counted.clone(), after: Block::new(), absorbed: Vec::new(), guards: Vec::new() };
     if !escapes(&counted.body).is_empty() {
         return result;
     }
     let written = changed_outside(&counted.body);
     let occurrences = survey(&counted.body, &facts.inside(counted), &|access| written.contains(&access.array));
     let dependences = Dependences::new(counted, facts);
-    let mut cells: Vec<&Occurrence> = Vec::new();
+    let mut cells = Vec::new();
     for write in occurrences.iter().filter(|it| it.is_write) {
         let is_fixed = !write.access.subscripts.iter().any(|it| it.reads(&|var| dependences.varies(var)));
-        let stays_clear = |other: &Occurrence| {
-            other.access.array != write.access.array
-                || other.access == write.access
-                || dependences.separate(write, other, Order::Any).is_some_and(|guards| guards.is_empty())
-        };
-        if is_fixed && !cells.iter().any(|cell| cell.access == write.access) && occurrences.iter().all(stays_clear) {
-            cells.push(write);
+        if !is_fixed || cells.contains(&&write.access) {
+            continue;
         }
-    }
-    for cell in cells {
-        result.keep_in_scalar(&cell.access, facts, earlier, vars);
+        cells.push(&write.access);
+        let others = occurrences.iter().filter(|it| it.access.array == write.access.array && it.access != write.access);
+        let guards: Option<Vec<_>> = others.map(|other| dependences.separate(write, other, Order::Any)).collect();
+        if let Some(guards) = guards {
+            result.keep_in_scalar(&write.access, facts, earlier, vars);
+            merge_guards(&mut result.guards, guards.concat());
+        }
     }
     for array in written.into_iter().filter(|&var| vars[var].is_array()).collect::<Vec<_>>() {
         result.carry_previous(array, vars);

@@ -1,5 +1,5 @@
 // Image processing: running sums along the rows, and then down the columns.
-// parallel: y x
+// parallel: x
 // case: h=45 w=301 in=0..256
 // case: h=1 w=1 in=0..256
 void integral_image(int h, int w, const uint8_t in[h][w], uint32_t sum[h][w]) {
