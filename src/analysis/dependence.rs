@@ -111,7 +111,8 @@ impl<'a> Dependences<'a> {
         let rises = |earlier: &Occurrence, later: &Occurrence| {
             let (highest, lowest) = (end(earlier, 1)?, end(later, -1)?);
             let next_lowest = lowest.with_value(counter, &next);
-            (facts.implies(&(next_lowest.clone() - highest - 1)) && facts.implies(&(next_lowest - lowest))).then_some(())
+            (facts.implies(&(next_lowest.clone() - highest - 1)) && facts.implies(&(next_lowest - lowest)))
+                .then_some(())
         };
         rises(a, b).and_then(|()| rises(b, a)).is_some()
     }
@@ -120,7 +121,9 @@ impl<'a> Dependences<'a> {
     pub fn collision(&self, a: &Occurrence, b: &Occurrence) -> Option<Collision> {
         let subscripts = || a.access.subscripts.iter().chain(&b.access.subscripts);
         let is_counter = |var| [a, b].iter().any(|at| at.facts.loops.iter().any(|counted| counted.counter == var));
-        if subscripts().any(|subscript| subscript.has_load() || subscript.reads(&|var| self.varies(var) && !is_counter(var))) {
+        if subscripts()
+            .any(|subscript| subscript.has_load() || subscript.reads(&|var| self.varies(var) && !is_counter(var)))
+        {
             return None;
         }
         let (pair, equations) = self.pair(a, b, Order::Different);

@@ -38,7 +38,10 @@ impl Facts {
             } else {
                 let [at_low, at_high] = [&low, &high].map(|end| (coefficient.clone() * end.clone()).to_expr(Type::I64));
                 let end = coefficient.not_negative(Type::I64).select(high.to_expr(Type::I64), low.to_expr(Type::I64));
-                (Poly::of(&end), [&coefficient, &low, &high].into_iter().all(is_box).then(|| Poly::of(&at_high.greatest(at_low))))
+                (
+                    Poly::of(&end),
+                    [&coefficient, &low, &high].into_iter().all(is_box).then(|| Poly::of(&at_high.greatest(at_low))),
+                )
             };
             limits.push(high - low);
             extreme.bound = rest + term.unwrap_or_else(|| coefficient * value.clone());

@@ -59,6 +59,7 @@ fn without(place: &Expr, chain: &Expr, op: Combiner) -> Option<Expr> {
     let (a, b) = (operands.next()?, operands.next()?);
     let selects = matches!(op, Combiner::Min | Combiner::Max);
     let is_place = |side: &Expr| match side {
+        _ if side == place => true,
         Expr::Cast(ty, inner) if ty.is_integer() && place.ty().is_integer() && !selects => {
             ty.bytes() >= place.ty().bytes() && inner.uncast() == place
         }

@@ -51,7 +51,8 @@ impl Lowering<'_> {
     pub(super) fn checked(&mut self, params: &[Param], works: &[Work], conditions: Conditions) {
         let assumed: Vec<_> =
             conditions.assumptions.iter().map(|assumption| self.assumption_test(assumption)).collect();
-        let mut free: Vec<_> = merged(&conditions.guards).iter().map(|(source, it)| self.guard_test(*source, it)).collect();
+        let mut free: Vec<_> =
+            merged(&conditions.guards).iter().map(|(source, it)| self.guard_test(*source, it)).collect();
         if !bands(works).is_empty()
             || conditions.fallback.is_none()
             || works.iter().any(|work| !matches!(work, Work::Serial(_)))
@@ -65,8 +66,12 @@ impl Lowering<'_> {
             .map(|(condition, access)| {
                 let (line, element) = (access.site.span.line, Expr::Load(access.clone()).display(&self.vars));
                 let test = condition.operands().next().filter(|_| matches!(condition, Expr::Binary(BinaryOp::Or, ..)));
-                let test = test.filter(|it| matches!(it, Expr::Binary(op, ..) if op.is_comparison())).unwrap_or(condition);
-                let message = format!("line {line}: {element} would leave its array, since {} is false", test.display(&self.vars));
+                let test =
+                    test.filter(|it| matches!(it, Expr::Binary(op, ..) if op.is_comparison())).unwrap_or(condition);
+                let message = format!(
+                    "line {line}: {element} would leave its array, since {} is false",
+                    test.display(&self.vars)
+                );
                 (condition.clone(), refusal(RefusalKind::OutOfBounds, message))
             })
             .collect();

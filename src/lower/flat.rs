@@ -227,6 +227,7 @@ impl Lowering<'_> {
             body: &body,
             folds: &results.folds,
             crew,
+            offsets: *index,
             unroll,
             vectors: vectors.as_ref(),
             is_one_round,

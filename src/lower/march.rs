@@ -2,9 +2,9 @@
 
 use super::kernel::Draft;
 use super::space::size_of;
-use super::{BLOCK, Lowering, block_index, grid_size, thread_index};
+use super::{BLOCK, Lowering, thread_index};
 use crate::analysis::poly::Poly;
-use crate::ir::{Access, Block, Dim, Expr, For, Stmt, Type, Unroll, relocate};
+use crate::ir::{Access, Block, Dim, Expr, For, Stmt, Type, relocate};
 use crate::schedule::Band;
 use crate::strategy::reuse::Column;
 
@@ -51,10 +51,7 @@ impl Lowering<'_> {
         }
         let run = self.march(band, &band.loops[along], columns, steps, marched);
         let space = self.space(&tiles, Type::I32);
-        let range = [block_index(Dim::X), space.total.clone(), grid_size(Dim::X)];
-        let body = self.repeat("tile", range, Unroll::By(1), |this, tile| {
-            [this.decode(&space, tile), place, Stmt::when(Expr::all(exists), run)].concat()
-        });
+        let body = self.per_block(&space, [place, Stmt::when(Expr::all(exists), run)].concat());
         let summary = format!(
             "each thread runs {steps} iterations of {}, and loads what they share once.",
             self.vars[band.loops[along].counter].name

@@ -90,7 +90,9 @@ impl Lowering<'_> {
             sure_traffic(&band.body, &self.vars).iter().filter(|it| !it.is_store).map(|it| it.bytes().max(4)).sum();
         let kept: u32 = scans.iter().map(|scan| self.vars[scan.var].ty.bytes().max(4)).sum();
         let rounds = if is_light(&band.body) {
-            self.options.work.unwrap_or(1 << (128 / (loaded + kept)).clamp(1, 16).ilog2())
+            self.options
+                .work
+                .unwrap_or(1 << (128 / (loaded + kept + 8 * (band.loops.len() as u32 - 1))).clamp(1, 16).ilog2())
         } else {
             1
         };
@@ -134,7 +136,7 @@ impl Lowering<'_> {
             self.names(&band.loops),
             BLOCK * rounds
         );
-        self.launch(Draft::new(name, summary, body, blocks, BLOCK));
+        self.launch(Draft { min_blocks: (rounds > 1).then_some(4), ..Draft::new(name, summary, body, blocks, BLOCK) });
     }
 
     fn running(&mut self, scan: &Scan, total: VarId, rounds: u32, start: &mut Block) -> Running {
@@ -170,8 +172,9 @@ impl Lowering<'_> {
         let first = self.define(&mut block, "first", &tile * (BLOCK * rounds) + in_tile.cast(Type::I64));
         let counter = self.vars.scalar("round", Type::I32);
         let round = if rounds > 1 { self.vars.read(counter) } else { Expr::i32(0) };
-        let number = first + (&round * WARP).cast(Type::I64);
-        let exists = number.clone().below(&space.total);
+        let number = &first + (&round * WARP).cast(Type::I64);
+        let left = self.define(&mut block, "left", (&space.total - &first).least(WARP * rounds).cast(Type::I32));
+        let exists = (&round * WARP).below(left);
         let each_round = |body: Block| match rounds {
             1 => body,
             _ => vec![Stmt::counted(counter, [Expr::i32(0), Expr::i32(rounds), Expr::i32(1)], Unroll::Full, body)],
@@ -207,7 +210,10 @@ impl Lowering<'_> {
             .map(|it| Stmt::Assign(it.scan.var, self.value_after(it, self.load(it.earlier, [round.clone()]))))
             .collect();
         write.extend([decode, self.marked(&results.folds, &body, &number)].concat());
-        let counts = running.iter().filter(|_| only_counted).map(|it| self.load(it.own, [round.clone()]).differs(0));
+        let counts = running
+            .iter()
+            .filter(|_| only_counted && rounds == 1)
+            .map(|it| self.load(it.own, [round.clone()]).differs(0));
         block.extend(self.begin_folds(&results.folds, &Expr::bool(false)));
         block.extend(each_round(Stmt::when(exists.and(Expr::all(counts)), write)));
         let is_last = tile.clone().equals(&tiles - 1).and(thread.equals(BLOCK - 1));

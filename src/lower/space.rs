@@ -1,8 +1,8 @@
 //! Numbers the iterations of rectangular loops, and recovers the counters from a number.
 
-use super::Lowering;
+use super::{Lowering, block_index, grid_size};
 use crate::analysis::poly::{Poly, trips};
-use crate::ir::{Block, Expr, For, Stmt, Type};
+use crate::ir::{Block, Dim, Expr, For, Stmt, Type, Unroll};
 
 /// The most iterations that a 32-bit index numbers, with room to step past the end.
 pub const MOST_NARROW: i32 = 1 << 30;
@@ -56,6 +56,15 @@ impl Lowering<'_> {
             None => Expr::product(index, loops.iter().map(in_kernel)),
         };
         Space { loops: loops.to_vec(), index, counts, total }
+    }
+
+    /// Runs the body for this block's iteration of a 32-bit space, or for several if the grid is capped.
+    pub(super) fn per_block(&mut self, space: &Space, body: Block) -> Block {
+        if self.options.max_grid.is_none() {
+            return [self.decode(space, block_index(Dim::X)), body].concat();
+        }
+        let range = [block_index(Dim::X), space.total.clone(), grid_size(Dim::X)];
+        self.repeat("tile", range, Unroll::By(1), |this, tile| [this.decode(space, tile), body].concat())
     }
 
     /// Sets the counters to those of the iteration with this number.

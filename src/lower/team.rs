@@ -7,7 +7,7 @@ use super::bands::Results;
 use super::flat::is_light;
 use super::folds::Folds;
 use super::kernel::Draft;
-use super::space::{Space, size_of};
+use super::space::{MOST_NARROW, Space, size_of};
 use super::walk::{Crew, Walk};
 use super::{BLOCK, Lowering, block_index, block_size, grid_size, power_of_two_above, resident_threads, thread_index};
 use crate::analysis::effects::{VarSet, changed, changed_outside, declared, escapes, mentioned, read};
@@ -132,6 +132,10 @@ impl Lowering<'_> {
         for condition in plans.iter().flat_map(|plan| plan.condition.conjuncts()) {
             conditions.extend((!conditions.contains(condition)).then(|| condition.clone()));
         }
+        for size in inner.iter().map(|band| size_of(&band.loops)).filter(|size| self.is_on_host(size)) {
+            let is_short = size.at_most(MOST_NARROW);
+            conditions.extend((!conditions.contains(&is_short)).then_some(is_short));
+        }
         let is_aligned = Expr::all(conditions).and(Expr::bool(!plans.is_empty()));
         self.choose(is_aligned, |this| lower(this, true), |this| lower(this, false));
     }
@@ -167,9 +171,16 @@ impl Lowering<'_> {
         let rounds = self
             .private_copies(&band.body)
             .map_or(rounds.clone(), |copies| rounds.least((copies / &per_block).greatest(1)));
-        let blocks = match results {
-            Some(results) => self.blocks_for(rounds, results),
-            None => rounds.least(self.grid_limit(Dim::X)),
+        let has_folds = results.is_some_and(|results| !results.folds.is_empty());
+        let strides = has_folds || self.options.max_grid.is_some() || self.private_copies(&band.body).is_some();
+        // A kernel with no loop over rows needs fewer registers, so a grid that is too long folds into y instead.
+        let (blocks, grid_rows) = match results.filter(|_| strides) {
+            Some(results) => (self.blocks_for(rounds, results), Expr::size(1)),
+            None if strides => (rounds.least(self.grid_limit(Dim::X)), Expr::size(1)),
+            None => {
+                let rounds = self.host_value("blocks", rounds);
+                (rounds.clone().least(self.grid_limit(Dim::X)), rounds.div_ceil(self.grid_limit(Dim::X)))
+            }
         };
         let (lane, in_kernel) = match lanes.as_int() {
             Some(1) => (Expr::i32(0), Expr::i32(1)),
@@ -182,19 +193,22 @@ impl Lowering<'_> {
         let [block, blocks_in_grid, own, teams] =
             [block_index(Dim::X), grid_size(Dim::X), thread_index(Dim::Y), block_size(Dim::Y)]
                 .map(|it| it.cast(Type::I64));
+        let block = if strides { block } else { block_index(Dim::Y).cast(Type::I64) * &blocks_in_grid + block };
         let first = block * &teams + own;
         let no_folds = Folds::default();
         let folds = results.map_or(&no_folds, |results| &results.folds);
         let mut body = self.begin_folds(folds, &Expr::bool(false));
-        body.extend(self.repeat(
-            "row",
-            [first.clone(), space.total.clone(), blocks_in_grid * teams],
-            Unroll::By(1),
-            |this, row| {
-                let work = build(this, &team, &space);
-                [this.decode(&space, row.clone()), this.marked(folds, &work, &row)].concat()
-            },
-        ));
+        let each_row = |this: &mut Self, row: Expr| {
+            let work = build(this, &team, &space);
+            [this.decode(&space, row.clone()), this.marked(folds, &work, &row)].concat()
+        };
+        if strides {
+            let range = [first.clone(), space.total.clone(), blocks_in_grid * teams];
+            body.extend(self.repeat("row", range, Unroll::By(1), each_row));
+        } else {
+            let row = self.define(&mut body, "row", first.clone());
+            body.extend(Stmt::when(row.clone().below(&space.total), each_row(self, row)));
+        }
         if let Some(results) = results {
             body.extend(self.leave_results(
                 results,
@@ -206,6 +220,7 @@ impl Lowering<'_> {
         let summary = format!("{summary}{}.", if uses_vectors { ", in vectors" } else { "" });
         let mut draft =
             Draft::new(name, summary, body, blocks.clone(), if lanes.as_int().is_some() { BLOCK } else { MAX_THREADS });
+        draft.grid[1] = grid_rows;
         draft.block = [lanes.clone(), per_block.clone(), Expr::size(1)];
         draft.busy_threads = size_of(loops).least(&blocks * &per_block) * lanes;
         draft.communicates = !team.contested.is_empty();
@@ -262,19 +277,19 @@ impl Lowering<'_> {
         keeps_start: &Expr,
     ) -> Block {
         let vectors = self.vectors(band, true).filter(|_| team.uses_vectors && is_light(&band.body));
+        // The launcher lets only short rows take the kernel with vectors.
+        let index = if vectors.is_some() && self.is_on_host(&size_of(&band.loops)) { Type::I32 } else { Type::I64 };
         let unroll = self.unroll_for(&band.body, vectors.as_ref(), if vectors.is_some() { 64 } else { 32 });
-        let crew = Crew {
-            group,
-            groups,
-            member: team.lane.clone().cast(Type::I64),
-            members: team.lanes.clone().cast(Type::I64),
-        };
-        let space = self.space(&band.loops, Type::I64);
+        let [group, groups, member, members] =
+            [group, groups, team.lane.clone(), team.lanes.clone()].map(|it| it.cast(index));
+        let crew = Crew { group, groups, member, members };
+        let space = self.space(&band.loops, index);
         let walk = Walk {
             space: &space,
             body: &band.body,
             folds,
             crew,
+            offsets: Type::I64,
             unroll,
             vectors: vectors.as_ref(),
             is_one_round: false,

@@ -4,8 +4,8 @@
 
 use super::kernel::Draft;
 use super::space::size_of;
-use super::{BLOCK, Lowering, barrier, block_index, grid_size, thread_index};
-use crate::ir::{Block, Dim, Expr, For, Stmt, Type, Unroll, relocate};
+use super::{BLOCK, Lowering, barrier, thread_index};
+use crate::ir::{Block, Dim, Expr, For, Stmt, Type, relocate};
 use crate::schedule::Band;
 use crate::strategy::layout::Traffic;
 
@@ -84,15 +84,17 @@ impl Lowering<'_> {
             });
             body
         });
-        let range = [block_index(Dim::X), space.total.clone(), grid_size(Dim::X)];
-        let body = self.repeat("tile", range, Unroll::By(1), |this, tile| {
-            [this.decode(&space, tile), fetch, vec![barrier()], share, vec![barrier()], run].concat()
-        });
+        let reuse = if self.options.max_grid.is_some() { vec![barrier()] } else { Block::new() };
+        let body = self.per_block(&space, [fetch, share, vec![barrier()], run, reuse].concat());
         let summary = format!(
             "tiles that are read along {} and written along {}.",
             self.vars[read.counter].name, self.vars[written.counter].name
         );
         let blocks = size_of(&tiles).least(self.grid_limit(Dim::X));
-        self.launch(Draft { index: Type::I32, ..Draft::new("transpose", summary, body, blocks, BLOCK) });
+        self.launch(Draft {
+            index: Type::I32,
+            min_blocks: Some(4),
+            ..Draft::new("transpose", summary, body, blocks, BLOCK)
+        });
     }
 }

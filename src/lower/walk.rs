@@ -28,6 +28,8 @@ pub struct Walk<'a> {
     pub body: &'a [Stmt],
     pub folds: &'a Folds,
     pub crew: Crew,
+    /// The type of offsets into arrays.
+    pub offsets: Type,
     /// How many iterations, or vectors of them, a thread has in flight.
     pub unroll: u32,
     pub vectors: Option<&'a Vectors>,
@@ -167,7 +169,8 @@ impl Lowering<'_> {
             let (ty, length) = (self.vars[window.array].ty, lanes * window.width as u32);
             let registers =
                 self.registers(&format!("{}_vector", self.vars[window.array].name), ty, &[walk.unroll * length]);
-            let index = if window.first.atoms().all(|atom| atom.ty().bytes() < 8) { space.index } else { Type::I64 };
+            let is_narrow = walk.offsets == Type::I32 && window.first.atoms().all(|atom| atom.ty().bytes() < 8);
+            let index = if is_narrow && !self.open_ended.contains(&window.array) { Type::I32 } else { Type::I64 };
             let start = match vectors.is_dense {
                 true => {
                     self.offset_expr(&window.origin(&space.loops), index) + first.clone().cast(index) * window.width

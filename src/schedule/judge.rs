@@ -62,7 +62,10 @@ fn judge(counted: &For, facts: &Facts, vars: &mut Variables, strict_fp: bool) ->
     let obstacle = match classify(&promoted.counted, facts, vars, strict_fp) {
         Ok(independence) => {
             let reason = describe(&independence, vars);
-            return Judgement { guards: [promoted.guards, independence.guards.clone()].concat(), ..Judgement::new(independence.verdict(), reason) };
+            return Judgement {
+                guards: [promoted.guards, independence.guards.clone()].concat(),
+                ..Judgement::new(independence.verdict(), reason)
+            };
         }
         // The user knows the elements, not the scalars that stood in for them.
         Err(obstacle @ Obstacle::Rounding(_)) => obstacle,

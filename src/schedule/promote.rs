@@ -20,8 +20,13 @@ pub struct Promoted {
 
 /// `earlier` are stores of constants to distinct elements that come just before the loop.
 pub fn promote(counted: &For, facts: &Facts, earlier: &[Stmt], vars: &mut Variables) -> Promoted {
-    let mut result =
-        Promoted { before: Block::new(), counted: counted.clone(), after: Block::new(), absorbed: Vec::new(), guards: Vec::new() };
+    let mut result = Promoted {
+        before: Block::new(),
+        counted: counted.clone(),
+        after: Block::new(),
+        absorbed: Vec::new(),
+        guards: Vec::new(),
+    };
     if !escapes(&counted.body).is_empty() {
         return result;
     }

@@ -8,7 +8,7 @@ mod stage;
 use super::kernel::Draft;
 use super::space::{MOST_NARROW, Space, size_of};
 use super::split::Parts;
-use super::{Lowering, barrier, block_index, grid_size, multiprocessors, thread_index};
+use super::{Lowering, barrier, multiprocessors, thread_index};
 use crate::analysis::effects::{changed, changed_outside, mentioned};
 use crate::analysis::poly::Poly;
 use crate::gpu::MAX_SHARED_BYTES;
@@ -216,9 +216,7 @@ impl Lowering<'_> {
 
         let blocks: Vec<For> = product.batch.iter().cloned().chain([split]).chain(tiles).collect();
         let space = self.space(&blocks, Type::I32);
-        let range = [block_index(Dim::X), space.total.clone(), grid_size(Dim::X)];
-        let body =
-            self.repeat("tile", range, Unroll::By(1), |this, number| [this.decode(&space, number), each_tile].concat());
+        let body = self.per_block(&space, each_tile);
         let summary = format!(
             "tiles of {} x {} ({}; {}), {} x {} in each thread, with the operands of {} staged {} at a time.",
             shape.size(0),
