@@ -72,10 +72,13 @@ pub fn bench(flags: &BenchFlags, terminal: Terminal) -> Outcome {
     for mapping in Mapping::ALL.into_iter().filter(|&mapping| mapping != options.mapping) {
         bench.attempt(Options { mapping, ..options.clone() })?;
     }
-    if !flags.no_tune {
-        bench.tune(options.block.is_none().then_some(BLOCKS), |best, block| best.block = Some(block))?;
-        bench.tune(options.work.is_none().then_some(WORK), |best, work| best.work = Some(work))?;
-        bench.tune(options.tile.is_none().then_some(TILES), |best, tile| best.tile = Some(tile))?;
+    let mut tuned: Vec<_> =
+        [options.mapping].into_iter().chain(fastest(&bench.trials).map(|trial| trial.options.mapping)).collect();
+    tuned.dedup();
+    for mapping in tuned.into_iter().filter(|_| !flags.no_tune) {
+        bench.tune(mapping, options.block.is_none().then_some(BLOCKS), |best, block| best.block = Some(block))?;
+        bench.tune(mapping, options.work.is_none().then_some(WORK), |best, work| best.work = Some(work))?;
+        bench.tune(mapping, options.tile.is_none().then_some(TILES), |best, tile| best.tile = Some(tile))?;
     }
     print(&format!("{} on {}, checked against {reference}\n\n", function.name, devices::describe(&device)))?;
     bench.rank(floor)
@@ -128,9 +131,15 @@ struct Bench<'a> {
 }
 
 impl Bench<'_> {
-    /// Tries each value of one setting on the best variant so far.
-    fn tune<T>(&mut self, values: Option<impl IntoIterator<Item = T>>, set: impl Fn(&mut Options, T)) -> Outcome {
-        let Some(best) = self.winner().map(|trial| trial.options.clone()) else { return Ok(()) };
+    /// Tries each value of one setting on a mapping's best variant so far.
+    fn tune<T>(
+        &mut self,
+        mapping: Mapping,
+        values: Option<impl IntoIterator<Item = T>>,
+        set: impl Fn(&mut Options, T),
+    ) -> Outcome {
+        let trials = self.trials.iter().filter(|trial| trial.options.mapping == mapping);
+        let Some(best) = fastest(trials).map(|trial| trial.options.clone()) else { return Ok(()) };
         values.into_iter().flatten().try_for_each(|value| {
             let mut options = best.clone();
             set(&mut options, value);
@@ -197,11 +206,6 @@ impl Bench<'_> {
         Ok(start.elapsed().as_secs_f64() / f64::from(runs))
     }
 
-    fn winner(&self) -> Option<&Trial> {
-        let timed = self.trials.iter().filter_map(|trial| Some((trial, *trial.time.as_ref().ok()?)));
-        timed.reduce(|best, next| if next.1 < NOISE * best.1 { next } else { best }).map(|(trial, _)| trial)
-    }
-
     /// `floor` is the bytes that must move, and how many move in a second.
     fn rank(&self, floor: Option<(f64, f64)>) -> Outcome {
         let seconds = |trial: &Trial| *trial.time.as_ref().unwrap_or(&f64::INFINITY);
@@ -224,7 +228,7 @@ impl Bench<'_> {
             let (time, megabytes, gigabytes) = (duration(bytes / pace), bytes / 1e6, pace / 1e9);
             text += &format!("memory floor: {time}, for {megabytes:.1} MB at the {gigabytes:.0} GB/s of a copy\n");
         }
-        text.extend(self.winner().map(|trial| format!("winner: {}\n", flags_of(&trial.options))));
+        text.extend(fastest(&self.trials).map(|trial| format!("winner: {}\n", flags_of(&trial.options))));
         print(&text)?;
         match self.trials.iter().filter(|trial| trial.is_wrong).count() {
             0 => Ok(()),
@@ -233,6 +237,11 @@ impl Bench<'_> {
             }
         }
     }
+}
+
+fn fastest<'a>(trials: impl IntoIterator<Item = &'a Trial>) -> Option<&'a Trial> {
+    let timed = trials.into_iter().filter_map(|trial| Some((trial, *trial.time.as_ref().ok()?)));
+    timed.reduce(|best, next| if next.1 < NOISE * best.1 { next } else { best }).map(|(trial, _)| trial)
 }
 
 fn reads_back(plan: &[HostStmt]) -> bool {

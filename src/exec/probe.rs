@@ -1,17 +1,20 @@
 //! Follows one warp through a kernel without data, to see which addresses it touches.
 //!
-//! Each loop's body is followed once, for its first iteration. What is loaded is unknown, and a lane whose condition
-//! is unknown takes both branches.
+//! A loop is followed for its first two iterations, since a pipelined one only loads in its first. What is loaded from
+//! memory is unknown, and a lane whose condition is unknown takes both branches.
 
 use super::evaluate::evaluate;
 use super::plan::Launched;
 use crate::diagnostics::Span;
 use crate::gpu::{Entry, Kernel, WARP};
-use crate::ir::{Access, BinaryOp, Expr, For, Intrinsic, Label, Stmt, Type, Value, VarId, Visit};
+use crate::ir::{Access, BinaryOp, Expr, For, Intrinsic, Label, Stmt, Storage, Type, Value, VarId, Visit};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// Memory moves in sectors of this many bytes.
 pub const SECTOR: i128 = 32;
+
+/// After this many statements, loops are followed for one iteration, which keeps deep nests quick.
+const PATIENCE: u32 = 3000;
 
 /// One access of a warp to device memory.
 pub struct Touch {
@@ -74,10 +77,12 @@ impl Probe {
         let arguments: HashMap<_, _> =
             kernel.params.iter().map(|param| param.var).zip(launched.arguments.iter().copied()).collect();
         let threads = warp * u64::from(WARP)..launched.block_threads().min((warp + 1) * u64::from(WARP));
-        let lanes: Vec<_> = threads.map(|thread| Lane { thread, values: arguments.clone() }).collect();
+        let lanes: Vec<_> =
+            threads.map(|thread| Lane { thread, values: arguments.clone(), elements: HashMap::new() }).collect();
         let all = (0..lanes.len()).collect();
         let probe = Self { touches: Vec::new(), first_values: BTreeMap::new(), operations: 0.0 };
-        let mut walk = Walk { entry, kernel, launched, block, lanes, exited: Vec::new(), repeats: 1.0, probe };
+        let mut walk =
+            Walk { entry, kernel, launched, block, lanes, exited: Vec::new(), repeats: 1.0, steps: 0, probe };
         walk.block(&kernel.body, all);
         walk.probe
     }
@@ -86,6 +91,8 @@ impl Probe {
 struct Lane {
     thread: u64,
     values: HashMap<VarId, Value>,
+    /// Of its local arrays, by subscripts.
+    elements: HashMap<VarId, HashMap<Vec<Value>, Value>>,
 }
 
 type Active = BTreeSet<usize>;
@@ -99,6 +106,7 @@ struct Walk<'a> {
     exited: Vec<(Label, Active)>,
     /// The product of the enclosing loops' lengths.
     repeats: f64,
+    steps: u32,
     probe: Probe,
 }
 
@@ -110,6 +118,9 @@ impl Walk<'_> {
         evaluate(expr, &|leaf| {
             let number = match leaf {
                 Expr::Var(var, _) => return self.lanes[lane].values.get(var).copied(),
+                Expr::Load(access) => {
+                    return self.lanes[lane].elements.get(&access.array)?.get(&self.subscripts(lane, access)?).copied();
+                }
                 Expr::Intrinsic(Intrinsic::ThreadIndex(dim), ..) => {
                     index(self.lanes[lane].thread, block, *dim as usize)
                 }
@@ -122,6 +133,25 @@ impl Walk<'_> {
             };
             Some(Value::int(leaf.ty(), number.into()))
         })
+    }
+
+    fn subscripts(&self, lane: usize, access: &Access) -> Option<Vec<Value>> {
+        access.subscripts.iter().map(|subscript| Some(self.value(lane, subscript)?.cast(Type::I64))).collect()
+    }
+
+    fn store(&mut self, access: &Access, value: &Expr, active: &Active) {
+        if self.entry.vars[access.array].storage != Storage::Local {
+            return self.touch(access, true, 1, active);
+        }
+        for &lane in active {
+            let (subscripts, value) = (self.subscripts(lane, access), self.value(lane, value));
+            let elements = self.lanes[lane].elements.entry(access.array).or_default();
+            match (subscripts, value) {
+                (Some(subscripts), Some(value)) => _ = elements.insert(subscripts, value),
+                (Some(subscripts), None) => _ = elements.remove(&subscripts),
+                (None, _) => elements.clear(),
+            }
+        }
     }
 
     /// The lanes for which the condition may have this outcome.
@@ -153,6 +183,7 @@ impl Walk<'_> {
     }
 
     fn stmt(&mut self, stmt: &Stmt, active: Active) -> Active {
+        self.steps += 1;
         for expr in stmt.exprs() {
             self.probe.operations += self.repeats * expr.node_count() as f64;
             self.note_accesses(expr, &active);
@@ -160,7 +191,7 @@ impl Walk<'_> {
         match stmt {
             Stmt::Declare(var) => self.assign(*var, &Expr::int(self.entry.vars[*var].ty, 0), &active),
             Stmt::Assign(var, value) => self.assign(*var, value, &active),
-            Stmt::Store(access, _) => self.touch(access, true, 1, &active),
+            Stmt::Store(access, value) => self.store(access, value, &active),
             Stmt::If(condition, then, otherwise) => {
                 let [yes, no] = [true, false].map(|outcome| self.where_may_be(outcome, condition, &active));
                 let unsure = &yes & &no;
@@ -194,13 +225,26 @@ impl Walk<'_> {
             let distance = (of(&counted.limit)? - of(&counted.start)?) * if counted.descending { -1 } else { 1 };
             Some((distance + i128::from(counted.inclusive) - 1).checked_div_euclid(of(&counted.step)?)? + 1)
         };
-        let entering: Active =
-            active.iter().copied().filter(|&lane| trips(lane).is_none_or(|trips| trips > 0)).collect();
-        let (outer_repeats, most) = (self.repeats, entering.iter().filter_map(|&lane| trips(lane)).max().unwrap_or(1));
-        self.repeats *= most as f64;
-        self.assign(counted.counter, &counted.start, &entering);
-        self.block(&counted.body, entering.clone());
-        self.forget_assigned(&counted.body, &entering);
+        let trips: Vec<_> = active.iter().map(|&lane| (lane, trips(lane))).collect();
+        let beyond = |done: i128| -> Active {
+            trips
+                .iter()
+                .filter(|(_, trips)| trips.map_or(done == 0, |trips| trips > done))
+                .map(|(lane, _)| *lane)
+                .collect()
+        };
+        let (outer_repeats, most) = (self.repeats, trips.iter().filter_map(|(_, trips)| *trips).max().unwrap_or(1));
+        let followed = if most > 1 && self.steps < PATIENCE { 2 } else { 1 };
+        let step = counted.step.clone().cast(counted.start.ty());
+        let second = if counted.descending { &counted.start - step } else { &counted.start + step };
+        for (done, counter) in (0..followed).zip([&counted.start, &second]) {
+            // The last iteration that is followed stands for all later ones.
+            self.repeats = outer_repeats * if done + 1 == followed { (most - done) as f64 } else { 1.0 };
+            self.assign(counted.counter, counter, &beyond(done));
+            self.block(&counted.body, beyond(done));
+        }
+        let unfinished = trips.iter().filter(|(_, trips)| trips.is_none_or(|trips| trips > followed));
+        self.forget_assigned(&counted.body, &unfinished.map(|(lane, _)| *lane).collect());
         self.repeats = outer_repeats;
     }
 
@@ -223,7 +267,8 @@ impl Walk<'_> {
                 _ => {}
             },
             Expr::Address(access) => active.iter().for_each(|&lane| {
-                // An intrinsic may write the scalar.
+                // An intrinsic may write it.
+                self.lanes[lane].elements.remove(&access.array);
                 self.lanes[lane].values.remove(&access.array);
             }),
             _ => {}

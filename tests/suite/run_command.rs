@@ -132,7 +132,7 @@ fn an_unchecked_subscript_stops_the_emulator() {
 fn check_compares_with_the_sequential_program() {
     let folder = Folder::with("f.lp", program("rowsum").text);
     let values = program("rowsum").tagged("case")[0].to_owned();
-    let run = |options| folder.loopc(&format!("run f.lp {values} A=random --check --device emulate {options}"));
+    let run = |options| folder.loopc(&format!("run f.lp {values} --check --device emulate {options}"));
     assert!(run("").succeeds().stderr.contains("agrees"));
     run("--tolerance 0").fails(1, "differs from the sequential program's");
     run("--tolerance 0 --strict-fp").succeeds();

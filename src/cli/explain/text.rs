@@ -8,8 +8,8 @@ use crate::gpu::Entry;
 use crate::report::LoopReport;
 use std::collections::BTreeMap;
 
-/// A longer run of lines with no loop is cut in the middle.
-const LONGEST_RUN: u32 = 12;
+/// A longer run of lines with no loop is cut short.
+const LONGEST_RUN: u32 = 24;
 
 pub fn listing(explained: &[Explained], sources: &Sources) -> String {
     let section = |explained: &Explained| {

@@ -5,6 +5,8 @@ use std::collections::HashMap;
 
 const WIDTH: usize = 120;
 const INDENT: &str = "    ";
+/// What a line may break after, loosest first.
+const BREAKS: [&[&str]; 6] = [&[",", ";"], &[" ?", " :", " ="], &["||"], &["&&"], &[" +", " -"], &[" *", " /"]];
 
 /// A statement whose expressions are already text.
 pub enum Code {
@@ -202,12 +204,12 @@ pub fn write_broken(text: &mut String, mut indent: usize, later_indent: usize, m
     text.extend([&INDENT.repeat(indent), line, "\n"]);
 }
 
-/// The space that is least deep in brackets, and then latest. Never one in a string.
+/// The space that is least deep in brackets, then after the loosest operator, then latest. Never one in a string.
 fn break_point(line: &str, width: usize) -> Option<usize> {
     if line.len() <= width {
         return None;
     }
-    let (mut depth, mut in_string, mut is_escaped, mut best) = (0, false, false, None);
+    let (mut depth, mut in_string, mut is_escaped, mut best) = (0, false, false, None::<((i32, usize), usize)>);
     for (at, byte) in line.bytes().enumerate() {
         if at > width && best.is_some() {
             break;
@@ -219,10 +221,10 @@ fn break_point(line: &str, width: usize) -> Option<usize> {
             _ if in_string => {}
             b'(' | b'[' | b'{' => depth += 1,
             b')' | b']' | b'}' => depth -= 1,
-            b' ' if at > width / 2
-                && [",", ";", "&&", "||", " +", " -", " :", " ?"].iter().any(|end| line[..at].ends_with(end)) =>
-            {
-                best = best.filter(|&(least, _)| least < depth).or(Some((depth, at)));
+            b' ' if at > width / 3 => {
+                let rank = BREAKS.iter().position(|ends| ends.iter().any(|end| line[..at].ends_with(end)));
+                let here = rank.map(|rank| ((depth, rank), at));
+                best = best.filter(|&(cost, _)| here.is_none_or(|(other, _)| cost < other)).or(here);
             }
             _ => {}
         }
