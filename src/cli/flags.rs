@@ -12,9 +12,9 @@ const EXAMPLES: &str = "\
 Examples:
   loopc fill4.lp -o out.cu                       Write out.cu and the Rust stub out.rs
   loopc fill4.lp -o out.cu --mapping hybrid      Choose how the loops go onto the grid
-  loopc explain matmul.lp n=512 m=512 p=512      Show verdicts, launches and coalescing
+  loopc explain axpy.lp n=1000000                Show verdicts, launches and coalescing
   loopc run axpy.lp a=2 x=x.npy y=zeros --check  Run, and compare with the sequential result
-  loopc bench transpose.lp n=8192 m=8192         Time every mapping on the GPU";
+  loopc bench axpy.lp n=1e8 a=2                  Time every mapping on the GPU";
 
 const VALUES: &str = "\
 Values:
@@ -31,11 +31,12 @@ Values:
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
+
+    /// When messages have colour. NO_COLOR turns `auto` off
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub color: ColorChoice,
     #[command(flatten)]
     pub compile: CompileFlags,
-    /// When messages have colour. NO_COLOR turns `auto` off
-    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", help_heading = "Options")]
-    pub color: ColorChoice,
 }
 
 #[derive(Subcommand)]

@@ -13,7 +13,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// About how many of a survey's operations a device does in a second.
-const GPU_PACE: f64 = 6e13;
+const GPU_PACE: f64 = 2e14;
 const EMULATOR_PACE: f64 = 4e9;
 /// A job that is likely to take fewer seconds runs in one piece.
 const LONG_JOB_SECONDS: f64 = 3.0;

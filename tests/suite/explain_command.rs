@@ -1,7 +1,7 @@
 //! `loopc explain`.
 
 use crate::reference::program;
-use crate::support::Folder;
+use crate::support::{Folder, Run};
 use serde_json::{Value, json};
 
 fn explain(text: &str, arguments: &str) -> Value {
@@ -67,7 +67,7 @@ fn says_when_a_launch_would_fail() {
 fn the_page_keeps_source_as_text() {
     let (folder, name) = (Folder::new(), "<img src=x>.lp");
     folder.write(name, format!("// </pre><script>alert(\"&\")</script>\n{ROWS}"));
-    crate::support::Run::run(folder.command("explain --html page.html").arg(name)).succeeds();
+    folder.command("explain --html page.html").arg(name).run().succeeds();
     let page = folder.read("page.html");
     assert!(
         page.contains("&lt;/pre&gt;&lt;script&gt;alert(&quot;&amp;&quot;)") && page.contains("&lt;img src=x&gt;.lp")

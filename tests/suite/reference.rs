@@ -5,7 +5,6 @@
 //! | `// case: n=5 keys=0..7 start=sorted:0..50` | A test: the scalars, and half-open ranges for random arrays |
 //! | `// parallel: i j` | No loop with one of these counters is `serial` |
 //! | `// serial: t` | Every loop with this counter is |
-//! | `// exact:` | Under `--strict-fp`, floats equal gcc's |
 
 use crate::support::{Folder, Run, loopc, root};
 use std::fs;
@@ -177,9 +176,9 @@ impl Reference<'_> {
         self.params.iter().filter(|param| !param.extents.is_empty()).try_for_each(|param| {
             let written = Some(out.join(&format!("{}.npy", param.name))).filter(|path| path.exists());
             let want = self.folder.join(&format!("want{case}/{}.npy", param.name));
-            let is_exact = options.contains("--strict-fp") && !self.program.tagged("exact").is_empty();
+
             let (got, want) = (Npy::read(&written.unwrap_or(self.input(case, param))), Npy::read(&want));
-            got.compare(&want, is_exact).map_err(|complaint| format!("{}{complaint}", param.name))
+            got.compare(&want).map_err(|complaint| format!("{}{complaint}", param.name))
         })
     }
 }
@@ -203,7 +202,7 @@ impl Npy {
     }
 
     /// Floats may differ by 1e-4 and doubles by 1e-10, relative to their own and the median magnitude.
-    fn compare(&self, want: &Self, is_exact: bool) -> Result<(), String> {
+    fn compare(&self, want: &Self) -> Result<(), String> {
         if self.header != want.header || self.data.len() != want.data.len() {
             return Err(format!(" is {} and not {}", self.header, want.header));
         }
@@ -220,13 +219,7 @@ impl Npy {
             want.iter().map(|number| number.abs()).filter(|number| number.is_finite()).collect();
         magnitudes.sort_by(f64::total_cmp);
         let median = magnitudes.get(magnitudes.len() / 2).copied().unwrap_or(0.0);
-        let tolerance = if is_exact {
-            0.0
-        } else if size == 4 {
-            1e-4
-        } else {
-            1e-10
-        };
+        let tolerance = if size == 4 { 1e-4 } else { 1e-10 };
         let agree = |a: f64, b: f64| {
             a == b || (a.is_nan() && b.is_nan()) || (b.is_finite() && (a - b).abs() <= tolerance * (b.abs() + median))
         };

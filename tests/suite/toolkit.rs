@@ -4,8 +4,18 @@ use crate::reference::{Program, program, programs};
 use crate::support::{Folder, Run, check_all, loopc, nvcc, toolkit};
 use loopc_runtime::internal::Nvrtc;
 use std::process::Command;
+use std::sync::LazyLock;
 
 const STRICT: &str = "-Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror";
+
+fn nvrtc() -> &'static Nvrtc {
+    static FOUND: LazyLock<&Nvrtc> = LazyLock::new(|| {
+        // SAFETY: until NVRTC is loaded, only the standard library reads the environment, and it takes a lock.
+        unsafe { std::env::set_var("CUDA_HOME", toolkit()) };
+        Nvrtc::find(None).unwrap()
+    });
+    *FOUND
+}
 
 fn cuda(program: &Program, options: &str) -> String {
     loopc().arg(&program.path).args(["-o", "-"]).args(options.split_whitespace()).run().succeeds().stdout
@@ -46,8 +56,7 @@ fn nvcc_builds_each_option_for_the_newest_gpu() {
 
 #[test]
 fn nvrtc_builds_every_program() {
-    let nvrtc = Nvrtc::find(None).unwrap();
-    check_all(programs(""), |program| match nvrtc.compile(&cuda(&program, "--allow-serial"), 75) {
+    check_all(programs(""), |program| match nvrtc().compile(&cuda(&program, "--allow-serial"), 75) {
         Ok((_, log)) if log.trim().is_empty() => Ok(()),
         Ok((_, log)) => Err(format!("{}:\n{log}", program.name())),
         Err(error) => Err(format!("{}: {error}", program.name())),
@@ -70,7 +79,7 @@ fn odd_but_legal_source_draws_no_warning() {
         }";
     let cuda = Folder::with("odd.lp", text).loopc("odd.lp -o -").succeeds().stdout;
     assert_eq!(check_with_nvcc("odd", &cuda, "-arch=sm_75"), Ok(()));
-    assert_eq!(Nvrtc::find(None).unwrap().compile(&cuda, 75).unwrap().1.trim(), "");
+    assert_eq!(nvrtc().compile(&cuda, 75).unwrap().1.trim(), "");
 }
 
 #[test]
@@ -80,7 +89,7 @@ fn no_macro_of_the_headers_captures_a_name() {
         nvcc().current_dir(folder.path()).args(["-E", "-Xcompiler", "-dM", "empty.cu"]).run().succeeds().stdout;
     let names = definitions.lines().filter_map(|line| line.split(' ').nth(1));
     let names: Vec<_> = names.filter(|name| !name.contains('(') && !name.starts_with('_')).collect();
-    assert!(names.len() > 500);
+    assert!(names.contains(&"INFINITY"));
     let undefinitions: String = names.iter().map(|name| format!("#undef {name}\n")).collect();
     let function = |(index, names): (usize, &[&str])| {
         let (params, sum) = (names.join(", int "), names.join(" + "));

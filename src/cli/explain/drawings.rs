@@ -7,7 +7,7 @@ use crate::report::LoopReport;
 use std::collections::{BTreeMap, BTreeSet};
 
 const WIDTH: f64 = 960.0;
-const LABEL_WIDTH: f64 = 110.0;
+const LABEL_WIDTH: f64 = 190.0;
 const ROW: f64 = 18.0;
 /// Neighbouring values cycle through these opacities.
 const SHADES: [f64; 4] = [0.9, 0.35, 0.65, 0.2];
@@ -24,7 +24,12 @@ pub fn threads(entry: &Entry, loops: &[LoopReport], launched: &Launched) -> Stri
         svg += &format!("<text x=\"0\" y=\"{}\" class=\"title\">block {block} of {}</text>", top + 14.0, last + 1);
         top += ROW;
         for ((label, class), values) in &rows {
-            svg += &format!("<text x=\"10\" y=\"{}\">{}</text>", top + 13.0, escape(&super::shortened(label, 12)));
+            let range = match values.values().min().zip(values.values().max()) {
+                Some((low, high)) if low < high => format!(" {low} to {high}"),
+                _ => String::new(),
+            };
+            let caption = escape(&super::shortened(&format!("{label}{range}"), 22));
+            svg += &format!("<text x=\"10\" y=\"{}\">{caption}</text>", top + 13.0);
             svg += &strip(values, launched.block_threads(), label, class, top);
             top += ROW;
         }

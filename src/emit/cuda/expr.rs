@@ -99,7 +99,7 @@ impl Exprs<'_> {
     }
 
     fn place(&self) -> Place {
-        if self.side == Side::Host { Place::Constant } else { Place::Kernel }
+        if self.side == Side::Host { Place::Host } else { Place::Kernel }
     }
 
     fn host_helper(&mut self, helper: HostHelper) {

@@ -6,8 +6,7 @@ use crate::ir::{Type, Value};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Place {
     Kernel,
-    /// Host code, or a table's initializer.
-    Constant,
+    Host,
 }
 
 /// A literal of the value's own type. It is a primary or a prefix expression.
@@ -46,7 +45,7 @@ fn float(value: Value, place: Place) -> String {
         (true, _, false) => format!("{number:?}"),
         (false, Place::Kernel, true) => format!("__uint_as_float({:#x}u)", (number as f32).to_bits()),
         (false, Place::Kernel, false) => format!("__longlong_as_double((long long){:#x}ULL)", number.to_bits()),
-        (false, Place::Constant, _) => {
+        (false, Place::Host, _) => {
             let (sign, suffix) = (if number.is_sign_negative() { "-" } else { "" }, if is_single { "f" } else { "" });
             let call = if number.is_nan() { format!("nan{suffix}(\"0\")") } else { format!("huge_val{suffix}()") };
             format!("{sign}__builtin_{call}")
