@@ -6,7 +6,7 @@ use super::extract::extract;
 use super::inline::Definition;
 use super::names::Symbol;
 use crate::diagnostics::{Checked, Diagnostic};
-use crate::ir::{Expr, Function, Storage, VarId};
+use crate::ir::{Expr, Function, Storage, VarId, verify};
 use crate::syntax::ItemId;
 use crate::syntax::ast::{Identifier, Layer, Typed};
 
@@ -109,7 +109,9 @@ impl<'a> Checker<'a> {
         })?;
         self.log.is_clean()?;
         let Identifier { text, span } = definition.name;
-        Ok(extract(text, *span, &params, body, &self.vars, &self.loops))
+        let function = extract(text, *span, &params, body, &self.vars, &self.loops);
+        debug_assert_eq!(verify(&function), Ok(()));
+        Ok(function)
     }
 
     fn parameter(&mut self, name: &Identifier, typed: &Typed, params: &mut Vec<VarId>) -> Checked<Symbol> {

@@ -23,10 +23,6 @@ impl DeclaredType {
         Self { element, is_const: false, extents: Vec::new(), is_pointer: false }
     }
 
-    pub fn is_void(&self) -> bool {
-        self.element.is_none() && self.extents.is_empty()
-    }
-
     pub fn inner_extents(&self) -> impl Iterator<Item = &Expr> {
         self.extents.iter().skip(1).flatten()
     }

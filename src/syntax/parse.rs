@@ -56,7 +56,7 @@ pub fn parse_item(
     if !refusals.is_empty() {
         return Err(refusals);
     }
-    check_brackets(item).map_err(|error| vec![error])?;
+    check_brackets(item).and_then(|()| check_size(item)).map_err(|error| vec![error])?;
     // After a syntax error in a function's body, the item is parsed again without that statement.
     let body = range.start + item.iter().take_while(|token| !token.is_any(&["{", "="])).count();
     let (mut skipped, mut errors) = (Vec::<Range<usize>>::new(), Vec::new());
@@ -184,6 +184,17 @@ fn operator(text: &str) -> Terminal<'_> {
         "~" => Terminal::Negation(UnaryOp::BitNot),
         other => Terminal::Other(other),
     }
+}
+
+/// Refuses an item with too many operations before its tree takes any memory. A table's numbers do not count.
+fn check_size(item: &[Token]) -> Result<(), Diagnostic> {
+    let is_operation = |pair: &&[Token]| match pair[1].kind {
+        Kind::Word => pair[1].is_name(),
+        Kind::Punctuator if pair[1].is("-") => !pair[0].is_any(&[",", "{"]),
+        Kind::Punctuator => pair[1].nesting() == 0 && !pair[1].is(","),
+        _ => false,
+    };
+    limits::OPERATIONS.check(item.windows(2).filter(is_operation).count(), item[0].span)
 }
 
 pub fn check_brackets(tokens: &[Token]) -> Result<(), Diagnostic> {

@@ -91,6 +91,11 @@ fn helpers() {
 }
 
 #[test]
+fn operations() {
+    assert_exceeds(limits::OPERATIONS, &in_function(&";".repeat(limits::OPERATIONS.most)));
+}
+
+#[test]
 fn tables() {
     let table = |length| format!("static const char T[{length}] = {{1}};") + &in_function("");
     assert_bounds(limits::INITIALIZED_ELEMENTS, table);
