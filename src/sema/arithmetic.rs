@@ -79,6 +79,10 @@ impl Checker<'_> {
 
     fn arithmetic(&mut self, op: BinaryOp, left: Expr, right: Expr, span: Span) -> Expr {
         use BinaryOp::*;
+        // A helper may well test a parameter that one call makes a constant 0.
+        if matches!(op, Div | Rem) && right.as_int() == Some(0) && self.calls.len() <= 1 {
+            self.warn(span, "this divides an integer by zero");
+        }
         if let (Add | Sub | Mul, Some(a), Some(b)) = (op, left.as_int(), right.as_int())
             && left.ty() == Type::I32
         {

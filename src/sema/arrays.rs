@@ -37,6 +37,15 @@ pub fn storable(index: Expr) -> Expr {
     if is_leaf(&index) || !index.ty().is_signed_integer() { index } else { index.widened() }
 }
 
+/// An extent without its conversions between types such as `int` and `size_t`. If one changed its value, two rows
+/// would differ in length, which is undefined in C.
+fn comparable(extent: Expr) -> Expr {
+    match extent {
+        Expr::Cast(ty, inner) if ty.bits() >= 32 && inner.ty().is_integer() => comparable(*inner),
+        _ => extent.widened(),
+    }
+}
+
 impl Checker<'_> {
     /// A subscript or an extent, which is what `role` calls it.
     pub fn index(&mut self, written: &ast::Expr, role: &str) -> Checked<Expr> {
@@ -121,7 +130,7 @@ impl Checker<'_> {
 
     pub fn refuse_pointer_arithmetic<T>(&mut self, view: &View, span: Span) -> Checked<T> {
         let name = &self.vars[view.var].name;
-        let advice = format!("keep the position in an integer, and write a subscript such as `{name}[k]`");
+        let advice = format!("keep the position in an integer, and write `{name}[k]`, or `&{name}[k]` for a helper");
         self.refuse(span, "pointer arithmetic is not supported", advice)
     }
 
@@ -140,7 +149,7 @@ impl Checker<'_> {
                 format!("`{name}` needs {wanted}, and this has {}", describe(inner.len() + 1, variable.ty)),
             );
         }
-        let differs = |(a, b): &(&Expr, &Expr)| self.resolved(a).widened() != self.resolved(b).widened();
+        let differs = |(a, b): &(&Expr, &Expr)| comparable(self.resolved(a)) != comparable(self.resolved(b));
         if let Some((wanted, actual)) = ty.inner_extents().zip(inner).find(differs) {
             let [wanted, actual] = [wanted, actual].map(|extent| self.resolved(extent).display(&self.vars));
             let message = format!("`{name}` needs rows of the extent `{wanted}`, and this has `{actual}`");

@@ -140,6 +140,6 @@ impl Checker<'_> {
 
     fn refuse_open_pointer<T>(&mut self, span: Span) -> Checked<T> {
         let advice = "give it one where it is declared, as in `float *row = A[i];`, or write subscripts instead";
-        self.refuse(span, "a pointer must keep one target", advice)
+        self.refuse(span, "pointer arithmetic is not supported, so a pointer must keep one target", advice)
     }
 }

@@ -16,8 +16,10 @@ pub fn diagnose(unit: &Unit) -> Option<Diagnostic> {
     if let Err(error) = unit.check_brackets() {
         return Some(error);
     }
-    let is_helper = |id| id < first && unit.function_name(id).is_some();
-    let statements = unit.ids().filter(|&id| !is_helper(id)).flat_map(|id| unit.tokens(id));
+    // Helpers stay outside the function, and an array with no values must become a parameter.
+    let is_bare_array = |id| !unit.is_definition(id) && unit.tokens(id).iter().any(|token| token.is("["));
+    let is_left_out = |id| id < first && (unit.function_name(id).is_some() || is_bare_array(id));
+    let statements = unit.ids().filter(|&id| !is_left_out(id)).flat_map(|id| unit.tokens(id));
     let tokens: Vec<_> = statements.take(MOST_TOKENS).cloned().collect();
     let uses = Uses::of(&tokens, &|name| unit.is_type(name, first));
 

@@ -9,4 +9,5 @@ void f(int n, int A[n]) {
     A[0] = sizeof A;
     A[1] = 65536 * 65536;
     A[2] = n << 32;
+    A[3] = n / 0;
 }

@@ -36,7 +36,7 @@ static int sign(double x) {
     else
         return 0;
 }
-static int corner(int rows, int cols, int (*grid)[cols]) { return grid[rows - 1][cols - 1] + **grid; }
+static int corner(int rows, size_t cols, int (*grid)[cols]) { return grid[rows - 1][cols - 1] + **grid; }
 static float norm(const vector v) { return square(v[0]) + square(v[1]) + square(v[2]); }
 static int prefix_total(int length, const int *row) {
     int sums[length + 1];

@@ -51,7 +51,9 @@ fn mutate(corpus: &[Vec<&[u8]>], random: &mut Random) -> Vec<u8> {
 fn mutated_programs_never_panic() {
     let setting = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().expect("a whole number"));
     let deadline = setting("LOOPC_FUZZ_SECONDS").map(|seconds| Instant::now() + Duration::from_secs(seconds));
-    let paths = ["language", "lowering", "diagnostics"].into_iter().flat_map(files_in);
+    // The valid programs count several times, so that enough mutants get past the parser.
+    let folders = [["language", "lowering"].repeat(8), vec!["diagnostics"]].concat();
+    let paths = folders.into_iter().flat_map(files_in);
     let texts: Vec<_> = paths.flat_map(|path| programs(&path)).collect();
     let corpus: Vec<_> = texts.iter().map(|text| pieces(text)).collect();
     let mut random = Random(setting("LOOPC_FUZZ_SEED").unwrap_or(0));
