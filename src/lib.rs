@@ -1,4 +1,10 @@
-//! Compiles sequential C loop nests to CUDA kernels with C and Rust launchers.
+//! Compiles sequential C loop nests to CUDA kernels with C, Rust and Python launchers.
+//!
+//! The library is for build scripts, which start at [`Build`] and depend on it with `default-features = false`. The
+//! default features add the `loopc` command.
+
+// The interpreter, the reports and two printers serve only the command.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod analysis;
 mod build;

@@ -35,7 +35,7 @@ pub fn python(module: &Module, source_name: &str, cuda: &str) -> String {
 \"\"\"Launches CUDA kernels on PyTorch and CuPy arrays. The functions follow the code that they share.\"\"\"
 
 # The source is {source_name}.
-# ruff: noqa: E501, E741, F841
+# ruff: noqa: E501, E741, F841, RUF100
 
 {support}{functions}
 

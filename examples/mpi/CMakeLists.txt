@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.24)
+set(CMAKE_CUDA_ARCHITECTURES 75 CACHE STRING "The GPUs to compile for; newer ones compile the PTX when it loads")
+project(ranks LANGUAGES CXX CUDA)
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED)
+include(../cmake/Loopc.cmake)
+
+add_executable(ranks main.cpp)
+loopc_sources(ranks ../allpairs.lp --slices)
+loopc_sources(ranks ../search5.lp --slices)
+target_link_libraries(ranks PRIVATE MPI::MPI_CXX)
