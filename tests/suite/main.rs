@@ -5,6 +5,7 @@
 
 mod compile_command;
 mod conformance;
+mod embed;
 mod explain_command;
 mod npy_files;
 mod reference;
@@ -12,4 +13,3 @@ mod run_command;
 mod snapshots;
 mod support;
 mod toolkit;
-mod traces;

@@ -72,7 +72,7 @@ impl Program {
     }
 
     /// The last `void` function, after gcc's preprocessor.
-    fn signature(&self) -> (String, Vec<Param>) {
+    pub fn signature(&self) -> (String, Vec<Param>) {
         let kept: Vec<_> = self.text.lines().filter(|line| !line.contains("#include <")).collect();
         let folder = Folder::with("program.c", kept.join("\n"));
         let mut gcc = Command::new("gcc");

@@ -1,6 +1,6 @@
 //! What loopc prints for a few programs, kept in `snapshots/`. `cargo insta review` shows and accepts changes.
 //!
-//! `toolkit` gives the same `.cu` files to nvcc and NVRTC, and `traces` gives the same stubs to rustc.
+//! `toolkit` gives the same `.cu` files to nvcc and NVRTC, and `embed` gives the same stubs to rustc.
 
 use crate::reference::program;
 use crate::support::{Folder, root};

@@ -1,0 +1,76 @@
+//! loopc inside other programs: Rust crates, Python, C++ and MPI.
+
+mod build;
+mod examples;
+mod install;
+mod launchers;
+mod python;
+mod stubs;
+
+use crate::support::{Folder, Run, loopc, root, toolkit};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+fn fixture(name: &str) -> PathBuf {
+    root().join("tests/suite/embed").join(name)
+}
+
+fn example(name: &str) -> PathBuf {
+    root().join("examples").join(name)
+}
+
+/// Cargo in a folder, with this project's target folder so that no dependency is built twice.
+fn cargo(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    command.current_dir(folder).env("CARGO_TARGET_DIR", target()).args(arguments.split_whitespace());
+    command
+}
+
+fn target() -> &'static Path {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
+}
+
+/// The C++ compiler, for the sources in `mock/`.
+fn mock_compiler(compiler: &str) -> Command {
+    let mut command = Command::new(compiler);
+    command.args(["-std=c++17", "-Wall", "-Werror", "-iquote"]).arg(root().join("runtime/src/emulate/cpp"));
+    command.arg("-isystem").arg(toolkit().join("include"));
+    command
+}
+
+/// A stand-in for NVIDIA's driver, which runs the kernels that the emulator has built in its cache.
+struct MockGpu(Folder);
+
+impl MockGpu {
+    fn new() -> Self {
+        let folder = Folder::new();
+        let mut compiler = mock_compiler("g++");
+        compiler.args(["-shared", "-fPIC"]).arg(fixture("mock/driver.cpp"));
+        compiler.arg("-o").arg(folder.join("libcuda.so")).run().succeeds();
+        std::fs::hard_link(folder.join("libcuda.so"), folder.join("libcuda.so.1")).unwrap();
+        Self(folder)
+    }
+
+    /// Gives it the kernels of a program, by running the program on these small arguments.
+    fn learn(&self, program: &Path, arguments: &str) -> &Self {
+        let mut run = loopc();
+        run.arg("run").arg(program).args(arguments.split_whitespace()).args(["--device", "emulate"]);
+        self.attach(&mut run).run().succeeds();
+        self
+    }
+
+    /// Makes a command find this driver and the real NVRTC.
+    fn attach<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command.env("LD_LIBRARY_PATH", self.0.path()).env("CUDA_HOME", toolkit()).env_remove("LOOPC_NVRTC");
+        command.env("LOOPC_CACHE_DIR", self.0.path()).env("MOCK_KERNELS", self.0.join("kernels"))
+    }
+
+    /// The same, with a stand-in for NVRTC too.
+    fn attach_with_nvrtc<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        self.attach(command).env("LOOPC_NVRTC", self.0.join("libcuda.so"))
+    }
+}
+
+const FILL4: &str = "a=1 b=1 c=1 d=1 x=1 y=1 z=1 A=zeros";
+const SEARCH5: &str = "n=1 target=1 capacity=1 solutions=zeros count=zeros";
+const HISTOGRAM: &str = "n=1 bins=1 keys=zeros counts=zeros";
