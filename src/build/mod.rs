@@ -5,6 +5,7 @@ mod precompile;
 use crate::driver::Driver;
 use crate::emit;
 use crate::gpu::{MAX_BLOCK, MAX_THREADS};
+use crate::limits::with_large_stack;
 use crate::options::{Mapping, Options};
 use crate::output::Outputs;
 use std::path::{Path, PathBuf};
@@ -171,7 +172,8 @@ impl Build {
         let options = self.checked_options()?;
         let mut outputs = Outputs::sparing(self.files.iter().map(PathBuf::as_path));
         for file in &self.files {
-            self.compile_file(file, &options, &out_dir, &mut outputs)?;
+            let compiled = with_large_stack(|| self.compile_file(file, &options, &out_dir, &mut outputs));
+            compiled.map_err(|error| format!("cannot start a thread: {error}"))??;
         }
         Ok(outputs.commit()?)
     }
