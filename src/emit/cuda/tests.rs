@@ -142,8 +142,8 @@ fn edge_loops() -> Vec<([Value; 3], bool, bool, Vec<i128>)> {
             for (start, limit) in [(edge - 4 * sign, edge), (edge - 4 * sign, edge + sign), (-2, 2), (2, -2)] {
                 let is_inside = |at: &i128| sign * at < sign * limit + i128::from(inclusive);
                 let visited: Vec<_> = (0..).map(|trip| start + sign * step * trip).take_while(is_inside).collect();
-                // Nothing counts to the end of a `long long`.
-                let is_possible = ty != I64 || start.abs() < 3;
+                // Nothing counts to the end of a `long long`, and an `int` that steps by 1 overflows in the source too.
+let is_possible = start.abs() < 3 || !(ty == I64 || (ty == I32 && step == 1));
                 if is_possible && has(limit_type, limit) && visited.iter().chain([&start]).all(|&at| has(ty, at)) {
                     let values = [Value::int(ty, start), Value::int(limit_type, limit), Value::int(I32, step)];
                     loops.push((values, descending, inclusive, visited));
@@ -171,7 +171,7 @@ fn loops_count_in_mathematical_integers() {
                 sample.store(2 * index + 1, sample.entry.vars.read(counter)),
                 Stmt::If(count.above(9), vec![Stmt::Exit(label)], Block::new()),
             ];
-            let (source, unroll) = (None, Unroll::Default);
+            let (source, unroll) = (Some(LoopId(0)), Unroll::Default);
             let counted = For { source, counter, start, limit, step, descending, inclusive, unroll, body: inner };
             body.push(Stmt::Scope(label, vec![Stmt::For(counted.into())]));
         }
