@@ -7,6 +7,7 @@ mod compile_command;
 mod conformance;
 mod embed;
 mod explain_command;
+mod manual;
 mod npy_files;
 mod reference;
 mod run_command;

@@ -62,7 +62,9 @@ fn remarks(report: &LoopReport) -> Vec<String> {
         axis => format!("on {axis}"),
     };
     let mut remarks = vec![format!("^ {}: {}, {place}", report.name, report.verdict.name())];
-    remarks.extend((!report.reason.is_empty()).then(|| format!("  {}", report.reason)));
+    let is_repeated =
+        !report.evidence.is_empty() && report.evidence.iter().all(|(_, what)| report.reason.contains(what));
+    remarks.extend((!report.reason.is_empty() && !is_repeated).then(|| format!("  {}", report.reason)));
     remarks.extend(report.evidence.iter().map(|(span, what)| format!("  line {}: {what}", span.line)));
     remarks.extend((!report.guards.is_empty()).then(|| format!("  guards: {}", report.guards.join(", "))));
     remarks

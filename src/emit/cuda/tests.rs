@@ -143,7 +143,7 @@ fn edge_loops() -> Vec<([Value; 3], bool, bool, Vec<i128>)> {
                 let is_inside = |at: &i128| sign * at < sign * limit + i128::from(inclusive);
                 let visited: Vec<_> = (0..).map(|trip| start + sign * step * trip).take_while(is_inside).collect();
                 // Nothing counts to the end of a `long long`, and an `int` that steps by 1 overflows in the source too.
-let is_possible = start.abs() < 3 || !(ty == I64 || (ty == I32 && step == 1));
+                let is_possible = start.abs() < 3 || !(ty == I64 || (ty == I32 && step == 1));
                 if is_possible && has(limit_type, limit) && visited.iter().chain([&start]).all(|&at| has(ty, at)) {
                     let values = [Value::int(ty, start), Value::int(limit_type, limit), Value::int(I32, step)];
                     loops.push((values, descending, inclusive, visited));
