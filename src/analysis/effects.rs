@@ -1,6 +1,6 @@
 //! Which variables statements touch, and which values are still needed.
 
-use crate::ir::{BinaryOp, Expr, Label, Stmt, VarId, Visit};
+use crate::ir::{BinaryOp, Expr, Intrinsic, Label, Stmt, VarId, Visit};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub type VarSet = BTreeSet<VarId>;
@@ -11,9 +11,8 @@ pub fn changed(stmts: &[Stmt]) -> VarSet {
     stmts.walk(&mut |stmt| changed.extend(stmt.target()));
     stmts.walk_exprs(&mut |node| {
         if let Expr::Intrinsic(intrinsic, _, arguments) = node {
-            let is_load = matches!(intrinsic, crate::ir::Intrinsic::LoadVector(_));
-            let is_store = matches!(intrinsic, crate::ir::Intrinsic::StoreVector(_));
-            let written = if is_load || is_store { &arguments[..1] } else { arguments };
+            let is_move = matches!(intrinsic, Intrinsic::LoadVector(_) | Intrinsic::StoreVector(_));
+            let written = if is_move { &arguments[..1] } else { arguments };
             let addresses = written.iter().filter(|argument| matches!(argument, Expr::Address(_)));
             changed.extend(addresses.filter_map(Expr::variable));
         }

@@ -261,8 +261,12 @@ impl Walk<'_> {
                 return self.note_accesses(right, &self.where_may_be(*op == BinaryOp::And, left, active));
             }
             Expr::Intrinsic(intrinsic, _, arguments) => match (intrinsic, arguments.as_slice()) {
-                (Intrinsic::LoadVector(count), [_, Expr::Address(memory)]) => self.touch(memory, false, *count, active),
-                (Intrinsic::StoreVector(count), [Expr::Address(memory), _]) => self.touch(memory, true, *count, active),
+                (Intrinsic::LoadVector(count), [_, Expr::Address(memory), ..]) => {
+                    self.touch(memory, false, *count, active)
+                }
+                (Intrinsic::StoreVector(count), [Expr::Address(memory), ..]) => {
+                    self.touch(memory, true, *count, active)
+                }
                 (Intrinsic::Atomic(_), [Expr::Address(cell), _]) => self.touch(cell, true, 1, active),
                 _ => {}
             },

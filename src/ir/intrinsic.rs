@@ -16,9 +16,12 @@ pub enum Intrinsic {
     Barrier,
     /// `(lanes)`: a barrier for a team, which is a whole block or a power of two of adjacent lanes of one warp.
     TeamBarrier,
-    /// `(value, distance, lanes)`: the value of the team's lane whose number is this one's xor `distance`.
+    /// `(value, distance, lanes)`: the value of the team's lane whose number is this one's xor `distance`, below 32.
     TeamShuffle,
-    /// `(&registers[first], &memory[first])`: reads this many elements with the widest aligned accesses.
+    /// `(value, lanes)`: in lane `n` of each warp of a block, the value of the first lane of warp `n % warps`.
+    DealWarps,
+    /// `(&registers[first], &memory[first])`: reads this many elements with the widest aligned accesses. A third
+    /// argument, `true`, says that the caches should rather keep other data.
     LoadVector(u32),
     /// `(&memory[first], &registers[first])`: the reverse of `LoadVector`.
     StoreVector(u32),

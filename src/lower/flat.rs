@@ -165,14 +165,20 @@ impl Lowering<'_> {
     }
 
     /// How many iterations, or vectors of them, it takes to have this many bytes of loads in flight.
-    pub(super) fn unroll_for(&self, body: &[Stmt], vectors: Option<&Vectors>, bytes: u32) -> u32 {
-        if !is_light(body) {
+    pub(super) fn unroll_for(&self, band: &Band, vectors: Option<&Vectors>, bytes: u32) -> u32 {
+        if !is_light(&band.body) {
             return 1;
         }
-        let loaded: u32 = sure_traffic(body, &self.vars).iter().filter(|it| !it.is_store).map(|it| it.bytes()).sum();
+        let loads: Vec<_> = sure_traffic(&band.body, &self.vars).into_iter().filter(|it| !it.is_store).collect();
+        // What several iterations read comes from a cache, and keeps no memory busy.
+        let mut fresh: Vec<_> =
+            loads.iter().filter(|it| band.loops.iter().all(|counted| it.offset.mentions(counted.counter))).collect();
+        fresh.dedup_by(|a, b| a.access == b.access);
+        let loaded: u32 = fresh.iter().map(|it| it.bytes()).sum();
         let wanted = match vectors {
+            Some(vectors) if vectors.is_dense && !vectors.is_complete => 4,
             Some(vectors) => (bytes / (loaded * vectors.lanes).max(16)).clamp(1, 4),
-            None => (bytes / loaded.max(4)).clamp(2, 8),
+            None => (bytes / loaded.max(4)).min(24 / loads.len().max(1) as u32).clamp(2, 8),
         };
         self.options.work.unwrap_or(1 << wanted.ilog2())
     }
@@ -182,11 +188,8 @@ impl Lowering<'_> {
         let is_map = results.folds.is_empty() && band.earliest.is_none() && !has_bins;
         let threads = self.options.block.map(|block| block.iter().product()).filter(|_| is_map).unwrap_or(BLOCK);
         let copies = self.private_copies(&band.body);
-        let unroll = if copies.is_some() {
-            1
-        } else {
-            self.unroll_for(&band.body, vectors.as_ref(), if is_map { 32 } else { 64 })
-        };
+        let unroll =
+            if copies.is_some() { 1 } else { self.unroll_for(band, vectors.as_ref(), if is_map { 32 } else { 64 }) };
         let per_thread = unroll * vectors.as_ref().map_or(1, |vectors| vectors.lanes);
         let threads = if copies.is_some() { 32 } else { threads };
         let size = size_of(&band.loops);

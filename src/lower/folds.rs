@@ -5,7 +5,8 @@
 
 use super::Lowering;
 use crate::analysis::carried::Fold;
-use crate::ir::{Block, Combiner, Expr, Intrinsic, Stmt, Type, Unroll, VarId, after_each_write};
+use crate::gpu::WARP;
+use crate::ir::{BinaryOp, Block, Combiner, Expr, Intrinsic, Stmt, Type, Unroll, VarId, after_each_write};
 
 const UNTOUCHED: i32 = -1;
 
@@ -150,14 +151,33 @@ impl Lowering<'_> {
         if folds.is_empty() || nearest == *lanes {
             return Block::new();
         }
-        let distance = self.vars.scalar("distance", Type::I32);
-        let apart = self.vars.read(distance);
-        let shuffled = |this: &Self, var| {
-            Expr::call(Intrinsic::TeamShuffle, this.vars[var].ty, [this.vars.read(var), apart.clone(), lanes.clone()])
+        let mut block = self.within_warp(folds, nearest.clone(), lanes.clone().least(WARP), lanes);
+        let dealt = |var| {
+            Stmt::Assign(var, Expr::call(Intrinsic::DealWarps, self.vars[var].ty, [self.vars.read(var), lanes.clone()]))
         };
-        let mut body = self.merge(folds, &shuffled);
-        body.push(Stmt::Assign(distance, &apart * 2));
-        vec![Stmt::Assign(distance, nearest), Stmt::While { source: None, condition: apart.below(lanes), body }]
+        let deal: Block = folds.state().into_iter().map(dealt).collect();
+        let between_warps = [deal, self.within_warp(folds, Expr::i32(1), lanes / WARP, &Expr::i32(WARP))].concat();
+        block.extend(Stmt::when(nearest.at_most(WARP).and(lanes.clone().above(WARP)), between_warps));
+        block
+    }
+
+    fn within_warp(&mut self, folds: &Folds, nearest: Expr, reach: Expr, lanes: &Expr) -> Block {
+        self.unrolled("level", WARP.ilog2(), |this, level| {
+            let mut block = Block::new();
+            let distance = this.define(&mut block, "distance", Expr::binary(BinaryOp::Shl, Expr::i32(1), level));
+            let shuffled = |this: &Self, var| {
+                Expr::call(
+                    Intrinsic::TeamShuffle,
+                    this.vars[var].ty,
+                    [this.vars.read(var), distance.clone(), lanes.clone()],
+                )
+            };
+            let is_apart =
+                if nearest.as_int() == Some(1) { Expr::bool(true) } else { distance.clone().at_least(nearest) };
+            let is_within =
+                if reach.as_int() == Some(WARP.into()) { Expr::bool(true) } else { distance.clone().below(reach) };
+            [block, Stmt::when(is_apart.and(is_within), this.merge(folds, &shuffled))].concat()
+        })
     }
 
     /// One scratch array for each variable of the state, with this many elements.

@@ -25,6 +25,7 @@ mod walk;
 pub use checks::Conditions;
 
 use crate::analysis::effects::{VarSet, changed};
+use crate::analysis::poly::Poly;
 use crate::gpu::{Entry, HostStmt, Kernel, MAX_GRID};
 use crate::ir::{
     Axis, Block, Dim, Expr, For, Function, Intrinsic, Label, LoopId, SourceLoop, Stmt, Storage, Type, Unroll, VarId,
@@ -66,6 +67,7 @@ pub fn lower(function: Function, works: &[Work], conditions: Conditions, options
         arguments: BTreeMap::new(),
         lengths: BTreeMap::new(),
         open_ended: conditions.bounds.open_ended.clone(),
+        resident: None,
         fault_word: None,
         is_unchecked: false,
         may_overlap: false,
@@ -104,6 +106,8 @@ struct Lowering<'a> {
     lengths: BTreeMap<VarId, Expr>,
     /// The arrays that may be longer than `lengths` says.
     open_ended: VarSet,
+    /// While a kernel keeps whole rows in registers: the registers for each array, first offset and vector length.
+    resident: Option<BTreeMap<(VarId, Poly, u32), VarId>>,
     fault_word: Option<VarId>,
     is_unchecked: bool,
     may_overlap: bool,

@@ -1,7 +1,8 @@
 //! Appends and running values, in one pass.
 //!
 //! A block takes a tile of consecutive iterations, and first runs only what updates the running values, starting from
-//! nothing. It learns from the earlier tiles where its own start, and then runs the whole iterations from there.
+//! nothing. It learns from the earlier tiles where its own start, and then runs the whole iterations from there. Each
+//! warp covers its part of the tile in rounds of 32 adjacent iterations.
 
 use super::bands::Results;
 use super::flat::is_light;
@@ -13,24 +14,41 @@ use crate::analysis::carried::{Scan, counting_part};
 use crate::analysis::effects::{changed, changed_outside, escapes};
 use crate::analysis::update::Update;
 use crate::gpu::{HostStmt, WARP};
-use crate::ir::{Block, Combiner, Dim, Expr, Intrinsic, Stmt, Type, Unroll, VarId, Visit};
+use crate::ir::{BinaryOp, Block, Combiner, Dim, Expr, Intrinsic, Stmt, Type, Unroll, VarId, Visit};
 use crate::schedule::{Band, unroll_short_loops};
 use crate::strategy::layout::{merge_contiguous, sure_traffic};
+
+/// The bytes that a thread loads for one tile. It takes this much in flight to cover the wait for earlier tiles.
+const BYTES_PER_THREAD: u32 = 128;
+/// The most rounds of a tile whose iterations have loops of their own.
+const MOST_HEAVY_ROUNDS: u32 = 8;
 
 /// One running value inside the kernel.
 struct Running {
     scan: Scan,
     /// The type that positions are computed in. A counter with a capacity counts on past it.
     ty: Type,
+    identity: Expr,
     start: Expr,
-    /// For each of a thread's iterations, its own contribution, and that of the warp's earlier iterations.
-    own: VarId,
-    earlier: VarId,
-    warp_total: VarId,
-    /// All that comes before this warp.
-    base: VarId,
-    slots: VarId,
+    /// Each round's contribution, when it is too costly to compute twice.
+    own: Option<VarId>,
+    /// What the thread's iterations come to, and then the warp's.
     total: VarId,
+    /// All that comes before the warp's present round.
+    before: VarId,
+    slots: VarId,
+    result: VarId,
+}
+
+/// A tile being lowered.
+struct Tile<'a> {
+    band: &'a Band,
+    space: Space,
+    running: Vec<Running>,
+    number: Expr,
+    count: Expr,
+    rounds: Expr,
+    round: VarId,
 }
 
 impl Lowering<'_> {
@@ -38,222 +56,244 @@ impl Lowering<'_> {
         self.note_mapping(&band.loops, "x");
         unroll_short_loops(&mut band.body);
         let folds = self.folds(&band.carried.folds);
-        let arrays = folds
-            .state()
-            .into_iter()
-            .map(|var| (var, self.scratch(&format!("{}_parts", self.vars[var].name), self.vars[var].ty)))
-            .collect();
+        let mut scratch =
+            |var: VarId, role| self.scratch(&format!("{}_{role}", self.vars[var].name), self.vars[var].ty);
+        let arrays = folds.state().into_iter().map(|var| (var, scratch(var, "parts"))).collect();
+        let finals: Vec<_> = band.carried.scans.iter().map(|scan| scratch(scan.var, "final")).collect();
         let results = Results { folds, arrays, count: self.vars.scalar("tiles", Type::Size) };
         self.plan.push(HostStmt::Assign(results.count, Expr::size(0)));
-        let totals: Vec<_> = band
-            .carried
-            .scans
-            .iter()
-            .map(|scan| self.scratch(&format!("{}_total", self.vars[scan.var].name), self.vars[scan.var].ty))
-            .collect();
 
-        let residual = self
-            .with_residual_loop(&band)
-            .filter(|(shorter, _)| counting_part(&shorter.body, &band.carried.scans, &self.vars).is_some());
+        let residual = self.with_residual_loop(&band);
+        let can_count =
+            |(shorter, _): &(Band, Expr)| counting_part(&shorter.body, &band.carried.scans, &self.vars).is_some();
+        let residual = residual.filter(can_count);
         let mut merged = band.clone();
         merge_contiguous(&mut merged, Type::I64, &mut self.vars);
-        let kernels = |this: &mut Self| match &residual {
-            Some((shorter, is_long_enough)) => this.choose(
-                is_long_enough.clone(),
-                |this| this.scan_kernel("runs", shorter, &results, &totals),
-                |this| this.scan_kernel("scan", &merged, &results, &totals),
-            ),
-            None => this.scan_kernel("scan", &merged, &results, &totals),
+        let whole = |this: &mut Self| this.scan_kernel("scan", &merged, &results, &finals);
+        let kernels = |this: &mut Self| match residual {
+            Some((shorter, is_long_enough)) => {
+                this.choose(is_long_enough, |this| this.scan_kernel("runs", &shorter, &results, &finals), whole)
+            }
+            None => whole(this),
         };
-        self.choose(size.clone().above(0), kernels, |this| this.reserve_results(&results, &totals));
+        self.choose(size.clone().above(0), kernels, |this| this.reserve_results(&results, &finals));
 
         let has_run = self.argument("tiles", &self.vars.read(results.count), Type::I64).above(0);
-        let finals = band
+        let values = band
             .carried
             .scans
             .iter()
-            .zip(&totals)
-            .map(|(scan, &total)| Stmt::Assign(scan.var, self.load(total, [Expr::i32(0)])));
+            .zip(&finals)
+            .map(|(scan, &it)| Stmt::Assign(scan.var, self.load(it, [Expr::i32(0)])));
         let epilogue =
-            if epilogue.is_empty() { epilogue } else { [Stmt::when(has_run, finals.collect()), epilogue].concat() };
+            if epilogue.is_empty() { epilogue } else { [Stmt::when(has_run, values.collect()), epilogue].concat() };
         self.finish(&results, epilogue);
     }
 
-    fn reserve_results(&mut self, results: &Results, totals: &[VarId]) {
+    fn reserve_results(&mut self, results: &Results, finals: &[VarId]) {
         let per_tile = results.arrays.iter().map(|&(_, array)| (array, self.vars.read(results.count)));
-        self.reserve(PARTIALS, per_tile.chain(totals.iter().map(|&total| (total, Expr::size(1)))).collect(), false);
+        self.reserve(PARTIALS, per_tile.chain(finals.iter().map(|&array| (array, Expr::size(1)))).collect(), false);
     }
 
-    fn scan_kernel(&mut self, name: &'static str, band: &Band, results: &Results, totals: &[VarId]) {
-        let scans = &band.carried.scans;
-        let loaded: u32 =
-            sure_traffic(&band.body, &self.vars).iter().filter(|it| !it.is_store).map(|it| it.bytes().max(4)).sum();
-        let kept: u32 = scans.iter().map(|scan| self.vars[scan.var].ty.bytes().max(4)).sum();
-        let rounds = if is_light(&band.body) {
-            self.options
-                .work
-                .unwrap_or(1 << (128 / (loaded + kept + 8 * (band.loops.len() as u32 - 1))).clamp(1, 16).ilog2())
-        } else {
-            1
-        };
-        let tiles = self.vars.read(results.count);
-        self.plan.push(HostStmt::Assign(results.count, size_of(&band.loops).div_ceil(BLOCK * rounds)));
-        self.reserve_results(results, totals);
+    /// How many rounds a tile has, as a `Size`. For a light body it is a constant, so that its loads can be staged.
+    fn rounds(&mut self, band: &Band) -> Expr {
+        if !is_light(&band.body) {
+            let filling = size_of(&band.loops) / (resident_threads() * 4);
+            return self.host_value("rounds", filling.least(MOST_HEAVY_ROUNDS).greatest(1));
+        }
+        let mut loads: Vec<_> = sure_traffic(&band.body, &self.vars).into_iter().filter(|it| !it.is_store).collect();
+        loads.dedup_by(|a, b| a.access == b.access);
+        // Counters that have been decoded take registers too.
+        let bytes = loads.iter().map(|it| it.bytes().max(4)).sum::<u32>() + 8 * (band.loops.len() as u32 - 1);
+        Expr::size(self.options.work.unwrap_or(1 << (BYTES_PER_THREAD / bytes.max(4)).max(1).ilog2()))
+    }
+
+    fn scan_kernel(&mut self, name: &'static str, band: &Band, results: &Results, finals: &[VarId]) {
+        let (rounds, tiles) = (self.rounds(band), self.vars.read(results.count));
+        self.plan.push(HostStmt::Assign(results.count, size_of(&band.loops).div_ceil(&rounds * BLOCK)));
+        self.reserve_results(results, finals);
 
         let mut body = Block::new();
+        let scans = band.carried.scans.iter().zip(finals);
         let running: Vec<_> =
-            scans.iter().zip(totals).map(|(scan, &total)| self.running(scan, total, rounds, &mut body)).collect();
+            scans.map(|(scan, &result)| self.running(scan, result, is_light(&band.body), &mut body)).collect();
         let ticket = self.scratch("ticket", Type::U64);
         let slots = running.iter().map(|it| (it.slots, (&tiles + &tiles / BLOCK) * it.ty.bytes().div_ceil(4)));
         self.reserve(TICKETS, [(ticket, Expr::size(1))].into_iter().chain(slots).collect(), true);
 
-        let space = self.space(&band.loops, Type::I64);
-        let (tile, tile_count) = (self.vars.scalar("tile", Type::I64), self.argument("tiles", &tiles, Type::I64));
-        let next = Stmt::Assign(tile, Expr::call(Intrinsic::Ticket, Type::I64, [self.address(ticket, [Expr::i32(0)])]));
+        let number = self.vars.scalar("tile", Type::I64);
+        let next =
+            Stmt::Assign(number, Expr::call(Intrinsic::Ticket, Type::I64, [self.address(ticket, [Expr::i32(0)])]));
+        let tile = Tile {
+            band,
+            space: self.space(&band.loops, Type::I64),
+            running,
+            number: self.vars.read(number),
+            count: self.argument("tiles", &tiles, Type::I64),
+            rounds: self.argument("rounds", &rounds, Type::I32),
+            round: self.vars.scalar("round", Type::I32),
+        };
         let mut each_tile = Block::new();
         for &var in band.carried.folds.iter().flat_map(|fold| fold.vars()) {
-            let first = self.vars.scalar(format!("{}_first", self.vars[var].name), self.vars[var].ty);
-            body.push(Stmt::Assign(first, self.vars.read(var)));
-            each_tile.push(Stmt::Assign(var, self.vars.read(first)));
+            each_tile.push(Stmt::Assign(var, self.first_value(var, &mut body)));
         }
-        each_tile.extend(self.scan_tile(
-            band,
-            &space,
-            &running,
-            results,
-            [self.vars.read(tile), tile_count.clone()],
-            rounds,
-        ));
-        each_tile.push(next.clone());
-        body.extend([
-            next,
-            Stmt::While { source: None, condition: self.vars.read(tile).below(tile_count), body: each_tile },
-        ]);
+        each_tile.extend([self.scan_tile(&tile, results), vec![next.clone()]].concat());
+        body.extend([next, Stmt::While { source: None, condition: tile.number.below(tile.count), body: each_tile }]);
 
         let blocks = tiles.least(resident_threads() / BLOCK).least(self.grid_limit(Dim::X));
-        let summary = format!(
-            "{} on x, in tiles of {} that count, look back and then write in order.",
-            self.names(&band.loops),
-            BLOCK * rounds
-        );
-        self.launch(Draft { min_blocks: (rounds > 1).then_some(4), ..Draft::new(name, summary, body, blocks, BLOCK) });
+        let summary =
+            format!("{} on x, in tiles that count, look back and then write in order.", self.names(&band.loops));
+        self.launch(Draft { min_blocks: Some(4), ..Draft::new(name, summary, body, blocks, BLOCK) });
     }
 
-    fn running(&mut self, scan: &Scan, total: VarId, rounds: u32, start: &mut Block) -> Running {
+    /// Keeps the value that a scalar comes in with.
+    fn first_value(&mut self, var: VarId, block: &mut Block) -> Expr {
+        let first = self.vars.scalar(format!("{}_first", self.vars[var].name), self.vars[var].ty);
+        block.push(Stmt::Assign(first, self.vars.read(var)));
+        self.vars.read(first)
+    }
+
+    fn running(&mut self, scan: &Scan, result: VarId, is_light: bool, start: &mut Block) -> Running {
         let (name, own_type) = (self.vars[scan.var].name.clone(), self.vars[scan.var].ty);
         let ty = if scan.capacity_test.is_some() { Type::I64 } else { own_type };
-        let first = self.vars.scalar(format!("{name}_first"), own_type);
-        start.push(Stmt::Assign(first, self.vars.read(scan.var)));
         Running {
             scan: scan.clone(),
             ty,
-            start: self.vars.read(first),
-            own: self.registers(&format!("{name}_own"), own_type, &[rounds]),
-            earlier: self.registers(&format!("{name}_earlier"), own_type, &[rounds]),
-            warp_total: self.vars.scalar(format!("{name}_warp"), own_type),
-            base: self.vars.scalar(format!("{name}_base"), ty),
+            identity: if scan.keeps_nan { scan.op.farthest(own_type) } else { scan.op.identity(own_type) },
+            start: self.first_value(scan.var, start),
+            own: (!is_light).then(|| self.registers(&format!("{name}_own"), own_type, &[MOST_HEAVY_ROUNDS])),
+            total: self.vars.scalar(format!("{name}_total"), own_type),
+            before: self.vars.scalar(format!("{name}_before"), ty),
             slots: self.scratch(&format!("{name}_slots"), Type::U64),
-            total,
+            result,
         }
     }
 
-    fn scan_tile(
-        &mut self,
-        band: &Band,
-        space: &Space,
-        running: &[Running],
-        results: &Results,
-        [tile, tiles]: [Expr; 2],
-        rounds: u32,
-    ) -> Block {
-        let mut block = Block::new();
-        let thread = thread_index(Dim::X);
-        let in_tile = &thread / WARP * (WARP * rounds) + &thread % WARP;
-        let first = self.define(&mut block, "first", &tile * (BLOCK * rounds) + in_tile.cast(Type::I64));
-        let counter = self.vars.scalar("round", Type::I32);
-        let round = if rounds > 1 { self.vars.read(counter) } else { Expr::i32(0) };
-        let number = &first + (&round * WARP).cast(Type::I64);
-        let left = self.define(&mut block, "left", (&space.total - &first).least(WARP * rounds).cast(Type::I32));
-        let exists = (&round * WARP).below(left);
-        let each_round = |body: Block| match rounds {
-            1 => body,
-            _ => vec![Stmt::counted(counter, [Expr::i32(0), Expr::i32(rounds), Expr::i32(1)], Unroll::Full, body)],
+    fn scan_tile(&mut self, tile: &Tile, results: &Results) -> Block {
+        let (mut block, Tile { band, running, rounds, .. }) = (Block::new(), tile);
+        let (thread, round) = (thread_index(Dim::X), self.vars.read(tile.round));
+        let in_tile = &thread / WARP * (rounds * WARP) + &thread % WARP;
+        let first =
+            self.define(&mut block, "first", &tile.number * (rounds * BLOCK).cast(Type::I64) + in_tile.cast(Type::I64));
+        let left = self.define(&mut block, "left", (&tile.space.total - &first).least(i32::MAX).cast(Type::I32));
+        let (number, exists) = (first + (&round * WARP).cast(Type::I64), (&round * WARP).below(left));
+        let unroll = if rounds.as_int().is_some() { Unroll::Full } else { Unroll::By(1) };
+        let each_round = |body| Stmt::counted(tile.round, [Expr::i32(0), rounds.clone(), Expr::i32(1)], unroll, body);
+        let Staged { loads, body, .. } = match rounds.as_int() {
+            Some(rounds) => self.stage_scalars(&band.body, rounds as u32, &round),
+            None => Staged { body: band.body.clone(), ..Staged::default() },
         };
-        let Staged { loads, body, .. } = self.stage_scalars(&band.body, rounds, &round);
-        let decode = self.decode(space, number.clone());
-        block.extend(each_round(Stmt::when(exists.clone(), [decode.clone(), loads].concat())));
+        let decode = self.decode(&tile.space, number.clone());
+        block.push(each_round(Stmt::when(exists.clone(), [decode.clone(), loads].concat())));
 
-        let counting = counting_part(&body, &band.carried.scans, &self.vars)
-            .unwrap_or_else(|| unreachable!("the verdict found this part"));
-        let identity = |it: &Running| {
-            if it.scan.keeps_nan { it.scan.op.farthest(it.ty) } else { it.scan.op.identity(it.start.ty()) }
-        };
-        let mut count: Block = running.iter().map(|it| Stmt::Assign(it.scan.var, identity(it))).collect();
-        count.extend(Stmt::when(exists.clone(), [decode.clone(), counting].concat()));
+        let only_counts = matches!(&running[..], [only] if only.ty.is_integer() && only.ty.bytes() >= 4 && acts_only_when_counting(&body, only.scan.var));
+        let mut count: Block = running.iter().map(|it| Stmt::Assign(it.scan.var, it.identity.clone())).collect();
+        count.extend(Stmt::when(exists.clone(), [decode.clone(), self.counting_block(&body, band)].concat()));
+        block.extend(running.iter().map(|it| Stmt::Assign(it.total, it.identity.clone())));
+        let note = running.iter().flat_map(|it| {
+            let (value, total) = (self.vars.read(it.scan.var), self.vars.read(it.total));
+            let keep = it.own.map(|own| self.store(own, [round.clone()], value.clone()));
+            keep.into_iter().chain([Stmt::Assign(it.total, it.scan.op.apply(total, value))])
+        });
+        block.push(each_round(count.iter().cloned().chain(note).collect()));
         for it in running {
-            block.push(Stmt::Assign(it.warp_total, identity(it)));
-            count.extend(self.across_warp(it, &band.body, &round, identity(it)));
-        }
-        block.extend(each_round(count));
-
-        let only_counted = matches!(running, [only] if only.ty.is_integer() && only.ty.bytes() >= 4 && acts_only_when_counting(&band.body, only.scan.var));
-        for it in running {
-            let [own, start] = [self.vars.read(it.warp_total), it.start.clone()].map(|value| value.cast(it.ty));
-            let slots = self.address(it.slots, [Expr::i32(0)]);
-            let arguments =
-                [own, identity(it).cast(it.ty), start, slots, tile.clone(), tiles.clone(), Expr::bool(only_counted)];
-            block.push(Stmt::Assign(it.base, Expr::call(Intrinsic::TilePrefix(it.scan.op), it.ty, arguments)));
+            block.extend(self.look_back(tile, it, only_counts));
         }
 
-        let mut write: Block = running
-            .iter()
-            .map(|it| Stmt::Assign(it.scan.var, self.value_after(it, self.load(it.earlier, [round.clone()]))))
-            .collect();
-        write.extend([decode, self.marked(&results.folds, &body, &number)].concat());
-        let counts = running
-            .iter()
-            .filter(|_| only_counted && rounds == 1)
-            .map(|it| self.load(it.own, [round.clone()]).differs(0));
-        block.extend(self.begin_folds(&results.folds, &Expr::bool(false)));
-        block.extend(each_round(Stmt::when(exists.and(Expr::all(counts)), write)));
-        let is_last = tile.clone().equals(&tiles - 1).and(thread.equals(BLOCK - 1));
-        let totals = running
-            .iter()
-            .map(|it| self.store(it.total, [Expr::i32(0)], self.value_after(it, self.vars.read(it.warp_total))));
-        block.extend(Stmt::when(is_last, totals.collect()));
-        block.extend(self.leave_results(results, Expr::i32(1), &Expr::i32(BLOCK), tile));
+        let recall = running.iter().map(|it| Some(Stmt::Assign(it.scan.var, self.load(it.own?, [round.clone()]))));
+        let mut write = recall.collect::<Option<Block>>().unwrap_or(count);
+        let counted = running[0].own.filter(|_| only_counts).map(|own| self.load(own, [round.clone()]).differs(0));
+        for it in running {
+            write.extend(self.across_warp(it, &body));
+        }
+        let iteration = [decode, self.marked(&results.folds, &body, &number)].concat();
+        write.extend(Stmt::when(exists.and(Expr::all(counted)), iteration));
+        let has_work = if only_counts { self.vars.read(running[0].total).differs(0) } else { Expr::bool(true) };
+        block.extend(
+            [self.begin_folds(&results.folds, &Expr::bool(false)), Stmt::when(has_work, vec![each_round(write)])]
+                .concat(),
+        );
+
+        let is_last = tile.number.clone().equals(&tile.count - 1).and(thread.equals(BLOCK - 1));
+        let finals =
+            running.iter().map(|it| self.store(it.result, [Expr::i32(0)], value_at(it, self.vars.read(it.before))));
+        block.extend(Stmt::when(is_last, finals.collect()));
+        block.extend(self.leave_results(results, Expr::i32(1), &Expr::i32(BLOCK), tile.number.clone()));
         block
     }
 
-    /// Records a round's contribution, and what the warp's earlier iterations came to.
-    fn across_warp(&mut self, running: &Running, body: &Block, round: &Expr, identity: Expr) -> Block {
-        let (Running { scan, own, earlier, warp_total, .. }, ty) = (running, identity.ty());
-        let (value, so_far) = (self.vars.read(scan.var), self.vars.read(*warp_total));
+    /// The part of an iteration that updates the running values.
+    ///
+    /// A loop that counts equalities seldom finds one, so it is cheaper to ask first whether there is any.
+    fn counting_block(&mut self, body: &Block, band: &Band) -> Block {
+        let Some(counting) = counting_part(body, &band.carried.scans, &self.vars) else {
+            unreachable!("the verdict found this part")
+        };
+        let is_update = |stmt: &Stmt| stmt.target().is_some_and(|var| band.carried.vars().contains(&var));
+        let is_equality = |test: &&Expr| matches!(test, Expr::Binary(BinaryOp::Eq, a, _) if a.ty().bytes() >= 4 && !matches!(**a, Expr::Binary(BinaryOp::Rem | BinaryOp::BitAnd, ..)));
+        let is_rare = |stmt: &Stmt| matches!(stmt, Stmt::If(test, then, _) if test.conjuncts().iter().any(is_equality) && then.any(&is_update));
+        if !counting.any(&|stmt| stmt.is_loop() && stmt.any(&is_rare)) {
+            return counting;
+        }
+        let (any, mut asking) = (self.vars.scalar("any", Type::Bool), counting.clone());
+        asking.rewrite(&mut |stmt| {
+            if is_update(stmt) {
+                *stmt = Stmt::Assign(any, Expr::bool(true));
+            }
+            if let Stmt::For(innermost) = stmt
+                && !innermost.body.any(&Stmt::is_loop)
+            {
+                innermost.unroll = Unroll::By(8);
+            }
+        });
+        [vec![Stmt::Assign(any, Expr::bool(false))], asking, Stmt::when(self.vars.read(any), counting)].concat()
+    }
+
+    /// Turns the threads' totals into the warp's, and finds what comes before the warp.
+    fn look_back(&mut self, tile: &Tile, running: &Running, may_skip: bool) -> Block {
+        let (op, total) = (running.scan.op, self.vars.read(running.total));
+        let sum = self.registers("warp_total", total.ty(), &[1]);
+        let [own, identity, start] =
+            [&total, &running.identity, &running.start].map(|value| value.clone().cast(running.ty));
+        let slots = self.address(running.slots, [Expr::i32(0)]);
+        let arguments = [own, identity, start, slots, tile.number.clone(), tile.count.clone(), Expr::bool(may_skip)];
+        vec![
+            Stmt::effect(
+                Intrinsic::WarpPrefix(op),
+                [total, running.identity.clone(), self.address(sum, [Expr::i32(0)])],
+            ),
+            Stmt::Assign(running.total, self.load(sum, [Expr::i32(0)])),
+            Stmt::Assign(running.before, Expr::call(Intrinsic::TilePrefix(op), running.ty, arguments)),
+        ]
+    }
+
+    /// Replaces the lane's contribution to a round by its running value, and moves past the round.
+    fn across_warp(&mut self, running: &Running, body: &Block) -> Block {
+        let (scan, ty) = (&running.scan, running.identity.ty());
+        let (value, before) = (self.vars.read(scan.var), self.vars.read(running.before));
         let is_flag = ty.is_integer() && increments_at_most_once(body, scan.var);
         let sum = self.registers("round_total", if is_flag { Type::I32 } else { ty }, &[1]);
         let address = self.address(sum, [Expr::i32(0)]);
-        let before = match is_flag {
-            true => {
-                Expr::call(Intrinsic::WarpCount, Type::I32, [value.clone().cast(ty.promoted()).differs(0), address])
-            }
-            false => Expr::call(Intrinsic::WarpPrefix(scan.op), ty, [value.clone(), identity, address]),
+        let in_round = match is_flag {
+            true => Expr::call(Intrinsic::WarpCount, Type::I32, [value.cast(ty.promoted()).differs(0), address]),
+            false => Expr::call(Intrinsic::WarpPrefix(scan.op), ty, [value, running.identity.clone(), address]),
         };
-        let mut block = vec![self.store(*own, [round.clone()], value)];
-        let before = self.define(&mut block, "in_round", before).cast(ty);
-        block.push(self.store(*earlier, [round.clone()], scan.op.apply(so_far.clone(), before)));
-        block.push(Stmt::Assign(*warp_total, scan.op.apply(so_far, self.load(sum, [Expr::i32(0)]).cast(ty))));
+        let mut block = Block::new();
+        let in_round = self.define(&mut block, "in_round", in_round).cast(running.ty);
+        block.push(Stmt::Assign(scan.var, value_at(running, scan.op.apply(before.clone(), in_round))));
+        block
+            .push(Stmt::Assign(running.before, scan.op.apply(before, self.load(sum, [Expr::i32(0)]).cast(running.ty))));
         block
     }
+}
 
-    /// The running value after all that precedes the warp, and then `in_warp`.
-    fn value_after(&self, running: &Running, in_warp: Expr) -> Expr {
-        let (start, own_type) = (running.start.clone(), running.start.ty());
-        let value = running.scan.op.apply(self.vars.read(running.base), in_warp.cast(running.ty));
-        match running.scan.capacity() {
-            Some(capacity) => value.least(capacity.greatest(start.cast(Type::I64))).cast(own_type),
-            None if running.scan.keeps_nan => start.clone().differs(&start).select(start, value),
-            None => value,
-        }
+/// The variable's value where the contributions so far, with its start, combine to `combined`.
+fn value_at(running: &Running, combined: Expr) -> Expr {
+    let start = running.start.clone();
+    match running.scan.capacity() {
+        Some(capacity) => combined.least(capacity.greatest(start.clone().cast(Type::I64))).cast(start.ty()),
+        None if running.scan.keeps_nan => start.clone().differs(&start).select(start, combined),
+        None => combined,
     }
 }
 
@@ -271,7 +311,6 @@ fn increments_at_most_once(body: &Block, counter: VarId) -> bool {
 
 /// Whether an iteration that leaves the counter as it was has no effect at all.
 fn acts_only_when_counting(body: &Block, counter: VarId) -> bool {
-    let lasting = changed_outside(body);
     fn is_quiet(block: &Block, counter: VarId, has_effect: &dyn Fn(&Stmt) -> bool) -> bool {
         let surely_counts = escapes(block).is_empty() && block.iter().any(|it| is_step(it, counter, |step| step > 0));
         surely_counts
@@ -279,6 +318,7 @@ fn acts_only_when_counting(body: &Block, counter: VarId) -> bool {
                 .iter()
                 .all(|stmt| !has_effect(stmt) && stmt.blocks().all(|inner| is_quiet(inner, counter, has_effect)))
     }
+    let lasting = changed_outside(body);
     let only_rises =
         !body.any(&|stmt| stmt.target() == Some(counter) && !is_step(stmt, counter, |step| (1..1024).contains(&step)));
     let has_effect =

@@ -16,7 +16,9 @@ use crate::gpu::{MAX_THREADS, WARP};
 use crate::ir::{Block, Dim, Expr, For, Intrinsic, Stmt, Type, Unroll, VarId, Visit};
 use crate::schedule::{Band, Work, bands, filled, in_order, is_spilled, unroll_short_loops};
 use crate::strategy::layout::{merge_contiguous, order_by_stride, traffic};
-use crate::strategy::rows::{can_split, has_contiguous_rows};
+use crate::strategy::rows::{can_split, can_stay_in_registers, has_contiguous_rows};
+use crate::strategy::vectors::all_distinct;
+use std::collections::BTreeMap;
 
 /// The length assumed for rows whose bounds are data.
 const UNKNOWN_LENGTH: i32 = 64;
@@ -54,7 +56,7 @@ impl Lowering<'_> {
                 true => this.split_rows(
                     &band,
                     &Expr::size(1),
-                    (resident_threads() / &rows).least(&length / 16).greatest(1),
+                    (resident_threads() * 3 / 4 / &rows).least(&length / 16).greatest(1),
                     false,
                 ),
                 false => this.whole_rows(&band, results, needed.least(MAX_THREADS), false),
@@ -67,16 +69,28 @@ impl Lowering<'_> {
             .map(|it| it.bytes())
             .max()
             .unwrap_or(4);
-        let per_lane = self.options.work.unwrap_or(4) * 16 / bytes;
+        let per_lane = self.resident_vectors() * 16 / bytes;
         let natural = power_of_two_above(length.clone().div_ceil(per_lane)).least(BLOCK);
         let is_long =
             (&rows * BLOCK * 2).at_most(resident_threads()).and(length.clone().at_least(BLOCK * per_lane * 4));
         let splits = (resident_threads() * 4 / (&rows * BLOCK)).least(&length / (BLOCK * per_lane));
-        let lanes = natural.greatest(needed).least(MAX_THREADS);
+        let general = natural.greatest(&needed).least(MAX_THREADS);
+        let whole_rows = |this: &mut Self| match this.residency(&band) {
+            Some((per_lane, condition)) => {
+                let lanes = power_of_two_above(length.clone().div_ceil(per_lane)).greatest(needed.least(MAX_THREADS));
+                let fits = condition.and(lanes.clone().at_most(MAX_THREADS));
+                this.choose(
+                    fits,
+                    |this| this.resident_rows(&band, results, lanes),
+                    |this| this.whole_rows(&band, results, general, true),
+                );
+            }
+            None => this.whole_rows(&band, results, general, true),
+        };
         self.choose(
             is_long.and(Expr::bool(can_split)),
             |this| this.split_rows(&band, &Expr::size(BLOCK), splits, true),
-            |this| this.whole_rows(&band, results, lanes, true),
+            whole_rows,
         );
     }
 
@@ -128,16 +142,39 @@ impl Lowering<'_> {
     ) {
         let plans: Vec<_> =
             inner.iter().filter(|it| is_wanted && is_light(&it.body)).filter_map(|it| self.vectors(it, true)).collect();
-        let mut conditions: Vec<Expr> = Vec::new();
-        for condition in plans.iter().flat_map(|plan| plan.condition.conjuncts()) {
-            conditions.extend((!conditions.contains(condition)).then(|| condition.clone()));
-        }
-        for size in inner.iter().map(|band| size_of(&band.loops)).filter(|size| self.is_on_host(size)) {
-            let is_short = size.at_most(MOST_NARROW);
-            conditions.extend((!conditions.contains(&is_short)).then_some(is_short));
-        }
-        let is_aligned = Expr::all(conditions).and(Expr::bool(!plans.is_empty()));
+        let sizes = inner.iter().map(|band| size_of(&band.loops)).filter(|size| self.is_on_host(size));
+        let are_short: Vec<_> = sizes.map(|size| size.at_most(MOST_NARROW)).collect();
+        let is_aligned =
+            all_distinct(plans.iter().map(|plan| &plan.condition).chain(&are_short)).and(Expr::bool(!plans.is_empty()));
         self.choose(is_aligned, |this| lower(this, true), |this| lower(this, false));
+    }
+
+    /// How many vectors of a row a lane takes, where the row is long enough.
+    fn resident_vectors(&self) -> u32 {
+        self.options.work.unwrap_or(4)
+    }
+
+    /// How many iterations a lane can keep in registers from one inner band to the next, and what that needs.
+    fn residency(&self, band: &Band) -> Option<(u32, Expr)> {
+        let inner = bands(&band.inner);
+        let plans: Vec<_> =
+            inner.iter().map(|it| self.vectors(it, true).filter(|_| is_light(&it.body))).collect::<Option<_>>()?;
+        let (lanes, size) = (plans.first()?.lanes, size_of(&inner[0].loops));
+        let condition = (&size % lanes).equals(0).and(all_distinct(plans.iter().map(|plan| &plan.condition)));
+        (self.is_on_host(&size) && can_stay_in_registers(band, &plans))
+            .then(|| (lanes * self.resident_vectors(), condition))
+    }
+
+    fn resident_rows(&mut self, band: &Band, results: &Results, lanes: Expr) {
+        self.note_mapping(&band.loops, "block.x");
+        let lanes = self.host_value("lanes", lanes);
+        let summary =
+            format!("a team of threads for each {}, which keeps its row in registers", self.names(&band.loops));
+        self.resident = Some(BTreeMap::new());
+        self.teams(band, &band.loops, &lanes, Some(results), true, ("resident", summary), &|this, team, _| {
+            this.team_works(&band.inner, team)
+        });
+        self.resident = None;
     }
 
     fn whole_rows(&mut self, band: &Band, results: &Results, lanes: Expr, is_contiguous: bool) {
@@ -279,9 +316,16 @@ impl Lowering<'_> {
         let vectors = self.vectors(band, true).filter(|_| team.uses_vectors && is_light(&band.body));
         // The launcher lets only short rows take the kernel with vectors.
         let index = if vectors.is_some() && self.is_on_host(&size_of(&band.loops)) { Type::I32 } else { Type::I64 };
-        let unroll = self.unroll_for(&band.body, vectors.as_ref(), if vectors.is_some() { 64 } else { 32 });
-        let [group, groups, member, members] =
-            [group, groups, team.lane.clone(), team.lanes.clone()].map(|it| it.cast(index));
+        let unroll = match self.resident {
+            Some(_) => self.resident_vectors(),
+            None => self.unroll_for(band, vectors.as_ref(), if vectors.is_some() { 64 } else { 32 }),
+        };
+        // Teams of one thread take turns, so that adjacent threads read adjacent rows.
+        let (group, groups, member, members) = match team.lanes.as_int() {
+            Some(1) => (Expr::i32(0), Expr::i32(1), group, groups),
+            _ => (group, groups, team.lane.clone(), team.lanes.clone()),
+        };
+        let [group, groups, member, members] = [group, groups, member, members].map(|it| it.cast(index));
         let crew = Crew { group, groups, member, members };
         let space = self.space(&band.loops, index);
         let walk = Walk {
@@ -292,7 +336,7 @@ impl Lowering<'_> {
             offsets: Type::I64,
             unroll,
             vectors: vectors.as_ref(),
-            is_one_round: false,
+            is_one_round: self.resident.is_some(),
             cutoff: None,
         };
         [self.begin_folds(folds, keeps_start), self.walk(&walk), self.across_lanes(folds, Expr::i32(1), &team.lanes)]

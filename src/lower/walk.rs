@@ -91,7 +91,7 @@ impl Lowering<'_> {
                 block = vec![Stmt::Scope(done, block)];
             }
         }
-        if walk.vectors.is_some_and(|vectors| vectors.is_dense) {
+        if walk.vectors.is_some_and(|vectors| vectors.is_dense) && self.resident.is_none() {
             let rest = [count * lanes + crew.worker(), space.total.clone(), crew.workers()];
             block.extend(self.repeat("item", rest, Unroll::By(1), |this, item| this.iteration(walk, item)));
         }
@@ -167,21 +167,26 @@ impl Lowering<'_> {
         let mut homes: Vec<VarId> = Vec::new();
         for window in &vectors.windows {
             let (ty, length) = (self.vars[window.array].ty, lanes * window.width as u32);
-            let registers =
-                self.registers(&format!("{}_vector", self.vars[window.array].name), ty, &[walk.unroll * length]);
+            let key = (window.array, window.origin(&space.loops), length);
+            let known = self.resident.as_ref().and_then(|resident| resident.get(&key)).copied();
+            let name = format!("{}_vector", self.vars[window.array].name);
+            let registers = known.unwrap_or_else(|| self.registers(&name, ty, &[walk.unroll * length]));
             let is_narrow = walk.offsets == Type::I32 && window.first.atoms().all(|atom| atom.ty().bytes() < 8);
             let index = if is_narrow && !self.open_ended.contains(&window.array) { Type::I32 } else { Type::I64 };
             let start = match vectors.is_dense {
-                true => {
-                    self.offset_expr(&window.origin(&space.loops), index) + first.clone().cast(index) * window.width
-                }
+                true => self.offset_expr(&key.1, index) + first.clone().cast(index) * window.width,
                 false => self.offset_expr(&window.first, index),
             };
             let [memory, own] = [self.address(window.array, [start]), self.address(registers, [at * length])];
+            let moving = |intrinsic, to: &Expr, from: &Expr| {
+                let hint = window.is_streamed.then(|| Expr::bool(true));
+                Stmt::effect(intrinsic, [to.clone(), from.clone()].into_iter().chain(hint).collect::<Vec<_>>())
+            };
             staged.loads.extend(
-                window.is_loaded.then(|| Stmt::effect(Intrinsic::LoadVector(length), [own.clone(), memory.clone()])),
+                (window.is_loaded && known.is_none()).then(|| moving(Intrinsic::LoadVector(length), &own, &memory)),
             );
-            staged.stores.extend(window.is_stored.then(|| Stmt::effect(Intrinsic::StoreVector(length), [memory, own])));
+            staged.stores.extend(window.is_stored.then(|| moving(Intrinsic::StoreVector(length), &memory, &own)));
+            self.resident.iter_mut().for_each(|resident| _ = resident.insert(key.clone(), registers));
             homes.push(registers);
         }
         relocate(&mut staged.body, &|node| {

@@ -94,22 +94,16 @@ pub fn sure_traffic(stmts: &[Stmt], vars: &Variables) -> Vec<Traffic> {
 
 /// The number of iterations of a loop that has some.
 pub fn extent(counted: &For) -> Poly {
-    let span = Poly::span(counted);
-    // Merging leaves a product of lengths, none of which can be empty here.
-    if counted.step.as_int() != Some(1) {
-        Poly::of(&trips(counted, Type::I64))
-    } else if span.terms().count() == 1 && span.atoms().all(|atom| unclamped(atom).is_some()) {
-        span.map_atoms(&|atom| unclamped(atom).map_or_else(Poly::default, Poly::of))
-    } else {
-        span
-    }
+    if counted.step.as_int() == Some(1) { unclamped(Poly::span(counted)) } else { Poly::of(&trips(counted, Type::I64)) }
 }
 
-fn unclamped(atom: &Expr) -> Option<&Expr> {
-    match atom {
-        Expr::Binary(BinaryOp::Max, value, zero) if zero.as_int() == Some(0) => Some(value),
-        _ => None,
-    }
+/// Merging leaves a product of `max(length, 0)`s, none of which can be 0 in a loop that runs.
+fn unclamped(span: Poly) -> Poly {
+    let length = |atom: &Expr| match atom {
+        Expr::Binary(BinaryOp::Max, value, zero) if zero.as_int() == Some(0) => unclamped(Poly::of(value)),
+        _ => Poly::atom(atom.clone()),
+    };
+    if span.terms().count() == 1 { span.map_atoms(&length) } else { span }
 }
 
 /// Orders the loops so that consecutive threads walk the main access through memory.

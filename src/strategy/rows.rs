@@ -1,8 +1,10 @@
 //! For a band with bands inside it: whether adjacent threads should take adjacent rows, or share one.
 
-use super::layout::{Traffic, traffic};
+use super::layout::{Traffic, extent, traffic};
+use super::vectors::Vectors;
+use crate::analysis::carried::Fold;
 use crate::analysis::effects::{changed, changed_outside, declared, escapes, mentioned, read};
-use crate::ir::{For, Stmt, Variables, Visit};
+use crate::ir::{For, Stmt, VarId, Variables, Visit};
 use crate::schedule::{Band, Work, bands, in_order, is_spilled};
 
 /// Bytes between adjacent threads' accesses beyond which each fetches a sector of its own.
@@ -53,4 +55,33 @@ pub fn can_split(band: &Band, vars: &Variables) -> bool {
         && !mentioned(&band.body).iter().any(|&var| is_spilled(&vars[var]))
         && !changed(&spread).intersection(&read(&repeated)).any(is_shared)
         && stored.all(|array| !read(&repeated).contains(&array) && !mentioned(&spread).contains(&array))
+}
+
+/// Whether the inner bands, with these vectors, pass over the same elements in the same way, and some more than once.
+pub fn can_stay_in_registers(band: &Band, plans: &[Vectors]) -> bool {
+    let (inner, varying) = (bands(&band.inner), changed(&band.body));
+    let windows = inner
+        .iter()
+        .zip(plans)
+        .flat_map(|(inner, plan)| plan.windows.iter().map(|it| (it.array, it.origin(&inner.loops), it.width)));
+    let windows: Vec<_> = windows.collect();
+    let is_alike = |(other, plan): (&&Band, &Vectors)| {
+        let lengths = |band: &Band| band.loops.iter().map(extent).collect::<Vec<_>>();
+        lengths(other) == lengths(inner[0]) && plan.lanes == plans[0].lanes
+    };
+    // A register goes stale if its array is written by any other way.
+    let is_written_through_window = |array: VarId| {
+        let users = band.inner.iter().filter(|work| mentioned(&in_order(std::slice::from_ref(work))).contains(&array));
+        let own: Vec<_> = windows.iter().filter(|window| window.0 == array).collect();
+
+        own.len() == users.count() && own.iter().all(|window| *window == own[0])
+    };
+    band.inner.iter().all(|work| !matches!(work, Work::Control(..)))
+        && inner.iter().zip(plans).all(is_alike)
+        && !inner.iter().any(|inner| inner.carried.folds.iter().any(Fold::needs_adjacency))
+        && windows.iter().enumerate().any(|(at, window)| windows[..at].contains(window))
+        && windows.iter().all(|(array, origin, _)| {
+            !origin.reads(&|var| varying.contains(&var))
+                && (!varying.contains(array) || is_written_through_window(*array))
+        })
 }

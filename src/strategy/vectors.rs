@@ -19,6 +19,8 @@ pub struct Window {
     pub width: i128,
     pub is_loaded: bool,
     pub is_stored: bool,
+    /// Whether the band touches each element once, and reads another array again and again.
+    pub is_streamed: bool,
 }
 
 #[derive(Clone)]
@@ -48,6 +50,15 @@ impl Window {
             .iter()
             .fold(self.first.clone(), |offset, counted| offset.with_value(counted.counter, &Poly::of(&counted.start)))
     }
+}
+
+/// The conjunction of the conditions, with no test twice.
+pub fn all_distinct<'a>(conditions: impl IntoIterator<Item = &'a Expr>) -> Expr {
+    let mut distinct = Vec::new();
+    for condition in conditions.into_iter().flat_map(Expr::conjuncts) {
+        distinct.extend((!distinct.contains(condition)).then(|| condition.clone()));
+    }
+    Expr::all(distinct)
 }
 
 pub struct Vectorizer<'a> {
@@ -82,11 +93,7 @@ impl Vectorizer<'_> {
         if !is_dense {
             conditions.push((extent(innermost).to_expr(Type::Size) % lanes).equals(0));
         }
-        let mut distinct = Vec::new();
-        for condition in conditions.iter().flat_map(Expr::conjuncts) {
-            distinct.extend((!distinct.contains(condition)).then(|| condition.clone()));
-        }
-        let condition = Expr::all(distinct);
+        let condition = all_distinct(&conditions);
         let is_covered =
             |it: &Traffic| windows.iter().any(|window| window.position(it.access.array, &it.offset).is_some());
         let is_complete = all.iter().all(|it| is_covered(it) || !it.offset.mentions(innermost.counter));
@@ -105,12 +112,16 @@ impl Vectorizer<'_> {
             (it.offset.clone() - member.offset.clone()).as_constant().filter(|_| it.access.array == array)
         };
         let lowest = sure.iter().filter_map(distance).filter(|distance| distance.abs() < width).min()?;
+        let is_reread = |it: &Traffic| self.loops.iter().any(|counted| !it.offset.mentions(counted.counter));
+        let is_large = |it: &Traffic| self.loops.last().is_some_and(|counted| it.offset.mentions(counted.counter));
+        let is_streamed = !is_reread(member) && all.iter().any(|it| is_reread(it) && is_large(it));
         let mut window = Window {
             array,
             first: member.offset.clone() + lowest,
             width,
             is_loaded: true,
             is_stored: varying.contains(&array),
+            is_streamed,
         };
         let position =
             |it: &Traffic| window.position(it.access.array, &it.offset).filter(|_| it.access.site.checked == 0);

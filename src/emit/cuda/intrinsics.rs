@@ -57,6 +57,7 @@ pub fn spell(intrinsic: Intrinsic) -> Spelling {
         Intrinsic::Barrier => ("__syncthreads".into(), &[]),
         Intrinsic::TeamBarrier => ("lp::team_barrier".into(), &[Bits, Team]),
         Intrinsic::TeamShuffle => ("lp::team_shuffle".into(), &[Bits, Team]),
+        Intrinsic::DealWarps => ("lp::deal_warps".into(), &[Bits, Team]),
         Intrinsic::LoadVector(count) => (format!("lp::load_vector<{count}>"), &[Vector]),
         Intrinsic::StoreVector(count) => (format!("lp::store_vector<{count}>"), &[Vector]),
         Intrinsic::Atomic(op) => (format!("lp::atomic<lp::{op:?}>"), &[Bits, Combiners, Atomic]),

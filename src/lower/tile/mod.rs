@@ -3,6 +3,7 @@
 //! While one stretch of the inner loops runs from shared memory, the next is on its way from device memory. Iterations
 //! past the band's edge repeat the last one and store nothing. When tiles are too few, the inner loops are split too.
 
+mod edges;
 mod stage;
 
 use super::kernel::Draft;
@@ -12,12 +13,13 @@ use super::{Lowering, barrier, multiprocessors, thread_index};
 use crate::analysis::effects::{changed, changed_outside, mentioned};
 use crate::analysis::poly::Poly;
 use crate::gpu::MAX_SHARED_BYTES;
-use crate::ir::{Access, BinaryOp, Block, Dim, Expr, For, Stmt, Storage, Type, Unroll, VarId, Visit, relocate};
-use crate::normalize::structure;
+use crate::ir::{Access, Block, Dim, Expr, For, Stmt, Storage, Type, Unroll, VarId, Visit, relocate};
+
 use crate::schedule::{Band, Work};
 use crate::strategy::layout::{Traffic, sure_traffic, traffic};
 use crate::strategy::reuse::Product;
 use crate::strategy::rows::can_split;
+use edges::without_branches;
 use stage::Operand;
 use std::collections::BTreeMap;
 
@@ -135,10 +137,10 @@ impl Lowering<'_> {
             Some(tile) => {
                 [shape(
                     tile.map(|size| (size / 16).clamp(1, 8).next_power_of_two()),
-                    self.options.work.unwrap_or(8).next_power_of_two(),
+                    self.options.work.unwrap_or(16).next_power_of_two(),
                 ); 2]
             }
-            None => [shape(per_thread, 8), shape([4, 4], 16)],
+            None => [shape(per_thread, 16), shape([per_thread[1], 4], 16)],
         }
     }
 
@@ -162,7 +164,7 @@ impl Lowering<'_> {
             + if split.is_ordered() { 16 } else { 0 };
         let wanted = multiprocessors() * shape.wanted_blocks / self.tile_count(product, shape);
         let splits = wanted
-            .least(&depth / 256)
+            .least(&depth / 128)
             .least(Expr::size(MOST_PARTIAL_BYTES) / (size_of(&band.loops) * bytes.max(1)))
             .greatest(1);
         (self.host_value("stretch", depth.div_ceil(splits * shape.depth) * shape.depth), inner)
@@ -343,6 +345,9 @@ impl Lowering<'_> {
         let rounds = self.repeat("at", [&begin - depth, end.clone(), Expr::i32(depth)], Unroll::By(1), |this, at| {
             let has_next = (&at + depth).below(&end);
             let (plain_step, is_plain) = this.without_edge_tests(tile, step, &at);
+            let operands = tile.product.along_rows.iter().chain(&tile.product.along_columns);
+            let operands: Vec<_> = operands.map(|load| Expr::Load(load.access.clone())).collect();
+            let branchless = without_branches(step, &operands, &mut this.vars);
             let mut run = |count: Expr, unroll, step: &Block| {
                 this.repeat("ahead", [Expr::i32(0), count, Expr::i32(1)], unroll, |this, ahead| {
                     let reads = this.read_operands(tile, &current, &ahead);
@@ -352,7 +357,7 @@ impl Lowering<'_> {
                 })
             };
             let whole = run(Expr::i32(depth), if depth > 16 { Unroll::By(8) } else { Unroll::Full }, &plain_step);
-            let careful = run((&end - &at).least(depth), Unroll::By(1), step);
+            let careful = run((&end - &at).least(depth), Unroll::By(if depth > 16 { 4 } else { 1 }), &branchless);
             let run = Stmt::If((&at + depth).at_most(&end).and(is_plain), whole, careful);
             let other = Expr::i32(1) - &current;
             let (fetch, share) = (this.fetch_operands(tile, &(&at + depth)), this.share_operands(tile, &other));
@@ -366,60 +371,5 @@ impl Lowering<'_> {
             .concat()
         });
         [vec![Stmt::Assign(buffer, Expr::i32(0))], rounds].concat()
-    }
-
-    /// The step without its comparisons of counters, such as `j != i`, and the condition for all of those to hold
-    /// throughout the stretch that starts at `at`.
-    fn without_edge_tests(&self, tile: &Tile, step: &Block, at: &Expr) -> (Block, Expr) {
-        let spans = [
-            (&tile.sides[0].space, &tile.sides[0].first, tile.shape.size(0)),
-            (&tile.sides[1].space, &tile.sides[1].first, tile.shape.size(1)),
-            (&tile.depth, at, tile.shape.depth),
-        ];
-        let range = |gap: Poly| {
-            let mut ends = [gap.clone(), gap];
-            for (space, first, size) in spans.iter().filter(|(space, ..)| space.loops.len() == 1) {
-                let counted = &space.loops[0];
-                let slope = ends[0].linear_in(&counted.counter_value())?.0.as_constant()? * counted.direction();
-                let steps = [(*first).clone(), *first + (size - 1)]
-                    .map(|step| Poly::of(&counted.counter_after(step.cast(Type::I64))));
-                for (end, value) in ends.iter_mut().zip(if slope < 0 { [1, 0] } else { [0, 1] }) {
-                    *end = end.with_value(counted.counter, &steps[value]);
-                }
-            }
-            Some(ends).filter(|ends| ends.iter().all(|end| !end.atoms().any(Expr::has_load)))
-        };
-        let unknown = &changed(step)
-            | &spans
-                .iter()
-                .flat_map(|(space, ..)| &space.loops)
-                .map(|it| it.counter)
-                .chain(tile.kept.keys().copied())
-                .collect();
-        let throughout = |test: &Expr| {
-            let Expr::Binary(op, a, b) = test else { return None };
-            let gap = (op.is_comparison() && a.ty().is_signed_integer()).then(|| Poly::of(a) - Poly::of(b))?;
-            let [least, most] = range(gap)
-                .filter(|ends| !ends[0].reads(&|var| unknown.contains(&var)))?
-                .map(|end| end.to_expr(Type::I64));
-            match op {
-                BinaryOp::Ne => Some(least.above(0).or(most.below(0))),
-                BinaryOp::Lt | BinaryOp::Le => Some(Expr::binary(*op, most, Expr::int(Type::I64, 0))),
-                BinaryOp::Gt | BinaryOp::Ge => Some(Expr::binary(*op, least, Expr::int(Type::I64, 0))),
-                _ => None,
-            }
-        };
-        let (mut plain, mut conditions) = (step.clone(), Vec::new());
-        for stmt in &mut plain {
-            if let Stmt::If(condition, ..) = stmt {
-                let tests = condition
-                    .conjuncts()
-                    .into_iter()
-                    .filter(|test| throughout(test).map(|it| conditions.push(it)).is_none());
-                *condition = Expr::all(tests.cloned().collect::<Vec<_>>());
-            }
-        }
-        structure(&mut plain);
-        (plain, Expr::all(conditions))
     }
 }

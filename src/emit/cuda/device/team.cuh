@@ -11,20 +11,21 @@ __device__ inline void team_barrier(int lanes) {
         __syncwarp(team_mask(lanes));
 }
 
-__device__ inline unsigned team_shuffle_word(unsigned word, int distance, int lanes) {
-    if (distance < 32) return __shfl_xor_sync(team_mask(lanes), word, distance);
-    __shared__ unsigned words[1024];
-    const unsigned thread = threadIdx.y * blockDim.x + threadIdx.x;
-    __syncthreads();
-    words[thread] = word;
-    __syncthreads();
-    return words[thread ^ distance];
-}
-
-// The value of the lane whose number is this one's xor `distance`.
+// The value of the lane whose number is this one's xor `distance`, which is below 32.
 template <typename T> __device__ inline T team_shuffle(T value, int distance, int lanes) {
     const unsigned long long bits = to_bits(value);
-    unsigned long long other = team_shuffle_word((unsigned)bits, distance, lanes);
-    if (sizeof(T) == 8) other |= (unsigned long long)team_shuffle_word((unsigned)(bits >> 32), distance, lanes) << 32;
+    const unsigned mask = team_mask(lanes);
+    unsigned long long other = __shfl_xor_sync(mask, (unsigned)bits, distance);
+    if (sizeof(T) == 8) other |= (unsigned long long)__shfl_xor_sync(mask, (unsigned)(bits >> 32), distance) << 32;
     return from_bits<T>(other);
+}
+
+// Gives lane n of every warp the value of warp n, counted round the block's warps.
+template <typename T> __device__ inline T deal_warps(T value, int lanes) {
+    __shared__ T of_warp[32];
+    const unsigned thread = threadIdx.y * blockDim.x + threadIdx.x;
+    __syncthreads();
+    if (thread % 32 == 0) of_warp[thread / 32] = value;
+    __syncthreads();
+    return of_warp[thread & (lanes / 32 - 1)];
 }

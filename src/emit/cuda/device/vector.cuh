@@ -11,15 +11,18 @@ template <int N, typename T> struct Vector {
     typedef typename Packet<WIDTH>::Type Part;
 };
 
-template <int N, typename T> __device__ inline void load_vector(T *registers, const T *memory) {
+// Data that is used `once` is the first to leave the caches.
+template <int N, typename T> __device__ inline void load_vector(T *registers, const T *memory, bool once = false) {
     typedef Vector<N, T> Layout;
 #ifdef LOOPC_EMULATE
+    (void)once;
     lp_emulate_check_alignment(memory, Layout::WIDTH);
     memcpy(registers, memory, Layout::BYTES);
 #else
 #pragma unroll
     for (int part = 0; part < Layout::BYTES / Layout::WIDTH; part++) {
-        const typename Layout::Part packet = reinterpret_cast<const typename Layout::Part *>(memory)[part];
+        const typename Layout::Part *source = reinterpret_cast<const typename Layout::Part *>(memory) + part;
+        const typename Layout::Part packet = once ? __ldcs(source) : *source;
         const T *elements = reinterpret_cast<const T *>(&packet);
 #pragma unroll
         for (int at = 0; at < Layout::WIDTH / (int)sizeof(T); at++)
@@ -28,9 +31,10 @@ template <int N, typename T> __device__ inline void load_vector(T *registers, co
 #endif
 }
 
-template <int N, typename T> __device__ inline void store_vector(T *memory, const T *registers) {
+template <int N, typename T> __device__ inline void store_vector(T *memory, const T *registers, bool once = false) {
     typedef Vector<N, T> Layout;
 #ifdef LOOPC_EMULATE
+    (void)once;
     lp_emulate_check_alignment(memory, Layout::WIDTH);
     memcpy(memory, registers, Layout::BYTES);
 #else
@@ -41,7 +45,11 @@ template <int N, typename T> __device__ inline void store_vector(T *memory, cons
 #pragma unroll
         for (int at = 0; at < Layout::WIDTH / (int)sizeof(T); at++)
             elements[at] = registers[part * (Layout::WIDTH / (int)sizeof(T)) + at];
-        reinterpret_cast<typename Layout::Part *>(memory)[part] = packet;
+        typename Layout::Part *target = reinterpret_cast<typename Layout::Part *>(memory) + part;
+        if (once)
+            __stcs(target, packet);
+        else
+            *target = packet;
     }
 #endif
 }
