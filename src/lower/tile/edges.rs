@@ -1,0 +1,98 @@
+//! Tests on counters inside a tile, such as `j != i`, which matter only in the few tiles that an edge runs through.
+
+use super::super::Lowering;
+use super::Tile;
+use crate::analysis::effects::{changed, changed_outside, may_fault};
+use crate::analysis::poly::Poly;
+use crate::ir::{BinaryOp, Block, Expr, Stmt, Type, Variables, rename};
+use crate::normalize::structure;
+
+/// Computes what an `if` assigns either way, and keeps it only when the test holds, so that iterations can overlap.
+///
+/// The operands are in registers by then, and any other load might be out of range.
+pub fn without_branches(step: &Block, operands: &[Expr], vars: &mut Variables) -> Block {
+    let is_harmless = |stmt: &Stmt| match stmt {
+        Stmt::Assign(_, value) => {
+            !may_fault(value) && !value.any(&|it| matches!(it, Expr::Load(_)) && !operands.contains(it))
+        }
+        _ => matches!(stmt, Stmt::Declare(_)),
+    };
+    let mut block = Block::new();
+    for stmt in step {
+        let Stmt::If(condition, then, otherwise) = stmt else {
+            block.push(stmt.clone());
+            continue;
+        };
+        if !otherwise.is_empty() || !then.iter().all(is_harmless) {
+            block.push(stmt.clone());
+            continue;
+        }
+        let (holds, mut then, mut kept) = (vars.scalar("counts", Type::Bool), then.clone(), Block::new());
+        block.push(Stmt::Assign(holds, condition.clone()));
+        for var in changed_outside(&then) {
+            let next = vars.scalar(format!("next_{}", vars[var].name), vars[var].ty);
+            block.push(Stmt::Assign(next, vars.read(var)));
+            rename(&mut then, &|other| if other == var { next } else { other });
+            kept.push(Stmt::Assign(var, vars.read(holds).select(vars.read(next), vars.read(var))));
+        }
+        block.extend([then, kept].concat());
+    }
+    block
+}
+
+impl Lowering<'_> {
+    /// The step without its comparisons of counters, such as `j != i`, and the condition for all of those to hold
+    /// throughout the stretch that starts at `at`.
+    pub(super) fn without_edge_tests(&self, tile: &Tile, step: &Block, at: &Expr) -> (Block, Expr) {
+        let spans = [
+            (&tile.sides[0].space, &tile.sides[0].first, tile.shape.size(0)),
+            (&tile.sides[1].space, &tile.sides[1].first, tile.shape.size(1)),
+            (&tile.depth, at, tile.shape.depth),
+        ];
+        let range = |gap: Poly| {
+            let mut ends = [gap.clone(), gap];
+            for (space, first, size) in spans.iter().filter(|(space, ..)| space.loops.len() == 1) {
+                let counted = &space.loops[0];
+                let slope = ends[0].linear_in(&counted.counter_value())?.0.as_constant()? * counted.direction();
+                let steps = [(*first).clone(), *first + (size - 1)]
+                    .map(|step| Poly::of(&counted.counter_after(step.cast(Type::I64))));
+                for (end, value) in ends.iter_mut().zip(if slope < 0 { [1, 0] } else { [0, 1] }) {
+                    *end = end.with_value(counted.counter, &steps[value]);
+                }
+            }
+            Some(ends).filter(|ends| ends.iter().all(|end| !end.atoms().any(Expr::has_load)))
+        };
+        let unknown = &changed(step)
+            | &spans
+                .iter()
+                .flat_map(|(space, ..)| &space.loops)
+                .map(|it| it.counter)
+                .chain(tile.kept.keys().copied())
+                .collect();
+        let throughout = |test: &Expr| {
+            let Expr::Binary(op, a, b) = test else { return None };
+            let gap = (op.is_comparison() && a.ty().is_signed_integer()).then(|| Poly::of(a) - Poly::of(b))?;
+            let [least, most] = range(gap)
+                .filter(|ends| !ends[0].reads(&|var| unknown.contains(&var)))?
+                .map(|end| end.to_expr(Type::I64));
+            match op {
+                BinaryOp::Ne => Some(least.above(0).or(most.below(0))),
+                BinaryOp::Lt | BinaryOp::Le => Some(Expr::binary(*op, most, Expr::int(Type::I64, 0))),
+                BinaryOp::Gt | BinaryOp::Ge => Some(Expr::binary(*op, least, Expr::int(Type::I64, 0))),
+                _ => None,
+            }
+        };
+        let (mut plain, mut conditions) = (step.clone(), Vec::new());
+        for stmt in &mut plain {
+            if let Stmt::If(condition, ..) = stmt {
+                let tests = condition
+                    .conjuncts()
+                    .into_iter()
+                    .filter(|test| throughout(test).map(|it| conditions.push(it)).is_none());
+                *condition = Expr::all(tests.cloned().collect::<Vec<_>>());
+            }
+        }
+        structure(&mut plain);
+        (plain, Expr::all(conditions))
+    }
+}
