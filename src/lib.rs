@@ -29,6 +29,9 @@ mod schedule;
 mod sema;
 mod strategy;
 mod syntax;
+#[cfg(all(test, feature = "cli"))]
+#[path = "../tests/suite/differential/verdicts.rs"]
+mod verdicts;
 
 pub use build::{Build, BuildError};
 pub use options::Mapping;

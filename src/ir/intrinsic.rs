@@ -38,7 +38,7 @@ pub enum Intrinsic {
     /// `(warp_total, identity, start, &slots, tile, tiles, may_skip)`: the combination of `start` with all earlier
     /// tiles and with this block's earlier warps. The whole block calls it.
     TilePrefix(Combiner),
-    /// `(subscript, extent, &fault_word, line)`: whether the subscript is in range. If not, it records the line.
+    /// `(subscript, extent, &note, line)`: whether the subscript is in range. If not, it records the line.
     Inside,
     /// `(x)`: `rsqrtf` of a value that is not denormal.
     RsqrtNormal,

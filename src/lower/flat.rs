@@ -176,7 +176,6 @@ impl Lowering<'_> {
         fresh.dedup_by(|a, b| a.access == b.access);
         let loaded: u32 = fresh.iter().map(|it| it.bytes()).sum();
         let wanted = match vectors {
-            Some(vectors) if vectors.is_dense && !vectors.is_complete => 4,
             Some(vectors) => (bytes / (loaded * vectors.lanes).max(16)).clamp(1, 4),
             None => (bytes / loaded.max(4)).min(24 / loads.len().max(1) as u32).clamp(2, 8),
         };

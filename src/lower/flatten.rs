@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use super::kernel::Draft;
-use crate::ir::{Access, Block, Expr, Intrinsic, Stmt, Storage, Type, VarId, Visit};
+use crate::ir::{Access, Block, Expr, Intrinsic, Stmt, Type, VarId, Visit};
 use crate::schedule::is_spilled;
 use crate::strategy::layout::is_in_memory;
 use std::collections::BTreeMap;
@@ -13,15 +13,26 @@ struct Flattener<'a, 'b> {
     /// The scratch array that holds all copies of each large private array.
     spills: BTreeMap<VarId, VarId>,
     lengths: BTreeMap<VarId, Expr>,
+    /// The register in which a thread notes a failed test until it ends, which costs less than a store on the spot.
+    note: Option<VarId>,
 }
 
 impl Lowering<'_> {
     /// Returns the private arrays that moved to scratch memory, with their new homes.
     pub(super) fn flatten(&mut self, body: &mut Block, draft: &Draft) -> BTreeMap<VarId, VarId> {
-        let mut flattener = Flattener { lowering: self, draft, spills: BTreeMap::new(), lengths: BTreeMap::new() };
+        let mut flattener =
+            Flattener { lowering: self, draft, spills: BTreeMap::new(), lengths: BTreeMap::new(), note: None };
         flattener.block(body);
         body.rewrite_exprs(&mut |node| flattener.pass_length(node));
-        flattener.spills
+        let Flattener { spills, note, .. } = flattener;
+        if let Some(note) = note {
+            let word = self.fault_word.unwrap_or_else(|| self.scratch("fault", Type::U32));
+            self.fault_word = Some(word);
+            let line = self.load(note, [Expr::i32(0)]);
+            body.insert(0, self.store(note, [Expr::i32(0)], Expr::int(Type::U32, 0)));
+            body.extend(Stmt::when(line.clone().differs(0), vec![self.store(word, [Expr::i32(0)], line)]));
+        }
+        spills
     }
 }
 
@@ -87,11 +98,8 @@ impl Flattener<'_, '_> {
             lowering.is_unchecked = true;
             return Expr::bool(true);
         }
-        let word = self.draft.fault_word.unwrap_or_else(|| {
-            *lowering
-                .fault_word
-                .get_or_insert_with(|| lowering.vars.array("fault", Type::U32, vec![Expr::i32(1)], Storage::Scratch))
-        });
+        let own = || *self.note.get_or_insert_with(|| lowering.registers("fault_line", Type::U32, &[1]));
+        let word = self.draft.fault_word.unwrap_or_else(own);
         let mut sides = [subscript.widened(), extent.widened()];
         if sides.iter().all(|side| {
             Type::I32.holds(side.uncast().ty()) || side.as_int().is_some_and(|it| i32::try_from(it).is_ok())

@@ -201,7 +201,10 @@ impl Lowering<'_> {
         let each_lane =
             |body| Stmt::counted(lane_counter, [Expr::i32(0), Expr::i32(lanes), Expr::i32(1)], Unroll::Full, body);
         if vectors.is_dense {
-            staged.body = vec![each_lane([self.decode(space, number), staged.body].concat())];
+            let others = self.stage_scalars(&staged.body, walk.unroll * lanes, &(at * lanes + &lane));
+            let decode = self.decode(space, number);
+            staged.loads.extend((!others.loads.is_empty()).then(|| each_lane([decode.clone(), others.loads].concat())));
+            staged.body = vec![each_lane([decode, others.body].concat())];
             return staged;
         }
         // Within a row only the innermost counter moves.

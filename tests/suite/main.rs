@@ -5,6 +5,7 @@
 
 mod compile_command;
 mod conformance;
+mod differential;
 mod embed;
 mod explain_command;
 mod manual;

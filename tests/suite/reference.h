@@ -37,7 +37,7 @@ static int lp_compare(const void *a, const void *b) {
 }
 
 // Fills it from a half-open range, or from the usual one if that is empty.
-static void lp_make(lp_array *array, long double low, long double high, bool is_sorted) {
+static void lp_make(lp_array *array, long double low, long double high, bool is_sorted, bool is_whole) {
     if (low == high) low = array->kind == 'f' ? -1 : 0, high = array->kind == 'f' ? 1 : array->kind == 'b' ? 2 : 100;
     array->length = 1;
     for (int axis = 0; axis < array->rank; axis++) {
@@ -46,7 +46,7 @@ static void lp_make(lp_array *array, long double low, long double high, bool is_
     }
     long double *values = calloc(array->length + 1, sizeof *values);
     for (size_t at = 0; at < array->length; at++)
-        values[at] = low + (array->kind == 'f' ? (high - low) * (lp_random() >> 11) / 0x1p53 : lp_random() % (uint64_t)(high - low));
+        values[at] = low + (array->kind == 'f' && !is_whole ? (high - low) * (lp_random() >> 11) / 0x1p53 : lp_random() % (uint64_t)(high - low));
     if (is_sorted) qsort(values, array->length, sizeof *values, lp_compare);
     array->data = calloc(array->length + 1, array->size);
     for (size_t at = 0; at < array->length; at++) {

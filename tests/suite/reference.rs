@@ -3,6 +3,7 @@
 //! | Line of a program | Meaning |
 //! | --- | --- |
 //! | `// case: n=5 keys=0..7 start=sorted:0..50` | A test: the scalars, and half-open ranges for random arrays |
+//! | `// case: x=whole:-9..10` | Floats that hold whole numbers |
 //! | `// parallel: i j` | No loop with one of these counters is `serial` |
 //! | `// serial: t` | Every loop with this counter is |
 
@@ -97,7 +98,7 @@ pub struct Param {
 }
 
 impl Param {
-    fn parse(text: &str) -> Self {
+    pub fn parse(text: &str) -> Self {
         let words = |text: &str| -> Vec<String> {
             let is_kept = |word: &&str| !["const", "restrict", "static"].contains(word);
             text.split_whitespace().filter(is_kept).map(String::from).collect()
@@ -126,9 +127,10 @@ fn case_in_c(index: usize, case: &str, function: &str, params: &[Param]) -> Stri
         }
         let (array, range) = (format!("lp_array_{name}"), value.unwrap_or("0..0"));
         let (rank, shape, is_sorted) = (extents.len(), extents.join(", "), range.starts_with("sorted:"));
-        let range = range.trim_start_matches("sorted:").replace("..", ", ");
+        let is_whole = range.starts_with("whole:");
+        let range = range.trim_start_matches("sorted:").trim_start_matches("whole:").replace("..", ", ");
         before += &format!("lp_array {array} = {{\"{name}\", LP_KIND({ty}), sizeof({ty}), {rank}, {{{shape}}}}};\n");
-        before += &format!("lp_make(&{array}, {range}, {is_sorted});\nlp_save(&{array}, \"in{index}\");\n");
+        before += &format!("lp_make(&{array}, {range}, {is_sorted}, {is_whole});\nlp_save(&{array}, \"in{index}\");\n");
         arguments.push(format!("(void *){array}.data"));
         after += &format!("lp_save(&{array}, \"want{index}\");\n");
     }

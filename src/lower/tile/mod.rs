@@ -123,8 +123,11 @@ impl Lowering<'_> {
             shape
         };
         if product.rows.is_empty() {
-            let per_thread = [1, self.options.work.unwrap_or(if words <= 8 { 4 } else { 2 })];
-            return [Shape { threads: [1, 128], per_thread, depth: 128, wanted_blocks: 32 }; 2];
+            let shape = |per_thread, wanted_blocks| {
+                let per_thread = [1, self.options.work.unwrap_or(per_thread).min(8)];
+                fitted(Shape { threads: [1, 128], per_thread, depth: 128, wanted_blocks })
+            };
+            return [shape(if words <= 8 { 4 } else { 2 }, 32), shape(2, 8)];
         }
         let operand_words = bytes[0].max(bytes[1]) / 4;
         let per_thread = match words.max(operand_words) {

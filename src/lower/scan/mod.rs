@@ -4,6 +4,8 @@
 //! nothing. It learns from the earlier tiles where its own start, and then runs the whole iterations from there. Each
 //! warp covers its part of the tile in rounds of 32 adjacent iterations.
 
+mod rare;
+
 use super::bands::Results;
 use super::flat::is_light;
 use super::kernel::Draft;
@@ -14,9 +16,10 @@ use crate::analysis::carried::{Scan, counting_part};
 use crate::analysis::effects::{changed, changed_outside, escapes};
 use crate::analysis::update::Update;
 use crate::gpu::{HostStmt, WARP};
-use crate::ir::{BinaryOp, Block, Combiner, Dim, Expr, Intrinsic, Stmt, Type, Unroll, VarId, Visit};
+use crate::ir::{Block, Combiner, Dim, Expr, Intrinsic, Stmt, Type, Unroll, VarId, Visit};
 use crate::schedule::{Band, unroll_short_loops};
 use crate::strategy::layout::{merge_contiguous, sure_traffic};
+use rare::{counting, in_strips};
 
 /// The bytes that a thread loads for one tile. It takes this much in flight to cover the wait for earlier tiles.
 const BYTES_PER_THREAD: u32 = 128;
@@ -63,7 +66,11 @@ impl Lowering<'_> {
         let results = Results { folds, arrays, count: self.vars.scalar("tiles", Type::Size) };
         self.plan.push(HostStmt::Assign(results.count, Expr::size(0)));
 
-        let residual = self.with_residual_loop(&band);
+        let residual =
+            self.with_residual_loop(&band).map(|(shorter, is_long_enough)| match in_strips(&shorter, &mut self.vars) {
+                Some(strips) => (strips, is_long_enough),
+                None => (shorter, is_long_enough),
+            });
         let can_count =
             |(shorter, _): &(Band, Expr)| counting_part(&shorter.body, &band.carried.scans, &self.vars).is_some();
         let residual = residual.filter(can_count);
@@ -188,7 +195,7 @@ impl Lowering<'_> {
 
         let only_counts = matches!(&running[..], [only] if only.ty.is_integer() && only.ty.bytes() >= 4 && acts_only_when_counting(&body, only.scan.var));
         let mut count: Block = running.iter().map(|it| Stmt::Assign(it.scan.var, it.identity.clone())).collect();
-        count.extend(Stmt::when(exists.clone(), [decode.clone(), self.counting_block(&body, band)].concat()));
+        count.extend(Stmt::when(exists.clone(), [decode.clone(), counting(&body, band, &mut self.vars)].concat()));
         block.extend(running.iter().map(|it| Stmt::Assign(it.total, it.identity.clone())));
         let note = running.iter().flat_map(|it| {
             let (value, total) = (self.vars.read(it.scan.var), self.vars.read(it.total));
@@ -220,33 +227,6 @@ impl Lowering<'_> {
         block.extend(Stmt::when(is_last, finals.collect()));
         block.extend(self.leave_results(results, Expr::i32(1), &Expr::i32(BLOCK), tile.number.clone()));
         block
-    }
-
-    /// The part of an iteration that updates the running values.
-    ///
-    /// A loop that counts equalities seldom finds one, so it is cheaper to ask first whether there is any.
-    fn counting_block(&mut self, body: &Block, band: &Band) -> Block {
-        let Some(counting) = counting_part(body, &band.carried.scans, &self.vars) else {
-            unreachable!("the verdict found this part")
-        };
-        let is_update = |stmt: &Stmt| stmt.target().is_some_and(|var| band.carried.vars().contains(&var));
-        let is_equality = |test: &&Expr| matches!(test, Expr::Binary(BinaryOp::Eq, a, _) if a.ty().bytes() >= 4 && !matches!(**a, Expr::Binary(BinaryOp::Rem | BinaryOp::BitAnd, ..)));
-        let is_rare = |stmt: &Stmt| matches!(stmt, Stmt::If(test, then, _) if test.conjuncts().iter().any(is_equality) && then.any(&is_update));
-        if !counting.any(&|stmt| stmt.is_loop() && stmt.any(&is_rare)) {
-            return counting;
-        }
-        let (any, mut asking) = (self.vars.scalar("any", Type::Bool), counting.clone());
-        asking.rewrite(&mut |stmt| {
-            if is_update(stmt) {
-                *stmt = Stmt::Assign(any, Expr::bool(true));
-            }
-            if let Stmt::For(innermost) = stmt
-                && !innermost.body.any(&Stmt::is_loop)
-            {
-                innermost.unroll = Unroll::By(8);
-            }
-        });
-        [vec![Stmt::Assign(any, Expr::bool(false))], asking, Stmt::when(self.vars.read(any), counting)].concat()
     }
 
     /// Turns the threads' totals into the warp's, and finds what comes before the warp.

@@ -1,0 +1,256 @@
+//! The statements of the function itself: the nests that have kernels of their own, and the host's loops and branches.
+
+use super::arrays::{Contents, Reach};
+use super::cases::Argument;
+use super::effects::Effect;
+use super::loops::{Counter, plain_header};
+use super::{Generator, is_float};
+
+impl Generator {
+    pub(super) fn top_level(&mut self) {
+        self.arrays.iter_mut().for_each(|array| array.is_busy = false);
+        let outside = self.blocks.len();
+        match self.below(40) {
+            0..3 => self.product(),
+            3..5 => self.stencil(),
+            5..7 => self.transpose(),
+            7..11 => self.rows(),
+            11..13 => self.records(),
+            13 => self.sparse_rows(),
+            14..18 if outside < 2 => self.time_loop(),
+            18..20 if outside < 2 => self.branch(),
+            20 if outside == 0 => self.elimination(),
+            _ => self.nest(),
+        }
+        self.close_to(outside);
+    }
+
+    fn open_loops(&mut self, count: usize) -> Vec<Counter> {
+        let mut sizes = ["n", "m", "p", "q"];
+        self.shuffle(&mut sizes);
+        let open = |at: usize| {
+            let size = if self.chance(80) { self.sized(sizes[at % 4]) } else { self.size() };
+            self.open_loop(size)
+        };
+        (0..count).map(open).collect()
+    }
+
+    /// An element of a new input over these counters, in any order.
+    fn operand(&mut self, counters: &[Counter]) -> String {
+        let (ty, mut counters) = (self.any_type(), counters.to_vec());
+        let ty = if is_float(ty) == is_float(self.usual_type) { ty } else { self.usual_type };
+        if self.chance(40) {
+            self.shuffle(&mut counters);
+        }
+        let array = self.array_over(ty, &counters, 0, true);
+        self.element(array, Reach::Shifted)
+    }
+
+    /// Iterations that share operands along rows and columns.
+    fn product(&mut self) {
+        let (ty, count) = (self.usual_type, self.pick(&[1, 2, 2, 2, 2, 3]));
+        let band = self.open_loops(count);
+        let (place, inside) = (self.new_output(ty), self.blocks.len());
+        if self.chance(20) {
+            self.temporary();
+        }
+        let sum = if self.chance(65) { self.declare("sum", ty, "0") } else { place.clone() };
+        let (at, size) = (self.chance(15).then(|| self.declare("where", "int", "-1")), self.size());
+        let mut depth = vec![self.open_loop(size)];
+        if self.chance(20) {
+            let size = self.size();
+            depth.push(self.open_loop(size));
+        }
+        let (columns, rows) = (&band[count - 1..], &band[..count - 1]);
+        let batch = if count == 3 && self.chance(60) { &band[..1] } else { &[] };
+        let a = self.operand(&[rows, &depth].concat());
+        let b = if count == 1 { self.operand(columns) } else { self.operand(&[batch, &depth, columns].concat()) };
+        if self.chance(15) {
+            let condition = self.condition();
+            self.say("if $0 continue;  |  if ($1 == $2) continue;", &[&condition, &depth[0].name, &columns[0].name]);
+        }
+        let forms = match at {
+            Some(_) => "if (($1 - $2) < $0) { $0 = ($1 - $2); $3 = $4; }",
+            None => {
+                "$0 += ($1 * $2);  |  $0 += ($1 * $2);  |  $0 = MIN($0, $1 + $2);  |  $0 += (($1 - $2) * ($1 - $2));  |  $0 += ($1 < $2);"
+            }
+        };
+        self.say(forms, &[&sum, &a, &b, at.as_deref().unwrap_or(""), &depth[0].name]);
+        self.close_to(inside);
+        if sum != place {
+            self.say("$0 = $1;  |  $0 = $1;  |  $0 = (2 * $1 - $0);  |  if ($1 > 0) $0 = $1;", &[&place, &sum]);
+        }
+        at.into_iter().for_each(|at| self.keep(at, "int"));
+    }
+
+    fn stencil(&mut self) {
+        let (ty, count, padding) = (self.usual_type, self.pick(&[1, 2, 2, 2, 3, 3]), self.pick(&[1, 2, 2, 4]));
+        let counters = self.open_loops(count);
+        let [from, to] = [true, false].map(|is_input| self.array_over(ty, &counters, padding, is_input));
+        let from = if self.bends() { to } else { from };
+        let mut sum = self.element(from, Reach::Shifted);
+        for _ in 0..self.pick(&[1, 2, 4, 6]) {
+            let reach = if self.chance(self.variety / 4) { Reach::Anywhere } else { Reach::Shifted };
+            let next = self.element(from, reach);
+            sum = self.spell("($0 + $1)  |  ($0 - $1)  |  ($0 + 2 * $1)", &[&sum, &next]);
+        }
+        let (place, condition) = (self.element(to, Reach::Shifted), self.condition());
+        self.say(
+            "$0 = $1;  |  $0 = $1;  |  $0 += $1;  |  { $3 t = $1; if $2 $0 = t; }",
+            &[&place, &sum, &condition, ty],
+        );
+    }
+
+    fn transpose(&mut self) {
+        let (ty, count) = (self.usual_type, self.pick(&[2, 2, 2, 3, 3, 4, 5]));
+        let mut counters = self.open_loops(count);
+        let place = self.new_output(ty);
+        counters.rotate_right(1);
+        let (a, b, other) = (self.operand(&counters), self.operand(&counters), self.addend(ty));
+        self.say(
+            "$0 = $1;  |  $0 = ($1 + $2);  |  $0 += ($1 - $3);  |  if ($1 > 0) $0 = $3;",
+            &[&place, &a, &b, &other],
+        );
+    }
+
+    /// Several passes over each row, where later ones read the results of earlier ones.
+    fn rows(&mut self) {
+        let count = self.pick(&[1, 1, 1, 2]);
+        self.open_loops(count);
+        let size = self.size();
+        for _ in 0..self.pick(&[1, 1, 2, 3]) {
+            let effect = match self.below(8) {
+                0..4 => self.fold(),
+                4 => self.contest(),
+                5 => Effect::new(&[], Self::store),
+                _ => self.effect(&[size]),
+            };
+            self.nest_around(&[size], vec![effect]);
+        }
+    }
+
+    /// A few adjacent elements for each iteration, as the channels of a pixel are.
+    fn records(&mut self) {
+        let (ty, count, width) = (self.usual_type, self.pick(&[1, 1, 2]), self.pick(&[2, 3, 4, 4, 5]));
+        let mut counters = self.open_loops(count);
+        let last = counters.pop().unwrap();
+        let extent = format!("{width} * {} + {}", last.size, self.pick(&[0, 0, 4]));
+        let [from, to] = [true, false].map(|is_input| self.new_row(ty, &counters, &extent, is_input));
+        for field in 0..width {
+            let source = if self.chance(20) { &to } else { &from };
+            let load = format!("{source}[{width} * {} + {}]", last.name, self.below(width));
+            let (place, value) = (format!("{to}[{width} * {} + {field}]", last.name), self.addend(ty));
+            let forms =
+                if self.varies() { "if ($1 > 1) $0 = $2;  |  $0 += $1;  |  ;" } else { "$0 = $1;  |  $0 = ($1 + $2);" };
+            self.say(forms, &[&place, &load, &value]);
+        }
+    }
+
+    fn sparse_rows(&mut self) {
+        let (rows, entries) = (self.sized("n"), self.sized("m"));
+        let (row, at) = (self.open_loop(rows).name, self.name("at"));
+        let starts = self.new_row("int", &[], "n + 1", true);
+        self.arrays.last_mut().unwrap().contents = Contents::Starts(entries);
+        let (effect, outside) = (self.effect(&[entries]), self.blocks.len());
+        self.enter(&format!("for (int {at} = {starts}[{row}]; {at} < {starts}[{row} + 1]; {at}++)"), &at, entries);
+        (effect.inside)(self);
+        self.close_to(outside);
+        effect.results.into_iter().for_each(|(name, ty)| self.keep(name, ty));
+        if self.chance(30) {
+            let values = self.new_row("int", &[], "m + 1", true);
+            self.keep(format!("total({starts}[{row} + 1] - {starts}[{row}], &{values}[{starts}[{row}]])"), "int");
+        }
+    }
+
+    fn time_loop(&mut self) {
+        self.parameter("steps", "int", Argument::OneOf(&[0, 1, 2, 3, 3, 4]));
+        let (name, outside) = (self.name("time"), self.blocks.len());
+        let level = self.declare("level", "int", "1");
+        self.locals.push((level.clone(), "int"));
+        let header = self.spell(
+            "for (int $0 = 0; $0 < steps; $0++)  |  for (int $0 = steps - 1; $0 >= 0; $0--)  |  \
+             for (int $0 = 0; $0 < steps && $1 % 3 != 0; $0++)",
+            &[&name, &level],
+        );
+        self.enter(&header, &name, "steps");
+        self.time_loops += 1;
+        if self.chance(25) {
+            self.two_buffers(&name);
+        }
+        for _ in 0..self.pick(&[1, 1, 2]) {
+            self.top_level();
+            self.arrays.iter_mut().for_each(|array| array.is_busy = false);
+            let (value, condition) = (self.latest_result(), self.condition());
+            self.say(
+                "$0 += $1;  |  $0 = $1;  |  if ($1 > 2) break;  |  if ($1 & 1) continue;  |  if $2 $0++;  |  if ($1 == 3) return;",
+                &[&level, &value, &condition],
+            );
+        }
+        self.time_loops -= 1;
+        self.close_to(outside);
+        self.keep(level, "int");
+    }
+
+    /// A small integer that a kernel has just computed, if there is one.
+    fn latest_result(&mut self) -> String {
+        match self.locals.last() {
+            Some((name, ty)) if is_float(ty) => format!("(({name} > 0) + 2 * ({name} > 9))"),
+            Some((name, _)) => format!("((int)({name} % 5))"),
+            None => self.small(0),
+        }
+    }
+
+    fn two_buffers(&mut self, time: &str) {
+        let (ty, size, at) = (self.usual_type, self.sized("n"), self.name("i"));
+        let buffers = self.new_row(ty, &[], "2][n + 2", false);
+        self.enter(&plain_header(&at, size), &at, size);
+        let from = if self.bends() { "0  |  $0 / 2 % 2" } else { "$0 % 2  |  $0 & 1" };
+        let (from, to) =
+            (self.spell(from, &[time]), self.spell("($0 + 1) % 2  |  1 - $0 % 2  |  ($0 & 1) ^ 1", &[time]));
+        self.line(format!("{buffers}[{to}][{at} + 1] = ({buffers}[{from}][{at}] - {buffers}[{from}][{at} + 2]);"));
+        self.close();
+    }
+
+    fn branch(&mut self) {
+        if self.chance(60) {
+            let (size, effect) = (self.size(), self.fold());
+            self.nest_around(&[size], vec![effect]);
+        }
+        let value = self.latest_result();
+        let header = self.spell("if ($0 > 0)  |  if ($0 & 1)  |  if ($0 != 1)", &[&value]);
+        self.open(header);
+        self.top_level();
+        if self.chance(20) {
+            self.line("return;");
+        }
+        self.close();
+        if self.chance(40) {
+            self.open("else");
+            self.top_level();
+        }
+    }
+
+    /// Updates a square matrix in place from one of its rows and one of its columns, as a factorization does.
+    fn elimination(&mut self) {
+        let (ty, size) = (self.pick(&["unsigned", "uint8_t", "uint64_t"]), self.sized("n"));
+        let matrix = self.new_row(ty, &[], "n][n", false);
+        let pivot = self.open_loop(size).name;
+        self.time_loops += 1;
+        let [row, column] = ["i", "j"].map(|stem| {
+            let name = self.name(stem);
+            let header = self.spell(
+                "for (int $0 = $1 + 1; $0 < n; $0++)  |  for (int $0 = $1 + 1; $0 < n; $0++)  |  for (int $0 = $1; $0 < n; $0++)  |  \
+                 for (int $0 = 0; $0 < n; $0++)  |  for (int $0 = 0; $0 < $1; $0++)  |  for (int $0 = 0; $0 <= $1; $0++)",
+                &[&name, &pivot],
+            );
+            self.enter(&header, &name, size).name
+        });
+        self.say(
+            "$0[$2][$3] -= ($0[$2][$1] * $0[$1][$3]);  |  $0[$2][$3] = MIN($0[$2][$3], $0[$2][$1] + $0[$1][$3]);  |  \
+             if ($2 != $1 && $3 != $1) $0[$2][$3] += ($0[$2][$1] ^ $0[$1][$3]);  |  $0[$2][$1] += ($0[$2][$3] * $0[$1][$3]);  |  \
+             if ($2 != $1) $0[$2][$3] += $0[$1][$3];  |  $0[$2][$3] += $0[$3][$2];",
+            &[&matrix, &pivot, &row, &column],
+        );
+        self.time_loops -= 1;
+    }
+}
