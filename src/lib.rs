@@ -13,6 +13,7 @@ mod build;
 pub mod cli;
 mod diagnostics;
 mod driver;
+mod effort;
 mod emit;
 #[cfg(feature = "cli")]
 mod exec;

@@ -42,13 +42,20 @@ pub const OPERATIONS: Limit = limit(
     "every call is a copy of its helper: call it from a loop, or split the program",
 );
 
+pub const STEPS: Limit = limit(
+    400_000_000,
+    "steps of analysis",
+    "split the function, or write its repeated statements as a loop and its chains of cases as a table",
+);
+
 impl Limit {
     pub fn check(self, count: usize, span: Span) -> Result<(), Diagnostic> {
-        if count <= self.most {
-            return Ok(());
-        }
+        if count <= self.most { Ok(()) } else { Err(self.exceeded(span)) }
+    }
+
+    pub fn exceeded(self, span: Span) -> Diagnostic {
         let message = format!("the program exceeds the limit of {} {}", self.most, self.counted);
-        Err(Diagnostic::error(message).label(span, "").help(self.advice))
+        Diagnostic::error(message).label(span, "").help(self.advice)
     }
 }
 

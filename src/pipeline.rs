@@ -1,7 +1,7 @@
 //! The passes from a function to its launcher, in order, and the errors and warnings that follow from the verdicts.
 
 use crate::analysis::bounds::check_bounds;
-use crate::diagnostics::Diagnostic;
+use crate::diagnostics::{Diagnostic, Span};
 use crate::gpu::Module;
 use crate::ir::{Axis, Function, Level, LoopId, SourceLoop, Stmt, Visit, verify};
 use crate::lower::{Conditions, Lowered, lower};
@@ -9,6 +9,7 @@ use crate::normalize::{entry_facts, normalize};
 use crate::options::Options;
 use crate::report::{LoopReport, Report, Verdict};
 use crate::schedule::{Scheduler, Sliceable, Work, bands, constant_trips, judge_loops};
+use crate::{effort, limits};
 
 pub struct Compiled {
     pub module: Module,
@@ -21,11 +22,14 @@ pub fn compile(functions: &[Function], options: &Options) -> Result<Compiled, Ve
     let module = Module { entries: Vec::new(), strict_fp: options.strict_fp };
     let mut compiled = Compiled { module, reports: Vec::new(), warnings: Vec::new() };
     let mut errors = unknown_loops(functions, options);
-    for function in functions {
-        if let Err(mut more) = compile_function(function, options, &mut compiled) {
-            errors.append(&mut more);
+    let mut current = Span::default();
+    let finished = effort::within(limits::STEPS.most, || {
+        for function in functions {
+            current = function.span;
+            errors.extend(compile_function(function, options, &mut compiled).err().into_iter().flatten());
         }
-    }
+    });
+    errors.extend(finished.is_none().then(|| limits::STEPS.exceeded(current)));
     if errors.is_empty() { Ok(compiled) } else { Err(errors) }
 }
 

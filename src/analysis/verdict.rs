@@ -7,6 +7,7 @@ use super::effects::{changed_outside, escapes, read};
 use super::facts::Facts;
 use super::survey::{Occurrence, survey};
 use super::update::{Contest, Update};
+use crate::effort;
 use crate::ir::{Block, Combiner, Expr, For, Stmt, VarId, Variables, Visit};
 use crate::report::Verdict;
 
@@ -113,12 +114,10 @@ pub fn separate_all(
 ) -> Result<Vec<Guard>, Obstacle> {
     let mut guards = Vec::new();
     let pairs = first.iter().flat_map(|&a| second.iter().map(move |&b| (a, b)));
-    let mut pairs: Vec<_> =
-        pairs.filter(|(a, b)| a.access.array == b.access.array && (a.is_write || b.is_write)).collect();
-    if order == Order::Different {
-        pairs.retain(|(a, _)| a.is_write);
-    }
-    for (a, b) in pairs {
+    let may_conflict = |a: &Occurrence, b: &Occurrence| {
+        a.access.array == b.access.array && (a.is_write || (b.is_write && order != Order::Different))
+    };
+    for (a, b) in pairs.inspect(|_| effort::spend(1)).filter(|(a, b)| may_conflict(a, b)) {
         let conflict = || Obstacle::Conflict(Box::new([a.clone(), b.clone()]));
         merge_guards(&mut guards, dependences.separate(a, b, order).ok_or_else(conflict)?);
     }

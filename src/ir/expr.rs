@@ -2,6 +2,7 @@
 
 use super::{Intrinsic, MathFn, Type, Value, VarId};
 use crate::diagnostics::Span;
+use crate::effort;
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 
@@ -157,6 +158,7 @@ impl Expr {
 
     /// The direct operands, subscripts included.
     pub fn operands(&self) -> impl Iterator<Item = &Expr> {
+        effort::spend(1);
         let (boxed, listed): ([Option<&Expr>; 3], &[Expr]) = match self {
             Self::Const(_) | Self::Var(..) | Self::Length(_) => ([None; 3], &[]),
             Self::Load(access) | Self::Address(access) => ([None; 3], &access.subscripts),
@@ -169,6 +171,7 @@ impl Expr {
     }
 
     pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
+        effort::spend(1);
         let (boxed, listed): ([Option<&mut Expr>; 3], &mut [Expr]) = match self {
             Self::Const(_) | Self::Var(..) | Self::Length(_) => ([None, None, None], &mut []),
             Self::Load(access) | Self::Address(access) => ([None, None, None], &mut access.subscripts),

@@ -21,7 +21,9 @@ mod widen;
 pub use edit::{after_each_write, relocate, rename};
 pub use expr::{Access, BinaryOp, Expr, Site, UnaryOp};
 pub use function::{Axis, Dim, Function, Level, LoopId, SourceLoop, Storage, VarId, Variable, Variables};
-pub use interpret::{Argument, Event, Fault, Hooks, interpret};
+#[cfg(test)]
+pub use interpret::Event;
+pub use interpret::{Argument, Fault, Hooks, interpret};
 pub use intrinsic::{Combiner, Intrinsic};
 pub use math::MathFn;
 pub use stmt::{Block, For, Label, Stmt, Unroll, Visit};

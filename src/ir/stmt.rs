@@ -1,6 +1,7 @@
 //! Statements.
 
 use super::{Access, Expr, LoopId, VarId};
+use crate::effort;
 
 pub type Block = Vec<Stmt>;
 
@@ -61,6 +62,7 @@ pub enum Unroll {
 impl Stmt {
     /// The blocks directly inside this statement.
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+        effort::spend(1);
         match self {
             Self::If(_, then, otherwise) => [Some(then), Some(otherwise)],
             Self::While { body, .. } | Self::Scope(_, body) => [Some(body), None],
@@ -72,6 +74,7 @@ impl Stmt {
     }
 
     pub fn blocks_mut(&mut self) -> impl Iterator<Item = &mut Block> {
+        effort::spend(1);
         match self {
             Self::If(_, then, otherwise) => [Some(then), Some(otherwise)],
             Self::While { body, .. } | Self::Scope(_, body) => [Some(body), None],

@@ -10,10 +10,13 @@ mod tests;
 
 pub use project::project;
 
+use crate::effort;
 use std::collections::BTreeMap;
 
 /// How many constraints one query may derive.
 const BUDGET: u32 = 200_000;
+/// A constraint takes about as long as visiting this many nodes of the IR.
+const STEPS_PER_CONSTRAINT: usize = 16;
 
 pub type Unknown = usize;
 
@@ -105,6 +108,7 @@ struct Budget(u32);
 
 impl Budget {
     fn spend(&mut self, amount: usize) -> Result<(), GaveUp> {
+        effort::spend(amount * STEPS_PER_CONSTRAINT);
         self.0 = self.0.checked_sub(amount.try_into().map_err(|_| GaveUp)?).ok_or(GaveUp)?;
         Ok(())
     }

@@ -17,6 +17,7 @@ pub enum Helper {
     TilePrefix,
     Inside,
     RsqrtNormal,
+    Resident,
 }
 
 impl Helper {
@@ -34,6 +35,7 @@ impl Helper {
             Self::TilePrefix => include_str!("device/tile_prefix.cuh"),
             Self::Inside => include_str!("device/inside.cuh"),
             Self::RsqrtNormal => include_str!("device/rsqrt_normal.cuh"),
+            Self::Resident => include_str!("device/resident.cuh"),
         }
     }
 }

@@ -26,13 +26,24 @@ pub fn write_kernel(
     let mut printer = Printer { exprs, usage, ranges: Ranges::default() };
 
     out.extend(kernel.summary.lines().map(|line| format!("// {}\n", text::comment(line))));
-    let min_blocks = kernel.min_blocks.map(|blocks| format!(", {blocks}")).unwrap_or_default();
-    let bounds = format!("__launch_bounds__({}{min_blocks})", kernel.max_threads);
+    let bounds = launch_bounds(kernel, printer.exprs.needs);
     let head = format!("extern \"C\" __global__ void {bounds} {}(", kernel_symbol(entry, kernel));
     let params: Vec<_> = kernel.params.iter().map(|param| printer.parameter(param, kernel.may_alias)).collect();
     super::write_signature(out, &head, &params);
     write_body(out, printer.block(&kernel.body), "return;");
     write_line(out, 0, "}");
+}
+
+fn launch_bounds(kernel: &Kernel, needs: &mut Needs) -> String {
+    let threads = kernel.max_threads;
+    match kernel.min_blocks {
+        None => format!("__launch_bounds__({threads})"),
+        Some(blocks) if threads * blocks <= 1024 => format!("__launch_bounds__({threads}, {blocks})"),
+        Some(blocks) => {
+            needs.device.insert(Helper::Resident);
+            format!("__launch_bounds__({threads}, lp::resident<{threads}, {blocks}>)")
+        }
+    }
 }
 
 /// What a kernel does with its names.

@@ -1,0 +1,31 @@
+//! Counts the steps that compiling takes, so that it ends soon on any input, and at the same point on any machine.
+//!
+//! Every traversal of the IR and every derivation of the solver is a step. Running out unwinds to [`within`], since
+//! hundreds of functions that cannot otherwise fail lie in between.
+
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+thread_local! {
+    static STEPS_LEFT: Cell<usize> = const { Cell::new(usize::MAX) };
+}
+
+struct Exhausted;
+
+pub fn spend(steps: usize) {
+    match STEPS_LEFT.get().checked_sub(steps) {
+        Some(left) => STEPS_LEFT.set(left),
+        None => resume_unwind(Box::new(Exhausted)),
+    }
+}
+
+/// The result of `work`, unless it takes more steps. What it changed until then is unfinished.
+pub fn within<T>(steps: usize, work: impl FnOnce() -> T) -> Option<T> {
+    STEPS_LEFT.set(steps);
+    let result = catch_unwind(AssertUnwindSafe(work));
+    if std::env::var_os("STEPS").is_some() {
+        eprintln!("steps {}", steps - STEPS_LEFT.get());
+    } // TEMP
+    STEPS_LEFT.set(usize::MAX);
+    result.map_err(|cause| cause.downcast::<Exhausted>().unwrap_or_else(|panic| resume_unwind(panic))).ok()
+}
