@@ -23,9 +23,6 @@ pub fn spend(steps: usize) {
 pub fn within<T>(steps: usize, work: impl FnOnce() -> T) -> Option<T> {
     STEPS_LEFT.set(steps);
     let result = catch_unwind(AssertUnwindSafe(work));
-    if std::env::var_os("STEPS").is_some() {
-        eprintln!("steps {}", steps - STEPS_LEFT.get());
-    } // TEMP
     STEPS_LEFT.set(usize::MAX);
     result.map_err(|cause| cause.downcast::<Exhausted>().unwrap_or_else(|panic| resume_unwind(panic))).ok()
 }

@@ -33,6 +33,7 @@ pub const TREE_DEPTH: Limit = limit(
 pub const LOOP_DEPTH: Limit =
     limit(64, "levels of nested loops", "merge loops, and compute their counters with / and %");
 pub const CALL_DEPTH: Limit = limit(256, "levels of nested helper calls", "merge some of the helpers");
+pub const PARAMETERS: Limit = limit(256, "parameters of an entry point", "merge arrays of one shape into one");
 pub const DIMENSIONS: Limit = limit(32, "dimensions in an array", "merge dimensions");
 pub const INITIALIZED_ELEMENTS: Limit =
     limit(1 << 22, "elements in initialized arrays", "pass large data as an array parameter");
@@ -43,7 +44,7 @@ pub const OPERATIONS: Limit = limit(
 );
 
 pub const STEPS: Limit = limit(
-    400_000_000,
+    150_000_000,
     "steps of analysis",
     "split the function, or write its repeated statements as a loop and its chains of cases as a table",
 );

@@ -41,7 +41,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
     }
     let facts = entry_facts(&function);
     let assumptions = normalize(&mut function);
-    let bounds = check_bounds(&mut function.body, &facts, &function.vars);
+    let mut bounds = check_bounds(&mut function.body, &facts, &function.vars);
     debug_assert_eq!(verify(&function), Ok(()));
     let mut loops = judge_loops(&function, &facts, options.strict_fp);
     check_axes(&function, &loops)?;
@@ -54,7 +54,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
             return function.body.clone();
         }
         let mut body = source.body.clone();
-        check_bounds(&mut body, &facts, &function.vars);
+        bounds.rely_on(check_bounds(&mut body, &facts, &function.vars).fits);
         body
     });
     let conditions = Conditions { assumptions, bounds, guards: Vec::new(), fallback };

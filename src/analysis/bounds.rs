@@ -2,6 +2,7 @@
 
 use super::effects::VarSet;
 use super::facts::{Facts, avoiding};
+use super::overflow::{Fit, Overflows};
 use super::poly::Poly;
 use super::survey::each_access;
 use crate::ir::{Access, Block, Expr, Type, VarId, Variables};
@@ -11,6 +12,8 @@ use std::collections::BTreeMap;
 pub struct Bounds {
     /// Conditions on the arguments that fail exactly when an access would leave its array.
     pub requirements: Vec<(Expr, Access)>,
+    /// The calculations that the proofs rest on, each with the line of an access that needs it.
+    pub fits: Vec<(Fit, u32)>,
     /// For each array declared without its outermost extent, how long the affine subscripts need it, as a `Size`.
     pub needed_lengths: BTreeMap<VarId, Expr>,
     /// The arrays among those that other subscripts may take further.
@@ -28,39 +31,62 @@ pub enum Assurance {
 
 /// Marks the subscripts that only a kernel can test, in `Site::checked`, and returns what the launcher must test.
 pub fn check_bounds(body: &mut Block, facts: &Facts, vars: &Variables) -> Bounds {
-    let mut bounds = Bounds::default();
+    let (mut bounds, mut overflows) = (Bounds::default(), Overflows::of(body, facts));
     each_access(body, facts, &mut |access, _, facts| {
         access.site.checked = 0;
+        let (always, usually, fits) = overflows.trusted(facts);
         for (dimension, extent) in vars[access.array].extents.iter().enumerate() {
             let (subscript, length) = (Poly::of(&access.subscripts[dimension]), Poly::of(extent));
-            if facts.is_inside(&subscript, &length) {
+            if always.is_inside(&subscript, &length) {
                 continue;
             }
-            let mut sides = vec![subscript.clone()];
-            match facts.greatest_reached(&subscript).filter(|_| matches!(extent, Expr::Length(_))) {
-                Some((reached, greatest)) => {
-                    let needed = reached.select((greatest + 1).to_expr(Type::Size), Expr::size(0));
-                    let known = bounds.needed_lengths.entry(access.array).or_insert(Expr::size(0));
-                    if !known.any(&|part| *part == needed) {
-                        *known = known.clone().greatest(needed);
-                    }
-                }
-                None => {
-                    bounds.open_ended.extend(matches!(extent, Expr::Length(_)).then_some(access.array));
-                    sides.push(length - 1 - subscript);
-                }
-            }
-            for side in sides {
-                match facts.assure(&side) {
-                    Assurance::Proved => {}
-                    Assurance::Exactly(condition) if bounds.requirements.iter().any(|(it, _)| *it == condition) => {}
-                    Assurance::Exactly(condition) => bounds.requirements.push((condition, access.clone())),
-                    Assurance::AtLeast(_) | Assurance::Unknown => access.site.checked |= 1 << dimension,
-                }
+            let is_inside = !fits.is_empty() && usually.is_inside(&subscript, &length);
+            if is_inside || bounds.require(access, subscript, extent, &usually) {
+                bounds.rely_on(fits.iter().map(|fit| (fit.clone(), access.site.span.line)));
+            } else {
+                access.site.checked |= 1 << dimension;
             }
         }
     });
     bounds
+}
+
+impl Bounds {
+    pub fn rely_on(&mut self, fits: impl IntoIterator<Item = (Fit, u32)>) {
+        for (fit, line) in fits {
+            if !self.fits.iter().any(|(known, _)| known.condition == fit.condition) {
+                self.fits.push((fit, line));
+            }
+        }
+    }
+
+    /// Notes what the launcher can test about one subscript, and returns whether that leaves nothing to the kernel.
+    fn require(&mut self, access: &Access, subscript: Poly, extent: &Expr, facts: &Facts) -> bool {
+        let mut sides = vec![subscript.clone()];
+        match facts.greatest_reached(&subscript).filter(|_| matches!(extent, Expr::Length(_))) {
+            Some((reached, greatest)) => {
+                let needed = reached.select((greatest + 1).to_expr(Type::Size), Expr::size(0));
+                let known = self.needed_lengths.entry(access.array).or_insert(Expr::size(0));
+                if !known.any(&|part| *part == needed) {
+                    *known = known.clone().greatest(needed);
+                }
+            }
+            None => {
+                self.open_ended.extend(matches!(extent, Expr::Length(_)).then_some(access.array));
+                sides.push(Poly::of(extent) - 1 - subscript);
+            }
+        }
+        let mut is_settled = true;
+        for side in sides {
+            match facts.assure(&side) {
+                Assurance::Proved => {}
+                Assurance::Exactly(condition) if self.requirements.iter().any(|(it, _)| *it == condition) => {}
+                Assurance::Exactly(condition) => self.requirements.push((condition, access.clone())),
+                Assurance::AtLeast(_) | Assurance::Unknown => is_settled = false,
+            }
+        }
+        is_settled
+    }
 }
 
 impl Facts {
@@ -94,6 +120,18 @@ impl Facts {
         Some((self.when_reached(&extreme)?, extreme.bound))
     }
 
+    /// Whether the arguments bound the polynomial. If not, the only condition that secures it is that nothing runs.
+    fn is_free_of_data(&self, poly: &Poly) -> bool {
+        let mut bounded = VarSet::new();
+        let is_data = |var, bounded: &VarSet| !bounded.contains(&var) && !self.is_argument(var);
+        for counted in &self.loops {
+            if !counted.header_reads(&|var| is_data(var, &bounded)) {
+                bounded.insert(counted.counter);
+            }
+        }
+        !poly.reads(&|var| is_data(var, &bounded))
+    }
+
     /// How to be sure that `poly >= 0` whenever this point is reached.
     pub fn assure(&self, poly: &Poly) -> Assurance {
         let is_linear =
@@ -107,7 +145,7 @@ impl Facts {
         }
         match self.when_negative(poly) {
             Some((cases, true)) => Assurance::Exactly(avoiding(&cases)),
-            Some((cases, false)) if is_linear && !cases.iter().any(Vec::is_empty) => {
+            Some((cases, false)) if is_linear && self.is_free_of_data(poly) && !cases.iter().any(Vec::is_empty) => {
                 Assurance::AtLeast(avoiding(&cases))
             }
             _ => match self.greatest(&-poly.clone(), 0).filter(|extreme| self.is_given_poly(&extreme.bound)) {

@@ -6,7 +6,7 @@
 use super::effects::{VarSet, changed, changed_outside, declared, exposed, may_fault, read};
 use super::prune::slice;
 use super::update::{Contest, Update};
-use crate::ir::{BinaryOp, Block, Combiner, Expr, For, Stmt, VarId, Variables, Visit};
+use crate::ir::{BinaryOp, Block, Combiner, Expr, For, Stmt, VarId, Variables, Visit, remove};
 
 /// A result that partial results combine into.
 #[derive(Clone, Debug, PartialEq)]
@@ -133,6 +133,8 @@ impl Carried {
 /// The part of an iteration that updates the running values, with no capacity to stop them.
 pub fn counting_part(body: &[Stmt], scans: &[Scan], vars: &Variables) -> Option<Block> {
     let mut body = body.to_vec();
+    // Atomic updates must happen once, when the whole iteration runs.
+    remove(&mut body, &|stmt| matches!(stmt, Stmt::Effect(_)));
     let mut opened = Vec::new();
     body.rewrite(&mut |stmt| {
         if let Stmt::If(condition, then, _) = stmt {

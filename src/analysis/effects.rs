@@ -1,5 +1,6 @@
 //! Which variables statements touch, and which values are still needed.
 
+use crate::effort;
 use crate::ir::{BinaryOp, Expr, Intrinsic, Label, Stmt, VarId, Visit};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,8 +12,11 @@ pub fn changed(stmts: &[Stmt]) -> VarSet {
     stmts.walk(&mut |stmt| changed.extend(stmt.target()));
     stmts.walk_exprs(&mut |node| {
         if let Expr::Intrinsic(intrinsic, _, arguments) = node {
-            let is_move = matches!(intrinsic, Intrinsic::LoadVector(_) | Intrinsic::StoreVector(_));
-            let written = if is_move { &arguments[..1] } else { arguments };
+            let written = match intrinsic {
+                Intrinsic::LoadVector(_) | Intrinsic::StoreVector(_) => &arguments[..1],
+                Intrinsic::Prefetch => &[],
+                _ => arguments,
+            };
             let addresses = written.iter().filter(|argument| matches!(argument, Expr::Address(_)));
             changed.extend(addresses.filter_map(Expr::variable));
         }
@@ -62,7 +66,7 @@ pub fn escapes(stmts: &[Stmt]) -> BTreeSet<Label> {
             Stmt::Scope(label, _) => inner.remove(label),
             _ => false,
         };
-        labels.append(&mut inner);
+        labels.extend(inner);
     }
     labels
 }
@@ -96,15 +100,17 @@ pub struct Liveness {
 
 impl Liveness {
     pub fn before(&mut self, stmts: &[Stmt], mut live: VarSet) -> VarSet {
+        // Callers have copied the set.
+        effort::spend(live.len());
         for stmt in stmts.iter().rev() {
             match stmt {
                 Stmt::Declare(var) | Stmt::Assign(var, _) => {
                     live.remove(var);
                 }
                 Stmt::If(_, then, otherwise) => live = &self.before(then, live.clone()) | &self.before(otherwise, live),
-                Stmt::While { body, .. } => live.append(&mut self.before(body, VarSet::new())),
+                Stmt::While { body, .. } => live.extend(self.before(body, VarSet::new())),
                 Stmt::For(counted) => {
-                    live.append(&mut self.before(&counted.body, VarSet::new()));
+                    live.extend(self.before(&counted.body, VarSet::new()));
                     live.remove(&counted.counter);
                 }
                 Stmt::Scope(label, body) => {

@@ -4,6 +4,7 @@ use super::effects::{VarSet, always_escapes, changed, escapes};
 use super::encode::Encoder;
 use super::poly::Poly;
 use super::solver::{self, Formula, Linear, System};
+use crate::effort;
 use crate::ir::{Expr, For, Stmt, Type, VarId, Visit};
 use std::rc::Rc;
 
@@ -26,11 +27,15 @@ impl Facts {
         Self { arguments: Rc::new(arguments), loops: Vec::new(), conditions: Vec::new(), is_exact: true }
     }
 
+    pub fn is_argument(&self, var: VarId) -> bool {
+        self.arguments.contains(&var)
+    }
+
     /// Whether a launcher can compute the expression from its arguments, before it runs anything.
     pub fn is_given(&self, expr: &Expr) -> bool {
         !expr.any(&|node| match node {
             Expr::Math(function, ..) => !function.runs_on_host(),
-            _ => node.variable().is_some_and(|var| !self.arguments.contains(&var)),
+            _ => node.variable().is_some_and(|var| !self.is_argument(var)),
         })
     }
 
@@ -44,9 +49,16 @@ impl Facts {
         facts
     }
 
+    pub fn denying(&self, condition: &Expr) -> Self {
+        effort::spend(24 * condition.node_count());
+        self.assuming(&!condition.clone())
+    }
+
     pub fn assume(&mut self, condition: &Expr) {
-        let conjuncts = condition.conjuncts().into_iter().filter(|conjunct| !conjunct.is_true());
-        self.conditions.extend(conjuncts.cloned().map(Rc::new));
+        let conjuncts = condition.conjuncts();
+        let latest = conjuncts[conjuncts.len().saturating_sub(MOST_CONDITIONS)..].iter().copied();
+        self.is_exact &= conjuncts.len() <= MOST_CONDITIONS;
+        self.conditions.extend(latest.filter(|conjunct| !conjunct.is_true()).cloned().map(Rc::new));
         if self.conditions.len() > MOST_CONDITIONS {
             self.conditions.drain(..self.conditions.len() - MOST_CONDITIONS);
             self.is_exact = false;
@@ -82,7 +94,7 @@ impl Facts {
     /// The facts at the start of each block directly inside a statement.
     pub fn in_blocks(&self, stmt: &Stmt) -> Vec<Self> {
         match stmt {
-            Stmt::If(condition, ..) => vec![self.assuming(condition), self.assuming(&!condition.clone())],
+            Stmt::If(condition, ..) => vec![self.assuming(condition), self.denying(condition)],
             Stmt::While { condition, body, .. } => vec![self.repeating(body).assuming(condition)],
             Stmt::For(counted) => vec![self.inside(counted)],
             Stmt::Scope(..) => vec![self.clone()],
@@ -159,11 +171,15 @@ impl Facts {
     /// Whether the polynomial is a value of the type, given that every variable is a value of its own.
     pub fn fits(&self, poly: &Poly, ty: Type) -> bool {
         let (low, high) = ty.range();
+        self.types_imply(&(poly.clone() - low)) && self.types_imply(&(-poly.clone() + high))
+    }
+
+    /// Whether `poly >= 0` here, given that every variable is a value of its type.
+    pub fn types_imply(&self, poly: &Poly) -> bool {
         let mut encoder = Encoder::default();
         encoder.states_wide_ranges = true;
         let mut parts = self.encode(&mut encoder, true);
-        let outside = [-poly.clone() + (low - 1), poly.clone() - (high + 1)];
-        parts.push(Formula::Any(outside.map(|side| encoder.not_negative(side)).into()));
+        parts.push(encoder.not_negative(-poly.clone() - 1));
         solver::is_impossible(&encoder.finish(parts))
     }
 

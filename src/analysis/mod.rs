@@ -8,6 +8,7 @@ pub mod effects;
 mod encode;
 mod extreme;
 pub mod facts;
+pub mod overflow;
 pub mod poly;
 pub mod prune;
 pub mod solver;

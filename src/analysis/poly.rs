@@ -1,5 +1,6 @@
 //! Integer expressions as polynomials, so that equal values look equal.
 
+use crate::effort;
 use crate::ir::{BinaryOp, Expr, For, Type, UnaryOp, VarId};
 use std::collections::BTreeMap;
 use std::ops::{Add, Mul, Neg, Sub};
@@ -38,7 +39,10 @@ impl Poly {
             _ if expr.ty().is_signed_integer() => Self::before_wrapping(expr),
             _ => None,
         };
-        expanded.unwrap_or_else(|| Self::atom(expr.clone()))
+        expanded.unwrap_or_else(|| {
+            effort::spend(2 * expr.node_count());
+            Self::atom(expr.clone())
+        })
     }
 
     /// The mathematical result of a sum, a difference or a product.
@@ -248,6 +252,7 @@ impl<R: Into<Poly>> Mul<R> for Poly {
         let other = other.into();
         let products = self.terms().flat_map(|left| other.terms().map(move |right| (left, right)));
         products.fold(Self::default(), |sum, ((a, x), (b, y))| {
+            effort::spend(a.iter().chain(b).map(|atom| 8 * atom.node_count()).sum());
             let mut monomial = [a.as_slice(), b].concat();
             monomial.sort();
             sum.add(Self::term(monomial, x.saturating_mul(y)))

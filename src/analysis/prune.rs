@@ -38,7 +38,7 @@ fn useful(block: &Block, results: &VarSet, is_output: &dyn Fn(VarId) -> bool) ->
                 needed |= visit(block, useful, is_output);
             }
             if needed {
-                stmt.exprs().for_each(|expr| useful.append(&mut read_by(expr)));
+                stmt.exprs().for_each(|expr| useful.extend(read_by(expr)));
             }
             any_needed |= needed;
         }

@@ -61,13 +61,12 @@ pub fn each_operand(expr: &mut Expr, facts: &Facts, visit: &mut dyn FnMut(&mut E
     match expr {
         Expr::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) => {
             visit(a, facts);
-            let left = (**a).clone();
-            visit(b, &facts.assuming(&if *op == BinaryOp::And { left } else { !left }));
+            visit(b, &if *op == BinaryOp::And { facts.assuming(a) } else { facts.denying(a) });
         }
         Expr::Select(condition, a, b) => {
             visit(condition, facts);
             visit(a, &facts.assuming(condition));
-            visit(b, &facts.assuming(&!(**condition).clone()));
+            visit(b, &facts.denying(condition));
         }
         _ => expr.operands_mut().for_each(|operand| visit(operand, facts)),
     }

@@ -113,12 +113,16 @@ pub fn separate_all(
     order: Order,
 ) -> Result<Vec<Guard>, Obstacle> {
     let mut guards = Vec::new();
-    let pairs = first.iter().flat_map(|&a| second.iter().map(move |&b| (a, b)));
-    let may_conflict = |a: &Occurrence, b: &Occurrence| {
-        a.access.array == b.access.array && (a.is_write || (b.is_write && order != Order::Different))
-    };
-    for (a, b) in pairs.inspect(|_| effort::spend(1)).filter(|(a, b)| may_conflict(a, b)) {
-        let conflict = || Obstacle::Conflict(Box::new([a.clone(), b.clone()]));
+    let pairs = first.iter().enumerate().flat_map(|a| second.iter().enumerate().map(move |b| (a, b)));
+    // Among one list's accesses, each unordered pair is tested once, with a write first.
+    let is_symmetric = std::ptr::eq(first, second) && order == Order::Different;
+    for ((a_at, a), (b_at, b)) in pairs {
+        effort::spend(1);
+        let has_write = a.is_write || (b.is_write && order != Order::Different);
+        if a.access.array != b.access.array || !has_write || (is_symmetric && b.is_write && b_at < a_at) {
+            continue;
+        }
+        let conflict = || Obstacle::Conflict(Box::new([a, b].map(|&it| it.clone())));
         merge_guards(&mut guards, dependences.separate(a, b, order).ok_or_else(conflict)?);
     }
     Ok(guards)

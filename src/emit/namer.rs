@@ -59,24 +59,28 @@ pub struct Namer {
     /// What [`Self::leave`] frees, in the order in which it was named.
     in_blocks: Vec<(Option<VarId>, String)>,
     names: HashMap<VarId, String>,
+    /// For each stem, a number below which all its numbered names are taken.
+    first_free: HashMap<String, usize>,
 }
 
 impl Namer {
     /// `reserved` holds the names that the printer itself uses in the function.
     pub fn new(language: Language, reserved: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let taken = reserved.into_iter().map(Into::into).collect();
-        Self { language, taken, in_blocks: Vec::new(), names: HashMap::new() }
+        Self { language, taken, in_blocks: Vec::new(), names: HashMap::new(), first_free: HashMap::new() }
     }
 
     /// A new name, which is `wanted` if that is legal and free.
     pub fn fresh(&mut self, wanted: &str) -> String {
+        let legal = |name: String| if self.language.reserves(&name) { name + "_" } else { name };
         let stem = stem(wanted);
-        let numbered = (2..).map(|number| format!("{}_{number}", stem.trim_end_matches('_')));
-        let name = std::iter::once(stem.clone())
-            .chain(numbered)
-            .map(|name| if self.language.reserves(&name) { name + "_" } else { name })
-            .find(|name| !self.taken.contains(name))
-            .expect("numbers do not run out");
+        let mut name = legal(stem.clone());
+        while self.taken.contains(&name) {
+            let stem = stem.trim_end_matches('_');
+            let number = self.first_free.entry(stem.into()).or_insert(2);
+            name = legal(format!("{stem}_{number}"));
+            *number += 1;
+        }
         self.taken.insert(name.clone());
         name
     }
@@ -121,6 +125,11 @@ impl Namer {
         for (var, name) in self.in_blocks.drain(mark..) {
             var.and_then(|var| self.names.remove(&var));
             self.taken.remove(&name);
+            if let Some((stem, number)) = name.trim_end_matches('_').rsplit_once('_')
+                && let (Some(first_free), Ok(number @ 2..)) = (self.first_free.get_mut(stem), number.parse())
+            {
+                *first_free = number.min(*first_free);
+            }
         }
     }
 }

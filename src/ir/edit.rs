@@ -1,6 +1,7 @@
 //! Taking expressions and statements apart, and moving them to other variables.
 
 use super::{BinaryOp, Block, Expr, Stmt, Type, VarId, Visit};
+use crate::effort;
 
 impl Expr {
     /// This expression with `value` in place of each read of a scalar.
@@ -26,16 +27,26 @@ impl Expr {
     /// Calls `visit` on the nodes that are evaluated whenever this one is.
     pub fn walk_unconditional<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         visit(self);
+        self.operands().take(self.unconditional_operands()).for_each(|it| it.walk_unconditional(visit));
+    }
+
+    /// How many of the first operands are evaluated whenever this node is.
+    pub fn unconditional_operands(&self) -> usize {
         let is_lazy = matches!(self, Self::Select(..) | Self::Binary(BinaryOp::And | BinaryOp::Or, ..));
-        self.operands().take(if is_lazy { 1 } else { usize::MAX }).for_each(|it| it.walk_unconditional(visit));
+        if is_lazy { 1 } else { usize::MAX }
     }
 
     /// The operands of a chain of `&&`.
     pub fn conjuncts(&self) -> Vec<&Expr> {
-        match self {
-            Self::Binary(BinaryOp::And, a, b) => [a.conjuncts(), b.conjuncts()].concat(),
-            _ => vec![self],
+        let (mut found, mut waiting) = (Vec::new(), vec![self]);
+        while let Some(expr) = waiting.pop() {
+            match expr {
+                Self::Binary(BinaryOp::And, a, b) => waiting.extend([&**b, &**a]),
+                _ => found.push(expr),
+            }
         }
+        effort::spend(8 * found.len());
+        found
     }
 
     /// The expression under any conversions that keep its value.
@@ -47,6 +58,12 @@ impl Expr {
             _ => self,
         }
     }
+}
+
+/// Removes the statements that pass the test, at any depth.
+pub fn remove(block: &mut Block, test: &impl Fn(&Stmt) -> bool) {
+    block.retain(|stmt| !test(stmt));
+    block.iter_mut().flat_map(Stmt::blocks_mut).for_each(|inner| remove(inner, test));
 }
 
 /// Makes the statements use other variables.

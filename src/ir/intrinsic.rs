@@ -29,6 +29,8 @@ pub enum Intrinsic {
     Atomic(Combiner),
     /// `(&cell)`: reads a cell that other blocks may be changing.
     LoadFresh,
+    /// `(&element)`: asks the caches to fetch an element that some block will soon read.
+    Prefetch,
     /// `(&counter)`: numbers the blocks in the order in which they start. The whole block calls it.
     Ticket,
     /// `(value, identity, &total)`: the combination of the earlier lanes' values. `total` gets the whole warp's.

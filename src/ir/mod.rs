@@ -18,7 +18,7 @@ mod value;
 mod verify;
 mod widen;
 
-pub use edit::{after_each_write, relocate, rename};
+pub use edit::{after_each_write, relocate, remove, rename};
 pub use expr::{Access, BinaryOp, Expr, Site, UnaryOp};
 pub use function::{Axis, Dim, Function, Level, LoopId, SourceLoop, Storage, VarId, Variable, Variables};
 #[cfg(test)]

@@ -5,6 +5,8 @@ use crate::effort;
 
 pub type Block = Vec<Stmt>;
 
+const STEPS_PER_VISIT: usize = 3;
+
 /// Names a [`Stmt::Scope`]. Scopes that enclose one another have different labels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Label(pub u32);
@@ -62,7 +64,7 @@ pub enum Unroll {
 impl Stmt {
     /// The blocks directly inside this statement.
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
-        effort::spend(1);
+        effort::spend(STEPS_PER_VISIT);
         match self {
             Self::If(_, then, otherwise) => [Some(then), Some(otherwise)],
             Self::While { body, .. } | Self::Scope(_, body) => [Some(body), None],
@@ -74,7 +76,7 @@ impl Stmt {
     }
 
     pub fn blocks_mut(&mut self) -> impl Iterator<Item = &mut Block> {
-        effort::spend(1);
+        effort::spend(STEPS_PER_VISIT);
         match self {
             Self::If(_, then, otherwise) => [Some(then), Some(otherwise)],
             Self::While { body, .. } | Self::Scope(_, body) => [Some(body), None],

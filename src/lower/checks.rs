@@ -4,8 +4,9 @@ use super::{FRAME, Lowering};
 use crate::analysis::bounds::Bounds;
 use crate::analysis::dependence::Guard;
 use crate::analysis::effects::VarSet;
+use crate::analysis::overflow::Fit;
 use crate::gpu::{ArrayParam, HostStmt, Param, Refusal, RefusalKind, Reservation};
-use crate::ir::{BinaryOp, Block, Expr, Intrinsic, LoopId, Type, VarId};
+use crate::ir::{Access, BinaryOp, Block, Expr, Intrinsic, LoopId, Type, VarId};
 use crate::normalize::Assumption;
 use crate::schedule::{Work, bands};
 
@@ -59,22 +60,10 @@ impl Lowering<'_> {
         {
             free.extend(self.overlap_tests(params));
         }
-        let in_range: Vec<_> = conditions
-            .bounds
-            .requirements
-            .iter()
-            .map(|(condition, access)| {
-                let (line, element) = (access.site.span.line, Expr::Load(access.clone()).display(&self.vars));
-                let test = condition.operands().next().filter(|_| matches!(condition, Expr::Binary(BinaryOp::Or, ..)));
-                let test =
-                    test.filter(|it| matches!(it, Expr::Binary(op, ..) if op.is_comparison())).unwrap_or(condition);
-                let message = format!(
-                    "line {line}: {element} would leave its array, since {} is false",
-                    test.display(&self.vars)
-                );
-                (condition.clone(), refusal(RefusalKind::OutOfBounds, message))
-            })
-            .collect();
+        let Bounds { fits, requirements, .. } = &conditions.bounds;
+        let fits = fits.iter().map(|(fit, line)| self.fit_test(fit, *line));
+        let in_range: Vec<_> =
+            fits.chain(requirements.iter().map(|(it, access)| self.range_test(it, access))).collect();
 
         let all = |tests: &[Test]| Expr::all(tests.iter().map(|(condition, _)| condition.clone()));
         let Some(fallback) = conditions.fallback else {
@@ -125,6 +114,21 @@ impl Lowering<'_> {
         let (line, _) = self.place(assumption.source);
         let message = format!("{line}{}, which needs {}", assumption.meaning, assumption.condition.display(&self.vars));
         (assumption.condition.clone(), refusal(RefusalKind::Guard, message))
+    }
+
+    fn fit_test(&self, fit: &Fit, line: u32) -> Test {
+        let message =
+            format!("line {line}: a subscript relies on {}, which would overflow", fit.calculation.display(&self.vars));
+        (fit.condition.clone(), refusal(RefusalKind::TooLarge, message))
+    }
+
+    fn range_test(&self, condition: &Expr, access: &Access) -> Test {
+        let (line, element) = (access.site.span.line, Expr::Load(access.clone()).display(&self.vars));
+        let test = condition.operands().next().filter(|_| matches!(condition, Expr::Binary(BinaryOp::Or, ..)));
+        let test = test.filter(|it| matches!(it, Expr::Binary(op, ..) if op.is_comparison())).unwrap_or(condition);
+        let message =
+            format!("line {line}: {element} would leave its array, since {} is false", test.display(&self.vars));
+        (condition.clone(), refusal(RefusalKind::OutOfBounds, message))
     }
 
     fn guard_test(&self, source: Option<LoopId>, guard: &Guard) -> Test {

@@ -165,7 +165,7 @@ impl Lowering<'_> {
     }
 
     /// How many iterations, or vectors of them, it takes to have this many bytes of loads in flight.
-    pub(super) fn unroll_for(&self, band: &Band, vectors: Option<&Vectors>, bytes: u32) -> u32 {
+    pub(super) fn unroll_for(&self, band: &Band, vectors: Option<&Vectors>, bytes: u32, most: u32) -> u32 {
         if !is_light(&band.body) {
             return 1;
         }
@@ -177,7 +177,7 @@ impl Lowering<'_> {
         let loaded: u32 = fresh.iter().map(|it| it.bytes()).sum();
         let wanted = match vectors {
             Some(vectors) => (bytes / (loaded * vectors.lanes).max(16)).clamp(1, 4),
-            None => (bytes / loaded.max(4)).min(24 / loads.len().max(1) as u32).clamp(2, 8),
+            None => (bytes / loaded.max(4)).min(24 / loads.len().max(1) as u32).clamp(2, most),
         };
         self.options.work.unwrap_or(1 << wanted.ilog2())
     }
@@ -188,7 +188,7 @@ impl Lowering<'_> {
         let threads = self.options.block.map(|block| block.iter().product()).filter(|_| is_map).unwrap_or(BLOCK);
         let copies = self.private_copies(&band.body);
         let unroll =
-            if copies.is_some() { 1 } else { self.unroll_for(band, vectors.as_ref(), if is_map { 32 } else { 64 }) };
+            if copies.is_some() { 1 } else { self.unroll_for(band, vectors.as_ref(), if is_map { 32 } else { 64 }, 8) };
         let per_thread = unroll * vectors.as_ref().map_or(1, |vectors| vectors.lanes);
         let threads = if copies.is_some() { 32 } else { threads };
         let size = size_of(&band.loops);

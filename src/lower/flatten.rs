@@ -2,6 +2,7 @@
 
 use super::Lowering;
 use super::kernel::Draft;
+use crate::effort;
 use crate::ir::{Access, Block, Expr, Intrinsic, Stmt, Type, VarId, Visit};
 use crate::schedule::is_spilled;
 use crate::strategy::layout::is_in_memory;
@@ -40,16 +41,14 @@ impl Flattener<'_, '_> {
     fn block(&mut self, block: &mut Block) {
         for mut stmt in std::mem::take(block) {
             stmt.blocks_mut().for_each(|inner| self.block(inner));
+            if !stmt.is_loop() {
+                let is_tested = matches!(&stmt, Stmt::Store(access, _) if access.site.checked != 0);
+                let subscripts = if is_tested { stmt.exprs().count() - 1 } else { 0 };
+                stmt.exprs_mut().enumerate().for_each(|(at, expr)| self.name_inner_loads(expr, at < subscripts, block));
+            }
             let mut tests = Vec::new();
             for expr in stmt.exprs_mut() {
-                expr.rewrite(&mut |node| match node {
-                    Expr::Load(access) => {
-                        let (is_inside, zero) = (self.access(access), Expr::int(access.ty, 0));
-                        *node = is_inside.select(std::mem::replace(node, zero.clone()), zero);
-                    }
-                    Expr::Address(access) => tests.push(self.access(access)),
-                    _ => {}
-                });
+                self.expr(expr, &mut tests);
             }
             match &mut stmt {
                 Stmt::Store(access, _) => tests.push(self.access(access)),
@@ -57,6 +56,30 @@ impl Flattener<'_, '_> {
                 _ => {}
             }
             block.extend(Stmt::when(Expr::all(tests), vec![stmt]));
+        }
+    }
+
+    /// Adds to `tests` what must hold for the addresses that the expression takes.
+    fn expr(&mut self, expr: &mut Expr, tests: &mut Vec<Expr>) {
+        expr.rewrite(&mut |node| match node {
+            Expr::Load(access) => {
+                let (is_inside, zero) = (self.access(access), Expr::int(access.ty, 0));
+                *node = is_inside.select(std::mem::replace(node, zero.clone()), zero);
+            }
+            Expr::Address(access) => tests.push(self.access(access)),
+            _ => {}
+        });
+    }
+
+    /// Computes a tested load ahead when it is part of a tested subscript, which is written out twice.
+    fn name_inner_loads(&mut self, expr: &mut Expr, is_repeated: bool, block: &mut Block) {
+        let is_tested = matches!(expr, Expr::Load(access) | Expr::Address(access) if access.site.checked != 0);
+        let sure = expr.unconditional_operands();
+        expr.operands_mut().take(sure).for_each(|it| self.name_inner_loads(it, is_repeated || is_tested, block));
+        if let (true, Expr::Load(access)) = (is_repeated && is_tested, &*expr) {
+            let name = format!("{}_element", self.lowering.vars[access.array].name);
+            self.expr(expr, &mut Vec::new());
+            *expr = self.lowering.define(block, &name, expr.clone());
         }
     }
 
@@ -100,6 +123,8 @@ impl Flattener<'_, '_> {
         }
         let own = || *self.note.get_or_insert_with(|| lowering.registers("fault_line", Type::U32, &[1]));
         let word = self.draft.fault_word.unwrap_or_else(own);
+        // Under conditions, tested subscripts within one another double at each level.
+        effort::spend(64 * subscript.node_count());
         let mut sides = [subscript.widened(), extent.widened()];
         if sides.iter().all(|side| {
             Type::I32.holds(side.uncast().ty()) || side.as_int().is_some_and(|it| i32::try_from(it).is_ok())

@@ -9,6 +9,7 @@ use crate::analysis::effects::{
     Liveness, VarSet, always_escapes, changed, changed_outside, escapes, mentioned, read_by,
 };
 use crate::analysis::poly::trips;
+use crate::effort;
 use crate::gpu::{HostStmt, Reservation};
 use crate::ir::{Block, Expr, For, Label, Stmt, Storage, Type, VarId, Visit};
 use crate::schedule::{Band, Work, filled, in_order};
@@ -51,7 +52,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn is_on_host(&self, expr: &Expr) -> bool {
-        can_compute(expr, &self.on_host)
+        can_compute(expr, &|var| self.on_host.contains(&var))
     }
 
     pub(super) fn works(&mut self, works: &[Work], live_at_end: &VarSet) {
@@ -113,8 +114,9 @@ impl Lowering<'_> {
     }
 
     fn serial(&mut self, stmt: &Stmt, live_before: &VarSet, live_after: &VarSet) {
-        let known = &self.on_host - &changed(&self.pending);
-        let elsewhere = &(&self.on_device | &changed(&self.pending)) - &known;
+        let pending = changed(&self.pending);
+        let is_elsewhere = |var| self.on_device.contains(&var) || pending.contains(&var);
+        let can_run_on_host = self.can_run_on_host(stmt, &self.known(), &is_elsewhere);
         let (touched, jumps) = (changed(stmt.stmts()), !escapes(stmt.stmts()).is_empty());
         match stmt {
             Stmt::Declare(array) if self.vars[*array].is_array() => self.local_array(*array, live_before),
@@ -124,10 +126,8 @@ impl Lowering<'_> {
                 self.settle(&self.homes_after[label].clone());
                 self.plan.push(HostStmt::Exit(*label));
             }
-            _ if !self.can_run_on_host(stmt, &known, &elsewhere) && jumps => {
-                self.jump_from_device(stmt, &(live_before | live_after))
-            }
-            _ if !self.can_run_on_host(stmt, &known, &elsewhere) => self.pending.push(stmt.clone()),
+            _ if !can_run_on_host && jumps => self.jump_from_device(stmt, &(live_before | live_after)),
+            _ if !can_run_on_host => self.pending.push(stmt.clone()),
             _ if jumps => {
                 let parts: Vec<_> =
                     stmt.blocks().map(|block| block.iter().cloned().map(Work::Serial).collect()).collect();
@@ -145,15 +145,26 @@ impl Lowering<'_> {
         }
     }
 
-    /// `known` are the scalars that the host has, and `elsewhere` those that only the device has.
-    fn can_run_on_host(&self, stmt: &Stmt, known: &VarSet, elsewhere: &VarSet) -> bool {
+    /// Tells the scalars whose present value the host has.
+    fn known(&self) -> impl Fn(VarId) -> bool {
+        let pending = changed(&self.pending);
+        move |var| self.on_host.contains(&var) && !pending.contains(&var)
+    }
+
+    /// `is_elsewhere` tells the scalars that the device has.
+    fn can_run_on_host(
+        &self,
+        stmt: &Stmt,
+        is_known: &dyn Fn(VarId) -> bool,
+        is_elsewhere: &dyn Fn(VarId) -> bool,
+    ) -> bool {
         if let Stmt::Assign(_, value) = stmt {
-            return can_compute(value, known);
+            return can_compute(value, is_known);
         }
         let touched = changed(stmt.stmts());
-        let known = known | &touched;
-        !touched.iter().any(|var| self.vars[*var].is_array() || elsewhere.contains(var))
-            && !stmt.any(&|inner| !inner.exprs().all(|expr| can_compute(expr, &known)))
+        let will_know = |var| is_known(var) || touched.contains(&var);
+        !touched.iter().any(|&var| self.vars[var].is_array() || (is_elsewhere(var) && !is_known(var)))
+            && !stmt.any(&|inner| !inner.exprs().all(|expr| can_compute(expr, &will_know)))
     }
 
     fn on_the_host(&mut self, stmts: &[Stmt]) -> Vec<HostStmt> {
@@ -252,6 +263,7 @@ impl Lowering<'_> {
         let on_device = &self.likely_on_device(parts, whole.stmts()) & &(&touched & &live);
         let homes = Homes { on_host: &(&touched & &live) - &on_device, on_device };
         self.settle(&homes);
+        effort::spend(4 * self.on_host.len());
         let on_host = &(&self.on_host - &touched) | &homes.on_host;
         let on_device = &(&self.on_device - &touched) | &homes.on_device;
 
@@ -259,7 +271,7 @@ impl Lowering<'_> {
         let mut test = None;
         match &mut shell {
             Stmt::Scope(label, _) => _ = self.homes_after.insert(*label, homes.clone()),
-            Stmt::While { condition, .. } if !can_compute(condition, &on_host) => {
+            Stmt::While { condition, .. } if !can_compute(condition, &|var| on_host.contains(&var)) => {
                 test = Some(std::mem::replace(condition, Expr::bool(true)))
             }
             _ => {}
@@ -299,8 +311,10 @@ impl Lowering<'_> {
             }
         }
         loop {
-            let (count, known) = (found.len(), &candidates - &found);
-            let on_device: Vec<_> = serial.iter().filter(|it| !self.can_run_on_host(it, &known, &found)).collect();
+            let (count, is_found) = (found.len(), |var| found.contains(&var));
+            let is_known = |var| candidates.contains(&var) && !is_found(var);
+            let on_device: Vec<_> =
+                serial.iter().filter(|it| !self.can_run_on_host(it, &is_known, &is_found)).collect();
             found.extend(on_device.into_iter().flat_map(|stmt| changed(stmt.stmts())));
             if found.len() == count {
                 return found;
@@ -330,12 +344,15 @@ impl Lowering<'_> {
 
     /// An expression with the same value that the host can evaluate.
     fn fetched(&mut self, expr: &Expr, live: &VarSet) -> Expr {
-        if can_compute(expr, &(&self.on_host - &changed(&self.pending))) {
+        if can_compute(expr, &self.known()) {
             return expr.clone();
         }
         let (mut expr, mut live) = (expr.clone(), live.clone());
-        let missing = |this: &Self, expr: &Expr| &read_by(expr) - &(&this.on_host - &changed(&this.pending));
-        if !can_compute(&expr, &read_by(&expr)) || missing(self, &expr).len() > 1 {
+        let missing = |this: &Self, expr: &Expr| {
+            let is_known = this.known();
+            read_by(expr).into_iter().filter(|&var| !is_known(var)).collect::<Vec<_>>()
+        };
+        if !can_compute(&expr, &|_| true) || missing(self, &expr).len() > 1 {
             let result = self.vars.scalar("fetched", expr.ty());
             self.pending.push(Stmt::Assign(result, std::mem::replace(&mut expr, self.vars.read(result))));
         }
@@ -366,8 +383,10 @@ impl Lowering<'_> {
     }
 
     fn moved_to_device(&mut self, scalars: &VarSet, live: &VarSet) {
-        self.on_host.retain(|var| !scalars.contains(var));
-        self.on_device.retain(|var| !scalars.contains(var));
+        for scalar in scalars {
+            self.on_host.remove(scalar);
+            self.on_device.remove(scalar);
+        }
         self.on_device.extend(scalars & live);
     }
 
@@ -399,9 +418,9 @@ pub struct Homes {
     on_device: VarSet,
 }
 
-fn can_compute(expr: &Expr, known: &VarSet) -> bool {
+fn can_compute(expr: &Expr, is_known: &dyn Fn(VarId) -> bool) -> bool {
     !expr.any(&|node| match node {
-        Expr::Var(var, _) => !known.contains(var),
+        Expr::Var(var, _) => !is_known(*var),
         Expr::Load(_) | Expr::Address(_) => true,
         Expr::Math(function, ..) => !function.runs_on_host(),
         _ => false,

@@ -3,12 +3,15 @@
 use super::{Lowering, PRIVATE};
 use crate::analysis::effects::{VarSet, changed, exposed, mentioned};
 use crate::analysis::prune::prune;
+use crate::effort;
 use crate::gpu::{HostStmt, Kernel, KernelParam, Launch};
 use crate::ir::{Block, Expr, Stmt, Storage, Type, VarId, Visit, rename};
 use crate::normalize::{fold, localize};
 use crate::schedule::is_spilled;
 use std::collections::BTreeMap;
 
+/// About what it takes to print a kernel and its launches.
+const STEPS_PER_KERNEL: usize = 8_000;
 /// How much scratch memory the threads' large private arrays may take together, unless one thread needs more.
 const PRIVATE_BYTES: i128 = 64 << 20;
 
@@ -96,6 +99,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn launch(&mut self, mut draft: Draft) {
+        effort::spend(STEPS_PER_KERNEL);
         let mut body = std::mem::take(&mut draft.body);
         super::ranges::skip_denormal_handling(&mut body, self.options.strict_fp);
         self.own_counters(&mut body);
@@ -126,8 +130,7 @@ impl Lowering<'_> {
         };
         let arguments = params.iter().map(value).collect();
         let name = if self.title.is_empty() { draft.name.into() } else { format!("nest{}_{}", self.nest, draft.name) };
-        let same_name =
-            self.kernels.iter().filter(|kernel| kernel.name.trim_end_matches(char::is_numeric) == name).count();
+        let same_name = *self.namesakes.entry(name.clone()).and_modify(|count| *count += 1).or_default();
         self.kernels.push(Kernel {
             name: if same_name == 0 { name } else { format!("{name}{}", same_name + 1) },
             summary: format!("{}{}", self.title, draft.summary),

@@ -58,6 +58,7 @@ pub fn lower(function: Function, works: &[Work], conditions: Conditions, options
         sources: function.loops,
         options,
         kernels: Vec::new(),
+        namesakes: BTreeMap::new(),
         plan: Vec::new(),
         pending: Block::new(),
         on_host: function.params.iter().copied().collect(),
@@ -89,6 +90,8 @@ struct Lowering<'a> {
     sources: Vec<SourceLoop>,
     options: &'a Options,
     kernels: Vec<Kernel>,
+    /// For each name, how many kernels after the first have wanted it.
+    namesakes: BTreeMap<String, u32>,
     /// The block of the host plan that is being written.
     plan: Vec<HostStmt>,
     /// Statements for one device thread that have not been launched yet.

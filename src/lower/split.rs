@@ -8,7 +8,7 @@ use super::space::{Space, size_of};
 use super::team::Team;
 use super::{Lowering, PARTIALS, power_of_two_above};
 use crate::gpu::MAX_THREADS;
-use crate::ir::{Block, Expr, For, Stmt, Type, Unroll, VarId, Visit};
+use crate::ir::{Block, Expr, For, Stmt, Type, Unroll, VarId, remove};
 use crate::schedule::{Band, Work};
 use crate::strategy::layout::is_in_memory;
 
@@ -138,13 +138,9 @@ impl Lowering<'_> {
             match (work, storing) {
                 (Work::Serial(stmt), Some(team)) => block.extend(self.in_step(stmt, team)),
                 (Work::Serial(stmt), None) => {
-                    let mut stmt = stmt.clone();
-                    stmt.rewrite(&mut |inner| {
-                        if matches!(inner, Stmt::Store(cell, _) if is_in_memory(cell, &self.vars)) {
-                            *inner = Stmt::If(Expr::bool(false), Block::new(), Block::new());
-                        }
-                    });
-                    block.push(stmt);
+                    let mut repeated = vec![stmt.clone()];
+                    remove(&mut repeated, &|it| matches!(it, Stmt::Store(cell, _) if is_in_memory(cell, &self.vars)));
+                    block.extend(repeated);
                 }
                 _ => block.extend(
                     settled

@@ -56,7 +56,7 @@ impl Lowering<'_> {
                 true => this.split_rows(
                     &band,
                     &Expr::size(1),
-                    (resident_threads() * 3 / 4 / &rows).least(&length / 16).greatest(1),
+                    (resident_threads() / 2 / &rows).least(&length / 16).greatest(1),
                     false,
                 ),
                 false => this.whole_rows(&band, results, needed.least(MAX_THREADS), false),
@@ -69,7 +69,9 @@ impl Lowering<'_> {
             .map(|it| it.bytes())
             .max()
             .unwrap_or(4);
-        let per_lane = self.resident_vectors() * 16 / bytes;
+        // Choices cost more to combine across lanes than sums do.
+        let is_ordered = bands(&band.inner).iter().any(|inner| inner.is_ordered());
+        let per_lane = self.resident_vectors() * if is_ordered { 64 } else { 16 } / bytes;
         let natural = power_of_two_above(length.clone().div_ceil(per_lane)).least(BLOCK);
         let is_long =
             (&rows * BLOCK * 2).at_most(resident_threads()).and(length.clone().at_least(BLOCK * per_lane * 4));
@@ -257,6 +259,9 @@ impl Lowering<'_> {
         let summary = format!("{summary}{}.", if uses_vectors { ", in vectors" } else { "" });
         let mut draft =
             Draft::new(name, summary, body, blocks.clone(), if lanes.as_int().is_some() { BLOCK } else { MAX_THREADS });
+        // Teams of one thread each run long, so all must start at once.
+        let is_one_wave = lanes.as_int() == Some(1) && bands(&band.inner).iter().all(|inner| is_light(&inner.body));
+        draft.min_blocks = is_one_wave.then_some(4);
         draft.grid[1] = grid_rows;
         draft.block = [lanes.clone(), per_block.clone(), Expr::size(1)];
         draft.busy_threads = size_of(loops).least(&blocks * &per_block) * lanes;
@@ -318,7 +323,8 @@ impl Lowering<'_> {
         let index = if vectors.is_some() && self.is_on_host(&size_of(&band.loops)) { Type::I32 } else { Type::I64 };
         let unroll = match self.resident {
             Some(_) => self.resident_vectors(),
-            None => self.unroll_for(band, vectors.as_ref(), if vectors.is_some() { 64 } else { 32 }),
+            None if team.lanes.as_int() == Some(1) => self.unroll_for(band, None, 64, 16),
+            None => self.unroll_for(band, vectors.as_ref(), if vectors.is_some() { 64 } else { 32 }, 8),
         };
         // Teams of one thread take turns, so that adjacent threads read adjacent rows.
         let (group, groups, member, members) = match team.lanes.as_int() {

@@ -126,9 +126,19 @@ impl Lowering<'_> {
             return phases.concat();
         }
         let range = [Expr::i32(0), Expr::i32(walk.unroll), Expr::i32(1)];
-        let each_slot =
-            |phase| Stmt::counted(slot, range.clone(), Unroll::Full, Stmt::when(item.clone().below(count), phase));
-        phases.into_iter().filter(|phase| !phase.is_empty()).map(each_slot).collect()
+        let each_slot = |exists: Expr| {
+            let unrolled = |phase: &Block| {
+                Stmt::counted(slot, range.clone(), Unroll::Full, Stmt::when(exists.clone(), phase.clone()))
+            };
+            phases.iter().filter(|phase| !phase.is_empty()).map(unrolled).collect::<Block>()
+        };
+        let ragged = each_slot(item.below(count));
+        if walk.vectors.is_some() || walk.is_one_round {
+            return ragged;
+        }
+        // A test for each scalar would cost as much as its load.
+        let is_full = (first + &walk.crew.members * (walk.unroll - 1)).below(count);
+        vec![Stmt::If(is_full, each_slot(Expr::bool(true)), ragged)]
     }
 
     /// Moves the loads that come before any store to their array into element `at` of new register arrays.

@@ -4,16 +4,16 @@
 
 use super::extent_scalars;
 use crate::analysis::effects::{Liveness, VarSet, changed, escapes, mentioned};
-use crate::ir::{Block, Stmt, Storage, VarId, Variables, Visit, rename};
+use crate::ir::{Block, Stmt, Storage, VarId, Variables, Visit, remove, rename};
 use std::collections::BTreeMap;
 
 /// `outside` are the variables that belong to the block's surroundings. All others get a declaration.
 pub fn localize(block: &mut Block, vars: &mut Variables, outside: &VarSet) {
-    let mut fixed = outside | &extent_scalars(vars);
+    let mut fixed = outside | &extent_scalars(block, vars);
     let sized_at_run_time = |var: &VarId| {
         vars[*var].extents.iter().any(|it| it.reads(&|read| fixed.contains(&read) && !vars[read].is_parameter()))
     };
-    let arrays: VarSet = vars.ids().filter(sized_at_run_time).collect();
+    let arrays: VarSet = mentioned(block).into_iter().filter(sized_at_run_time).collect();
     fixed.extend(arrays);
     block.walk(&mut |stmt| {
         if let Stmt::For(counted) = stmt {
@@ -55,7 +55,7 @@ impl Localizer<'_> {
         if fresh.is_empty() {
             return;
         }
-        remove_declarations(block, &|var| fresh.contains_key(&var));
+        remove(block, &|stmt| matches!(stmt, Stmt::Declare(var) if fresh.contains_key(var)));
         rename(block, &|var| fresh.get(&var).copied().unwrap_or(var));
         let mut undeclared: VarSet = fresh.into_values().collect();
         self.fixed.extend(&undeclared);
@@ -65,9 +65,4 @@ impl Localizer<'_> {
             block.push(stmt);
         }
     }
-}
-
-fn remove_declarations(block: &mut Block, test: &impl Fn(VarId) -> bool) {
-    block.retain(|stmt| !matches!(stmt, Stmt::Declare(var) if test(*var)));
-    block.iter_mut().flat_map(Stmt::blocks_mut).for_each(|inner| remove_declarations(inner, test));
 }

@@ -18,10 +18,10 @@ pub use localize::localize;
 pub use propagate::propagate;
 pub use structure::structure;
 
-use crate::analysis::effects::{VarSet, read_by};
+use crate::analysis::effects::{VarSet, mentioned, read_by};
 use crate::analysis::facts::Facts;
 use crate::analysis::prune::prune;
-use crate::ir::{Block, Expr, Function, LoopId, Variables};
+use crate::ir::{Block, Expr, Function, LoopId, Stmt, Variables};
 
 /// A condition on the arguments that the rewritten loop relies on.
 #[derive(Clone)]
@@ -53,13 +53,13 @@ pub fn normalize(function: &mut Function) -> Vec<Assumption> {
     assumptions
 }
 
-/// The scalars that the extents of local arrays read. Accesses use them without naming them.
-pub fn extent_scalars(vars: &Variables) -> VarSet {
-    let extents = vars.ids().flat_map(|var| &vars[var].extents);
+/// The scalars that the extents of the statements' local arrays read. Accesses use them without naming them.
+fn extent_scalars(stmts: &[Stmt], vars: &Variables) -> VarSet {
+    let extents = mentioned(stmts).into_iter().flat_map(|var| &vars[var].extents);
     extents.flat_map(read_by).filter(|&var| !vars[var].is_parameter()).collect()
 }
 
 fn remove_dead_code(body: &mut Block, vars: &Variables) {
-    let pinned = extent_scalars(vars);
+    let pinned = extent_scalars(body, vars);
     prune(body, &VarSet::new(), &|var| vars[var].is_parameter() || pinned.contains(&var));
 }

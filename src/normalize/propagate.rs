@@ -5,17 +5,19 @@
 
 use super::count_loops::{Counted, recognize};
 use super::unwrap::{self, Unwrapper};
-use super::{Assumption, fold};
-use crate::analysis::effects::{changed, escapes};
+use super::{Assumption, extent_scalars, fold};
+use crate::analysis::effects::{VarSet, changed, escapes, mentioned};
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::{Poly, trips};
 use crate::analysis::survey::each_operand;
 use crate::analysis::update::Update;
+use crate::effort;
 use crate::ir::{BinaryOp, Block, Combiner, Expr, For, LoopId, Stmt, Type, VarId, Variables, Visit};
 use std::collections::BTreeMap;
 
 /// Larger definitions stay behind their variable.
 const MOST_NODES: usize = 48;
+const LONG_BLOCK: usize = 16;
 
 pub fn propagate(body: &mut Block, facts: &Facts, vars: &mut Variables) -> Vec<Assumption> {
     let mut known = Known { definitions: BTreeMap::new(), facts: facts.clone(), source: None };
@@ -39,6 +41,7 @@ struct Known {
 
 impl Known {
     fn forget(&mut self, stmts: &[Stmt]) {
+        effort::spend(32 * self.definitions.len());
         let changed = changed(stmts);
         self.definitions.retain(|var, value| !changed.contains(var) && !value.reads(&|read| changed.contains(&read)));
     }
@@ -81,15 +84,29 @@ impl Propagator<'_> {
     }
 
     fn block(&mut self, block: &mut Block, known: &mut Known) {
-        let mut waiting: Vec<_> = std::mem::take(block).into_iter().rev().collect();
-        while let Some(mut stmt) = waiting.pop() {
-            if let Some(counted) = self.counted(&stmt, known) {
-                waiting.extend(counted.into_iter().rev());
-                continue;
+        let last_uses = self.last_uses(block);
+        for (stmt, used_last) in std::mem::take(block).into_iter().zip(last_uses) {
+            let mut waiting = vec![stmt];
+            while let Some(mut stmt) = waiting.pop() {
+                if let Some(counted) = self.counted(&stmt, known) {
+                    waiting.extend(counted.into_iter().rev());
+                    continue;
+                }
+                self.stmt(&mut stmt, known);
+                block.push(stmt);
             }
-            self.stmt(&mut stmt, known);
-            block.push(stmt);
+            used_last.iter().for_each(|var| _ = known.definitions.remove(var));
         }
+    }
+
+    /// For each statement of a long block, what no later one uses. Forgetting that keeps the time linear.
+    fn last_uses(&self, block: &Block) -> Vec<VarSet> {
+        let (mut seen, mut last_uses) = (VarSet::new(), vec![VarSet::new(); block.len()]);
+        for (stmt, used_last) in block.iter().zip(&mut last_uses).rev().filter(|_| block.len() > LONG_BLOCK) {
+            let used = mentioned(stmt.stmts()).into_iter().chain(extent_scalars(stmt.stmts(), self.vars));
+            used_last.extend(used.filter(|&var| seen.insert(var)));
+        }
+        last_uses
     }
 
     fn stmt(&mut self, stmt: &mut Stmt, known: &mut Known) {

@@ -7,6 +7,7 @@ use super::inline::Definition;
 use super::names::Symbol;
 use crate::diagnostics::{Checked, Diagnostic};
 use crate::ir::{Expr, Function, Storage, VarId, verify};
+use crate::limits;
 use crate::syntax::ItemId;
 use crate::syntax::ast::{Identifier, Layer, Typed};
 
@@ -115,6 +116,7 @@ impl<'a> Checker<'a> {
     }
 
     fn parameter(&mut self, name: &Identifier, typed: &Typed, params: &mut Vec<VarId>) -> Checked<Symbol> {
+        self.within_limit(limits::PARAMETERS, params.len() + 1, typed.span)?;
         let ty = self.parameter_type(typed).inspect_err(|_| self.advise_on_order(name))?;
         let element = self.element_type(&ty, typed.span)?;
         let needs_device = |node: &Expr| match node {

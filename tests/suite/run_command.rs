@@ -103,6 +103,34 @@ fn negative_sizes_run_nothing() {
 }
 
 #[test]
+fn signed_overflow_never_leads_outside_an_array() {
+    for (body, values, cause) in [
+        ("if (k >= 0 && i + k < n) A[i + k] = 1;", "k=2147483647", "relies on i + k, which would overflow"),
+        ("for (int j = 0; j < k - 1; j++) A[i] ^= A[i] / 2 + B[j];", "k=-2147483648", "relies on k - 1"),
+        ("if (B[i] >= 0 && B[i] + k < n) A[i] = B[B[i] + k];", "k=2147483647", "line 1"),
+        ("{ int at = B[i] * k; if (at >= 0 && at + 1 < n) A[i] = B[at + 1]; }", "k=2147483647", "line 1"),
+    ] {
+        let text = format!("void f(int n, int k, const int B[n], int A[n]) {{ for (int i = 0; i < n; i++) {body} }}");
+        let folder = Folder::with("f.lp", text);
+        folder.loopc("run f.lp n=9 k=2 B=1..2 --device emulate --check").succeeds();
+        let run = folder.loopc(&format!("run f.lp n=9 {values} B=1..2 --device emulate"));
+        // The C++ compiler may also compute it exactly, and then skips the access.
+        if run.status != Some(0) || cause.contains("relies") {
+            run.fails(1, cause);
+        }
+    }
+}
+
+#[test]
+fn a_step_of_zero_is_refused() {
+    let text = "void f(int n, int step, int A[n]) { for (int i = 0; i < n; i += step) A[i] = 1; }";
+    for step in [0, -1] {
+        let run = Folder::with("f.lp", text).loopc(&format!("run f.lp n=5 step={step} --device emulate"));
+        run.fails(1, "the step must be positive");
+    }
+}
+
+#[test]
 fn a_pointer_gets_the_length_that_it_needs_or_is_given() {
     for device in DEVICES {
         let run = |values| Folder::with("f.lp", GATHER).loopc(&format!("run f.lp n=2 {values} --device {device}"));

@@ -1,7 +1,7 @@
 //! NVIDIA's compilers accept the generated code without a warning. They need no GPU.
 
 use crate::reference::{Program, program, programs};
-use crate::support::{Folder, Run, check_all, loopc, nvcc, toolkit};
+use crate::support::{Folder, Run, check_all, loopc, nvcc, root, toolkit};
 use loopc_runtime::internal::Nvrtc;
 use std::process::Command;
 use std::sync::LazyLock;
@@ -100,17 +100,23 @@ fn no_macro_of_the_headers_captures_a_name() {
     assert_eq!(check_with_nvcc("names", &cuda, "-arch=compute_75"), Ok(()));
 }
 
-/// Links two generated files with a caller. With an argument it needs a GPU.
-fn build_caller() -> Folder {
-    let folder = Folder::with("main.cpp", include_str!("caller.cpp"));
-    for name in ["fill4", "histogram", "dot"] {
-        folder.command(&format!("-o {name}.cu --header {name}.h")).arg(program(name).path).run().succeeds();
+/// Builds `main` from a C++ caller and these programs.
+fn link(caller: &str, programs: &[Program]) -> Folder {
+    let (folder, mut command) = (Folder::with("main.cpp", caller), nvcc());
+    for program in programs {
+        let name = program.name();
+        folder.command(&format!("-o {name}.cu --header {name}.h")).arg(&program.path).run().succeeds();
+        command.arg(format!("{name}.cu"));
     }
-    let mut command = nvcc();
     command.current_dir(folder.path()).arg("-L").arg(toolkit().join("lib"));
-    command.args(format!("{STRICT} -arch=sm_75 fill4.cu histogram.cu dot.cu main.cpp -o main").split(' '));
+    command.args(format!("{STRICT} -O2 -arch=sm_75 main.cpp -o main").split(' '));
     assert_eq!(is_silent("the caller", &mut command), Ok(()));
     folder
+}
+
+/// With an argument it needs a GPU.
+fn build_caller() -> Folder {
+    link(include_str!("callers/threads.cpp"), &["fill4", "histogram", "dot"].map(program))
 }
 
 #[test]
@@ -122,4 +128,11 @@ fn generated_files_link_together_and_refuse_without_a_device() {
 #[ignore = "needs a GPU"]
 fn launchers_run_from_cpp_threads_on_gpu() {
     Command::new(build_caller().join("main")).arg("gpu").run().succeeds();
+}
+
+#[test]
+#[ignore = "needs a GPU with 16 GB"]
+fn more_than_2_to_the_32_iterations_on_gpu() {
+    let folder = link(include_str!("callers/huge.cpp"), &[Program::open(root().join("tests/suite/callers/huge.lp"))]);
+    Command::new(folder.join("main")).run().succeeds();
 }

@@ -16,7 +16,8 @@ use std::collections::BTreeMap;
 /// How many constraints one query may derive.
 const BUDGET: u32 = 200_000;
 /// A constraint takes about as long as visiting this many nodes of the IR.
-const STEPS_PER_CONSTRAINT: usize = 16;
+const STEPS_PER_CONSTRAINT: usize = 32;
+const STEPS_PER_QUERY: usize = 256;
 
 pub type Unknown = usize;
 
@@ -135,21 +136,22 @@ fn search(
     Ok(false)
 }
 
-fn each_case(formula: &Formula, visit: &mut impl FnMut(System) -> bool) -> Result<bool, GaveUp> {
+fn each_case(formula: &Formula, budget: &mut Budget, visit: &mut impl FnMut(System) -> bool) -> Result<bool, GaveUp> {
     let (mut system, mut choices) = (System::default(), Vec::new());
     system.assume(formula, &mut choices);
-    search(system, choices, &mut Budget(BUDGET), visit)
+    search(system, choices, budget, visit)
 }
 
 /// Whether there certainly is no solution.
 pub fn is_impossible(formula: &Formula) -> bool {
-    matches!(each_case(formula, &mut |_| true), Ok(false))
+    effort::spend(STEPS_PER_QUERY);
+    matches!(each_case(formula, &mut Budget(BUDGET), &mut |_| true), Ok(false))
 }
 
 /// Values near 0 for the listed unknowns that some solution has.
 pub fn example(formula: &Formula, unknowns: &[Unknown]) -> Option<Vec<i128>> {
     let mut parts = vec![formula.clone()];
-    let mut values = Vec::new();
+    let (mut values, mut budget) = (Vec::new(), Budget(BUDGET));
     for &unknown in unknowns {
         let within = |low: i128, high: i128| {
             let at_most = Linear { terms: [(unknown, -1)].into(), constant: high };
@@ -158,8 +160,8 @@ pub fn example(formula: &Formula, unknowns: &[Unknown]) -> Option<Vec<i128>> {
                 Formula::NotNegative(at_most),
             ])
         };
-        let allows = |range: Formula| {
-            each_case(&Formula::All(parts.iter().cloned().chain([range]).collect()), &mut |_| true).ok()
+        let mut allows = |range: Formula| {
+            each_case(&Formula::All(parts.iter().cloned().chain([range]).collect()), &mut budget, &mut |_| true).ok()
         };
         let (sign, mut far) = [1, -1]
             .into_iter()

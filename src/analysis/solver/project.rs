@@ -11,7 +11,7 @@ const MOST_CASES: usize = 8;
 /// Returns `None` when the condition needs a divisibility test, or too much work.
 pub fn project(formula: &Formula, keep: &impl Fn(Unknown) -> bool) -> Option<Vec<System>> {
     let mut cases = Vec::new();
-    let too_many = each_case(formula, &mut |system| {
+    let too_many = each_case(formula, &mut Budget(BUDGET), &mut |system| {
         cases.push(system);
         cases.len() > MOST_CASES
     });

@@ -11,7 +11,7 @@ use super::flat::is_light;
 use super::kernel::Draft;
 use super::space::{Space, size_of};
 use super::walk::Staged;
-use super::{BLOCK, Lowering, PARTIALS, TICKETS, resident_threads, thread_index};
+use super::{BLOCK, Lowering, PARTIALS, TICKETS, grid_size, multiprocessors, resident_threads, thread_index};
 use crate::analysis::carried::{Scan, counting_part};
 use crate::analysis::effects::{changed, changed_outside, escapes};
 use crate::analysis::update::Update;
@@ -147,10 +147,12 @@ impl Lowering<'_> {
         each_tile.extend([self.scan_tile(&tile, results), vec![next.clone()]].concat());
         body.extend([next, Stmt::While { source: None, condition: tile.number.below(tile.count), body: each_tile }]);
 
-        let blocks = tiles.least(resident_threads() / BLOCK).least(self.grid_limit(Dim::X));
+        // Values of 64 bits need more registers than four blocks leave.
+        let per_multiprocessor = if tile.running.iter().any(|it| it.identity.ty().bytes() > 4) { 3 } else { 4 };
+        let blocks = tiles.least(multiprocessors() * per_multiprocessor).least(self.grid_limit(Dim::X));
         let summary =
             format!("{} on x, in tiles that count, look back and then write in order.", self.names(&band.loops));
-        self.launch(Draft { min_blocks: Some(4), ..Draft::new(name, summary, body, blocks, BLOCK) });
+        self.launch(Draft { min_blocks: Some(per_multiprocessor), ..Draft::new(name, summary, body, blocks, BLOCK) });
     }
 
     /// Keeps the value that a scalar comes in with.
@@ -191,7 +193,9 @@ impl Lowering<'_> {
             None => Staged { body: band.body.clone(), ..Staged::default() },
         };
         let decode = self.decode(&tile.space, number.clone());
+        let ahead = self.prefetches(tile, &loads);
         block.push(each_round(Stmt::when(exists.clone(), [decode.clone(), loads].concat())));
+        block.extend(ahead);
 
         let only_counts = matches!(&running[..], [only] if only.ty.is_integer() && only.ty.bytes() >= 4 && acts_only_when_counting(&body, only.scan.var));
         let mut count: Block = running.iter().map(|it| Stmt::Assign(it.scan.var, it.identity.clone())).collect();
@@ -227,6 +231,26 @@ impl Lowering<'_> {
         block.extend(Stmt::when(is_last, finals.collect()));
         block.extend(self.leave_results(results, Expr::i32(1), &Expr::i32(BLOCK), tile.number.clone()));
         block
+    }
+
+    /// Asks for what a later tile loads. Blocks wait for one another at the same time, and this keeps the memory busy.
+    fn prefetches(&mut self, tile: &Tile, loads: &Block) -> Block {
+        let prefetch = |load: &Stmt| match load {
+            Stmt::Store(_, Expr::Load(element)) if element.site.checked == 0 => {
+                Some(Stmt::effect(Intrinsic::Prefetch, [Expr::Address(element.clone())]))
+            }
+            _ => None,
+        };
+        let (mut block, prefetches) = (Block::new(), loads.iter().filter_map(prefetch).collect::<Block>());
+        if prefetches.is_empty() {
+            return block;
+        }
+        // Farther ahead, a line would leave the cache before it is used.
+        let later = &tile.number + (grid_size(Dim::X) / 3).cast(Type::I64);
+        let number = (later * BLOCK + thread_index(Dim::X).cast(Type::I64)) * tile.rounds.clone().cast(Type::I64);
+        let number = self.define(&mut block, "ahead", number);
+        let decode = self.decode(&tile.space, number.clone());
+        [block, Stmt::when(number.below(&tile.space.total), [decode, prefetches].concat())].concat()
     }
 
     /// Turns the threads' totals into the warp's, and finds what comes before the warp.

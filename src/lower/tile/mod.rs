@@ -13,8 +13,7 @@ use super::{Lowering, barrier, multiprocessors, thread_index};
 use crate::analysis::effects::{changed, changed_outside, mentioned};
 use crate::analysis::poly::Poly;
 use crate::gpu::MAX_SHARED_BYTES;
-use crate::ir::{Access, Block, Dim, Expr, For, Stmt, Storage, Type, Unroll, VarId, Visit, relocate};
-
+use crate::ir::{Access, Block, Dim, Expr, For, Stmt, Storage, Type, Unroll, VarId, relocate, remove};
 use crate::schedule::{Band, Work};
 use crate::strategy::layout::{Traffic, sure_traffic, traffic};
 use crate::strategy::reuse::Product;
@@ -317,11 +316,7 @@ impl Lowering<'_> {
         self.unrolled("row", rows.per_thread, |this, row| {
             let inside = this.unrolled("column", columns.per_thread, |this, column| {
                 let mut body = stmts.clone();
-                body.rewrite(&mut |stmt| {
-                    if matches!(stmt, Stmt::Declare(var) if tile.kept.contains_key(var)) {
-                        *stmt = Stmt::If(Expr::bool(false), Block::new(), Block::new());
-                    }
-                });
+                remove(&mut body, &|stmt| matches!(stmt, Stmt::Declare(var) if tile.kept.contains_key(var)));
                 relocate(&mut body, &|node| {
                     let Some(&home) = node.variable().and_then(|var| tile.kept.get(&var)) else {
                         return operand(this, node, [&row, &column]);

@@ -79,6 +79,13 @@ fn dimensions() {
 }
 
 #[test]
+fn parameters() {
+    assert_bounds(limits::PARAMETERS, |count| {
+        format!("void f({}int n) {{}}", numbered(count, |at| format!("int p{at}, ")))
+    });
+}
+
+#[test]
 fn helpers() {
     let chain = |length: usize, calls: &str| {
         let helper =

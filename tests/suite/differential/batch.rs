@@ -45,8 +45,8 @@ pub struct Outcome {
     pub agreeing_cases: usize,
     /// The cases that have undefined behaviour, or that round.
     pub invalid_cases: usize,
-    /// The cases that the launcher refused because a guard is false.
-    pub guarded_cases: usize,
+    /// What the launcher said of each case that it refused because a guard is false.
+    pub false_guards: Vec<String>,
     /// The kinds of kernel that the agreeing cases launched.
     pub kernels: BTreeSet<String>,
     pub failure: Option<Failure>,
@@ -60,7 +60,7 @@ impl Outcome {
     fn note(&mut self, word: &str, details: &str, compiled: &Result<String, Finished>) {
         let failure = match (word, compiled) {
             ("invalid", _) => return self.invalid_cases += 1,
-            ("guarded", _) => return self.guarded_cases += 1,
+            ("guarded", _) => return self.false_guards.push(details.into()),
             ("agrees", _) => {
                 self.agreeing_cases += 1;
                 return self.kernels.extend(details.split_whitespace().map(kernel_kind));

@@ -140,8 +140,10 @@ fn summarize(outcomes: &[Outcome]) -> usize {
     println!("{all} programs: {agree} agree with gcc, {failing} fail, {idle} have no case that runs");
     println!("{in_parallel} of those that agree ran a loop in parallel");
     let [agree, invalid, guarded] =
-        [cases(|it| it.agreeing_cases), cases(|it| it.invalid_cases), cases(|it| it.guarded_cases)];
+        [cases(|it| it.agreeing_cases), cases(|it| it.invalid_cases), cases(|it| it.false_guards.len())];
     println!("cases: {agree} agree, {invalid} are undefined or round, {guarded} are refused by a guard");
+    let guards = outcomes.iter().filter_map(|it| it.false_guards.first());
+    guards.take(40).for_each(|guard| println!("  {guard}"));
     let mut kernels = BTreeMap::<_, usize>::new();
     agreeing.iter().flat_map(|it| &it.kernels).for_each(|kernel| *kernels.entry(kernel).or_default() += 1);
     println!("programs that launched each kind of kernel: {kernels:?}");

@@ -107,6 +107,9 @@ template <typename T> T __shfl_up_sync(unsigned mask, T value, unsigned distance
     return lp_emulate::shuffle(mask, value, (unsigned)(lane % width) < distance ? lane : lane - (int)distance);
 }
 
+// All memory is alike here, so the answer varies, to try the code for both kinds.
+inline bool __isShared(const void *address) { return (unsigned long long)address & 8; }
+
 // Atomics, with the overloads that CUDA has and no others. Fibers are never preempted.
 
 #define LP_EMULATE_ATOMIC(name, T, result)           \

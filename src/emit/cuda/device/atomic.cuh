@@ -28,19 +28,26 @@ __device__ inline void atomic_with(Add, float *cell, float value) {
         atomicAdd(cell, value);
 }
 __device__ inline void atomic_with(Add, double *cell, double value) { atomicAdd(cell, value); }
+// Shared memory adds only 32 bits at a time without a loop, so the carry follows on its own.
+__device__ inline void add_wide(unsigned long long *cell, unsigned long long value) {
+    if (!__isShared(cell)) return (void)atomicAdd(cell, value);
+    unsigned *const halves = (unsigned *)cell;
+    const unsigned low = (unsigned)value, high = (unsigned)(value >> 32) + (atomicAdd(halves, low) > ~low);
+    if (high) atomicAdd(halves + 1, high);
+}
 #define LP_ATOMIC(Op, T, Native, function) \
     __device__ inline void atomic_with(Op, T *cell, T value) { function((Native *)cell, (Native)value); }
-#define LP_ATOMICS(T, Unsigned)               \
-    LP_ATOMIC(Add, T, Unsigned, atomicAdd)    \
+#define LP_ATOMICS(T, Unsigned, add)          \
+    LP_ATOMIC(Add, T, Unsigned, add)          \
     LP_ATOMIC(Min, T, T, atomicMin)           \
     LP_ATOMIC(Max, T, T, atomicMax)           \
     LP_ATOMIC(BitAnd, T, Unsigned, atomicAnd) \
     LP_ATOMIC(BitOr, T, Unsigned, atomicOr)   \
     LP_ATOMIC(BitXor, T, Unsigned, atomicXor)
-LP_ATOMICS(int, unsigned)
-LP_ATOMICS(unsigned, unsigned)
-LP_ATOMICS(long long, unsigned long long)
-LP_ATOMICS(unsigned long long, unsigned long long)
+LP_ATOMICS(int, unsigned, atomicAdd)
+LP_ATOMICS(unsigned, unsigned, atomicAdd)
+LP_ATOMICS(long long, unsigned long long, add_wide)
+LP_ATOMICS(unsigned long long, unsigned long long, add_wide)
 #undef LP_ATOMICS
 #undef LP_ATOMIC
 

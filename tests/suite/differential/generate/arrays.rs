@@ -79,7 +79,7 @@ impl Array {
             };
             extents = vec![strides.iter().zip(&extents[1..]).fold(grouped(&extents[0]), row)];
         }
-        extents.extend(self.last_extent.clone());
+        extents.extend(self.last_extent.iter().flat_map(|last| last.split("][")).map(String::from));
         if self.is_open {
             extents[0] = format!("OPEN({})", extents[0]);
         }

@@ -78,7 +78,13 @@ impl Generator {
                 let forms = "for (int $0 = 0; $0 < $1; $0 += $2)  |  for (int $0 = (int)$1 - 1; $0 >= 0; $0 -= $2)";
                 self.spell(forms, &[name, size, &step])
             }
-            1 => format!("for (int {name} = 0; {name} < {}; {name}++)", self.input("int", Contents::UpTo(size))),
+            1 | 9 => {
+let ty = self.pick(&["int", "int", "unsigned", "size_t", "long"]);
+let limit = self.input(ty, Contents::UpTo(size));
+self.spell("for (int $0 = 0; $0 < $1; $0++)  |  for (unsigned $0 = 0; $0 < $1; $0 += 2)  |  \
+                     for (size_t $0 = $1 / 2; $0 < $1; $0++)  |  for (unsigned $0 = 1; $0 + 1 <= $1; $0++)  |  \
+                     for (int $0 = (int)$1 - 1; $0 >= 0; $0--)", &[name, &limit])
+}
             2 => {
                 let (tile, width) = (self.name("tile"), self.pick(&["4", "5", "32"]));
                 self.open(format!("for (int {tile} = 0; {tile} < {size}; {tile} += {width})"));

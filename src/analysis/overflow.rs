@@ -1,0 +1,111 @@
+//! Which loop bounds and conditions the machine computes as the proofs read them.
+//!
+//! Signed overflow is undefined in C, so any result may follow from it, but never an access outside an array.
+
+use super::bounds::Assurance;
+use super::facts::Facts;
+use super::poly::Poly;
+use super::survey::{each_operand, each_stmt};
+use crate::ir::{BinaryOp, Expr, Stmt, Type, UnaryOp};
+use std::collections::BTreeMap;
+
+/// The largest magnitude that a launcher vouches for. Its own integers need room above it.
+const LAUNCHER_REACH: i128 = 1 << 62;
+
+/// A condition on the arguments under which a calculation does not overflow.
+#[derive(Clone, PartialEq)]
+pub struct Fit {
+    pub calculation: Expr,
+    pub condition: Expr,
+}
+
+#[derive(Default)]
+pub struct Overflows {
+    /// What is known at each place where a signed calculation is made.
+    places: BTreeMap<Expr, Vec<Facts>>,
+    /// What keeps a calculation within its type, or `None` if the launcher cannot tell.
+    fits: BTreeMap<Expr, Option<Vec<Fit>>>,
+}
+
+fn is_calculation(expr: &Expr) -> bool {
+    matches!(expr, Expr::Unary(UnaryOp::Neg, _) | Expr::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..))
+        && expr.ty().is_signed_integer()
+}
+
+/// The whole calculations, outside subscripts. An overflow of a part cancels out if the whole fits.
+fn calculations<'a>(expr: &'a Expr, is_part: bool, found: &mut Vec<&'a Expr>) {
+    let calculates = is_calculation(expr);
+    found.extend((calculates && !is_part).then_some(expr));
+    if !matches!(expr, Expr::Load(_)) {
+        expr.operands().for_each(|operand| calculations(operand, calculates, found));
+    }
+}
+
+impl Overflows {
+    pub fn of(body: &mut [Stmt], facts: &Facts) -> Self {
+        let mut overflows = Self::default();
+        each_stmt(body, facts, &mut |stmt, facts| stmt.exprs_mut().for_each(|it| overflows.note(it, false, facts)));
+        overflows
+    }
+
+    fn note(&mut self, expr: &mut Expr, is_part: bool, facts: &Facts) {
+        let calculates = is_calculation(expr);
+        if calculates && !is_part {
+            self.places.entry(expr.clone()).or_default().push(facts.clone());
+        }
+        each_operand(expr, facts, &mut |operand, facts| self.note(operand, calculates, facts));
+    }
+
+    /// The facts that hold whatever the arguments are. Then those that hold under some conditions, with these.
+    pub fn trusted(&mut self, facts: &Facts) -> (Facts, Facts, Vec<Fit>) {
+        let of_loops: Vec<_> = facts.loops.iter().map(|it| self.needs(&[&it.start, &it.limit, &it.step])).collect();
+        let of_conditions: Vec<_> = facts.conditions.iter().map(|condition| self.needs(&[condition])).collect();
+        let keeping = |is_kept: fn(&Option<Vec<Fit>>) -> bool| {
+            let (mut kept, mut needs) = (facts.clone(), of_loops.iter().chain(&of_conditions));
+            kept.is_exact &= needs.clone().all(is_kept);
+            kept.loops.retain(|_| needs.next().is_some_and(is_kept));
+            kept.conditions.retain(|_| needs.next().is_some_and(is_kept));
+            kept
+        };
+        let (always, usually) = (keeping(|needs| needs.as_ref().is_some_and(Vec::is_empty)), keeping(Option::is_some));
+        (always, usually, of_loops.into_iter().chain(of_conditions).flatten().flatten().collect())
+    }
+
+    fn needs(&mut self, exprs: &[&Expr]) -> Option<Vec<Fit>> {
+        let (mut found, mut needs) = (Vec::new(), Vec::new());
+        exprs.iter().for_each(|expr| calculations(expr, false, &mut found));
+        for calculation in found {
+            let places = self.places.get(calculation)?;
+            needs.extend(self.fits.entry(calculation.clone()).or_insert_with(|| fits(calculation, places)).clone()?);
+        }
+        Some(needs)
+    }
+}
+
+fn fits(calculation: &Expr, places: &[Facts]) -> Option<Vec<Fit>> {
+    let (value, (low, high)) = (Poly::of(calculation), calculation.ty().range());
+    let is_plain = value.degree() == 1 && value.atoms().all(|atom| matches!(atom, Expr::Var(..)));
+    let mut fits = Vec::new();
+    for facts in places {
+        for (sign, reach) in [(1, -low), (-1, high)] {
+            if facts.types_imply(&(value.clone() * sign + reach)) {
+                continue;
+            }
+            let margin = value.clone() * sign + reach.min(LAUNCHER_REACH);
+            // A linear condition refuses needlessly only near the end of the type's range.
+            let condition = if is_plain && facts.is_given(calculation) {
+                margin.not_negative(Type::Size)
+            } else {
+                match facts.assure(&margin) {
+                    Assurance::Proved => continue,
+                    Assurance::Exactly(condition) => condition,
+                    Assurance::AtLeast(condition) if value.degree() == 1 => condition,
+                    _ => return None,
+                }
+            };
+            let fit = Fit { calculation: calculation.clone(), condition };
+            fits.extend((!fits.contains(&fit)).then_some(fit));
+        }
+    }
+    Some(fits)
+}
