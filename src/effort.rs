@@ -19,6 +19,10 @@ pub fn spend(steps: usize) {
     }
 }
 
+pub fn left() -> usize {
+    STEPS_LEFT.get()
+}
+
 /// The result of `work`, unless it takes more steps. What it changed until then is unfinished.
 pub fn within<T>(steps: usize, work: impl FnOnce() -> T) -> Option<T> {
     STEPS_LEFT.set(steps);

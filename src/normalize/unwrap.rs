@@ -89,17 +89,37 @@ impl Unwrapper<'_> {
     }
 
     pub fn subscript(&mut self, subscript: &mut Expr) {
-        match subscript.ty() {
+        if let Some(exact) = self.without_conversions(subscript) {
+            *subscript = exact;
+        }
+    }
+
+    /// A term of a subscript as an `I64`, if that frees it of some unsigned arithmetic or conversion.
+    fn without_conversions(&mut self, term: &Expr) -> Option<Expr> {
+        match term {
             // Any other value than the congruent one is out of range either way.
-            Type::U64 => *subscript = congruent(subscript, self.facts),
-            Type::U32 => {
-                let signed = congruent(subscript, self.facts);
-                if self.secure_fit(&Poly::of(&signed), Type::U32, false) {
-                    *subscript = signed;
+            _ if term.ty() == Type::U64 => Some(congruent(term, self.facts)),
+            _ if term.ty() == Type::U32 => self.if_it_fits(congruent(term, self.facts), Type::U32),
+            Expr::Binary(op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul), a, b) => {
+                match [a, b].map(|side| self.without_conversions(side)) {
+                    [None, None] => None,
+                    [left, right] => Some(Expr::binary(
+                        *op,
+                        left.unwrap_or_else(|| a.widened()),
+                        right.unwrap_or_else(|| b.widened()),
+                    )),
                 }
             }
-            _ => {}
+            Expr::Cast(Type::I64, inner) if inner.ty().is_integer() => self.without_conversions(inner),
+            Expr::Cast(Type::I32, inner) if inner.ty().is_integer() && inner.ty().bytes() >= 4 && !inner.has_load() => {
+                self.if_it_fits(congruent(inner, self.facts), Type::I32)
+            }
+            _ => None,
         }
+    }
+
+    fn if_it_fits(&mut self, signed: Expr, ty: Type) -> Option<Expr> {
+        self.secure_fit(&Poly::of(&signed), ty, false).then_some(signed)
     }
 }
 

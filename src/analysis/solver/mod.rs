@@ -13,8 +13,8 @@ pub use project::project;
 use crate::effort;
 use std::collections::BTreeMap;
 
-/// How many constraints one query may derive.
-const BUDGET: u32 = 200_000;
+/// How many constraints one query may derive, at the end of a long analysis and at its start.
+const BUDGETS: [usize; 2] = [1_000, 20_000];
 /// A constraint takes about as long as visiting this many nodes of the IR.
 const STEPS_PER_CONSTRAINT: usize = 32;
 const STEPS_PER_QUERY: usize = 256;
@@ -105,12 +105,18 @@ impl System {
     }
 }
 
-struct Budget(u32);
+struct Budget(usize);
 
 impl Budget {
+    /// A small share of the steps that are left, so that hard queries cost a program its verdicts and not its build.
+    fn for_query() -> Self {
+        effort::spend(STEPS_PER_QUERY);
+        Self((effort::left() / 200 / STEPS_PER_CONSTRAINT).clamp(BUDGETS[0], BUDGETS[1]))
+    }
+
     fn spend(&mut self, amount: usize) -> Result<(), GaveUp> {
         effort::spend(amount * STEPS_PER_CONSTRAINT);
-        self.0 = self.0.checked_sub(amount.try_into().map_err(|_| GaveUp)?).ok_or(GaveUp)?;
+        self.0 = self.0.checked_sub(amount).ok_or(GaveUp)?;
         Ok(())
     }
 }
@@ -144,14 +150,13 @@ fn each_case(formula: &Formula, budget: &mut Budget, visit: &mut impl FnMut(Syst
 
 /// Whether there certainly is no solution.
 pub fn is_impossible(formula: &Formula) -> bool {
-    effort::spend(STEPS_PER_QUERY);
-    matches!(each_case(formula, &mut Budget(BUDGET), &mut |_| true), Ok(false))
+    matches!(each_case(formula, &mut Budget::for_query(), &mut |_| true), Ok(false))
 }
 
 /// Values near 0 for the listed unknowns that some solution has.
 pub fn example(formula: &Formula, unknowns: &[Unknown]) -> Option<Vec<i128>> {
     let mut parts = vec![formula.clone()];
-    let (mut values, mut budget) = (Vec::new(), Budget(BUDGET));
+    let (mut values, mut budget) = (Vec::new(), Budget(10 * Budget::for_query().0));
     for &unknown in unknowns {
         let within = |low: i128, high: i128| {
             let at_most = Linear { terms: [(unknown, -1)].into(), constant: high };

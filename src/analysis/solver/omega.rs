@@ -38,6 +38,10 @@ fn solvable_near_a_bound(system: &System, unknown: Unknown, upper: i128, budget:
         let lower = bound.coefficient(unknown);
         let farthest = (upper.checked_mul(lower).ok_or(GaveUp)? - upper - lower).div_euclid(upper);
         for distance in 0..=farthest {
+            // Wrapping arithmetic has billions of these. Trying more could only find a solution, never rule one out.
+            if distance == 16 && farthest > budget.0 as i128 {
+                return Err(GaveUp);
+            }
             let mut pinned = system.clone();
             pinned.zero.push(bound.clone().offset(-distance));
             if solvable(pinned, budget)? {

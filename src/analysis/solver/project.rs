@@ -1,7 +1,7 @@
 //! Turns "there are iterations such that…" into a condition on the other unknowns.
 
 use super::omega::{Shadow, reduced_equation};
-use super::{BUDGET, Budget, Formula, GaveUp, System, Unknown, each_case};
+use super::{Budget, Formula, GaveUp, System, Unknown, each_case};
 
 /// A condition with more alternatives than this is not worth printing.
 const MOST_CASES: usize = 8;
@@ -11,14 +11,14 @@ const MOST_CASES: usize = 8;
 /// Returns `None` when the condition needs a divisibility test, or too much work.
 pub fn project(formula: &Formula, keep: &impl Fn(Unknown) -> bool) -> Option<Vec<System>> {
     let mut cases = Vec::new();
-    let too_many = each_case(formula, &mut Budget(BUDGET), &mut |system| {
+    let too_many = each_case(formula, &mut Budget::for_query(), &mut |system| {
         cases.push(system);
         cases.len() > MOST_CASES
     });
     if too_many.ok()? {
         return None;
     }
-    cases.into_iter().map(|system| eliminate(system, keep, &mut Budget(BUDGET)).ok()).collect()
+    cases.into_iter().map(|system| eliminate(system, keep, &mut Budget::for_query()).ok()).collect()
 }
 
 fn eliminate(mut system: System, keep: &impl Fn(Unknown) -> bool, budget: &mut Budget) -> Result<System, GaveUp> {
