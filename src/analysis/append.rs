@@ -8,7 +8,7 @@ use super::facts::Facts;
 use super::poly::Poly;
 use super::survey::{each_stmt, survey};
 use super::update::Update;
-use crate::ir::{Combiner, Expr, For, Stmt, VarId, Visit};
+use crate::ir::{Combiner, Expr, For, Stmt, Type, VarId, Visit};
 
 /// An access, with the counter's least movement before and after it in the iteration.
 struct Claim {
@@ -25,8 +25,11 @@ pub fn places_output(counted: &For, outside: &Facts, counter: &Expr, array: VarI
     Collector { counter, array, claims: &mut claims }.block(&counted.body, &inside, &Poly::default(), &Poly::default());
     let varying = changed(&counted.body);
     let varies = |var| var == counted.counter || varying.contains(&var);
+    // Subscripts are signed.
+    let position = if counter.ty() == Type::U64 { counter.widened() } else { counter.clone() };
     let owns_dimension = |dimension: usize| {
-        let parts: Option<Vec<_>> = claims.iter().map(|claim| claim.subscripts[dimension].linear_in(counter)).collect();
+        let parts: Option<Vec<_>> =
+            claims.iter().map(|claim| claim.subscripts[dimension].linear_in(&position)).collect();
         let Some(parts @ [(scale, first), ..]) = parts.as_deref() else { return false };
         let fixed = first.filtered(|factors, _| !factors.iter().any(|atom| atom.reads(&varies)));
         let bases = [
@@ -57,7 +60,11 @@ fn movement(stmt: &Stmt, counter: &Expr) -> Option<Poly> {
         .operand
         .as_int()
         .map(|value| if counter.ty().bytes() == 4 { (value as i32).into() } else { (value as i64).into() });
-    Some(constant.map_or_else(|| Poly::of(&update.operand), Poly::constant))
+    let amount = match &update.operand {
+        Expr::Cast(Type::U64, signed) if signed.ty().is_signed_integer() => signed,
+        amount => amount,
+    };
+    Some(constant.map_or_else(|| Poly::of(amount), Poly::constant))
 }
 
 fn direction(body: &[Stmt], facts: &Facts, counter: &Expr) -> Option<i128> {

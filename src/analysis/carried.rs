@@ -6,7 +6,7 @@
 use super::effects::{VarSet, changed, changed_outside, declared, exposed, may_fault, read};
 use super::prune::slice;
 use super::update::{Contest, Update};
-use crate::ir::{BinaryOp, Block, Combiner, Expr, For, Stmt, VarId, Variables, Visit, remove};
+use crate::ir::{BinaryOp, Block, Combiner, Expr, For, Stmt, Type, VarId, Variables, Visit, remove};
 
 /// A result that partial results combine into.
 #[derive(Clone, Debug, PartialEq)]
@@ -63,9 +63,14 @@ impl Fold {
 }
 
 impl Scan {
-    /// The value at which the counter stops.
-    pub fn capacity(&self) -> Option<Expr> {
-        capacity_in(self.capacity_test.as_ref()?, self.var)
+    /// The value at which a counter with this start stops, as an `I64`.
+    pub fn capacity(&self, start: &Expr) -> Option<Expr> {
+        let test = self.capacity_test.as_ref()?;
+        let (limit, is_inclusive) = limit_in(test, self.var)?;
+        // A limit such as `SIZE_MAX` is never reached, and must not overflow.
+        let distance = (limit.clone().cast(Type::U64) - start.clone().cast(Type::U64)).least(1i128 << 62);
+        let room = distance.cast(Type::I64) + i32::from(is_inclusive);
+        Some(start.clone().cast(Type::I64) + test.with_value(self.var, start).select(room, Expr::int(Type::I64, 0)))
     }
 }
 
@@ -211,16 +216,17 @@ fn capacity_test(body: &Block, var: VarId) -> Option<Expr> {
             && then.any(&increments)
             && !then.any(&|inner| inner.is_loop() && inner.any(&increments))
         {
-            found = found.or(condition.conjuncts().into_iter().find(|part| capacity_in(part, var).is_some()));
+            found = found.or(condition.conjuncts().into_iter().find(|part| limit_in(part, var).is_some()));
         }
     });
     found.filter(|_| updates == 1).cloned()
 }
 
-fn capacity_in(test: &Expr, var: VarId) -> Option<Expr> {
+/// What the counter must stay below, and whether it may equal that.
+fn limit_in(test: &Expr, var: VarId) -> Option<(&Expr, bool)> {
     let Expr::Binary(op, a, b) = test else { return None };
     let (op, counter, limit) = if b.mentions(var) { (op.mirrored(), b, a) } else { (*op, a, b) };
     let is_counter = matches!(counter.uncast(), Expr::Var(read, ty) if *read == var && ty.bytes() >= 4);
     let matches = is_counter && limit.ty().is_integer() && !limit.mentions(var) && !may_fault(limit);
-    (matches && matches!(op, BinaryOp::Lt | BinaryOp::Le)).then(|| limit.widened() + i32::from(op == BinaryOp::Le))
+    (matches && matches!(op, BinaryOp::Lt | BinaryOp::Le)).then_some((limit, op == BinaryOp::Le))
 }

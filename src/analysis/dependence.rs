@@ -9,7 +9,7 @@ use super::facts::Facts;
 use super::poly::Poly;
 use super::solver::{self, Formula};
 use super::survey::Occurrence;
-use crate::ir::{Expr, For, Type, VarId};
+use crate::ir::{BinaryOp, Expr, For, Type, VarId};
 
 /// Marks the second access's copy of a variable.
 const SECOND: u32 = 1 << 31;
@@ -179,7 +179,12 @@ impl Pair<'_> {
     }
 
     /// Conditions on the arguments under which the equations have no solution.
-    fn separate(&mut self, equations: Vec<Poly>) -> Option<Vec<Expr>> {
+    fn separate(&mut self, mut equations: Vec<Poly>) -> Option<Vec<Expr>> {
+        for equation in &mut equations {
+            if let Some(gap) = self.gap_between_dividends(equation) {
+                *equation = gap;
+            }
+        }
         if self.facts.rules_out(|encoder| self.meeting(encoder, &equations)) {
             return Some(Vec::new());
         }
@@ -205,6 +210,19 @@ impl Pair<'_> {
             0 | 1 => alternatives.pop(),
             _ => Some(vec![Expr::any_of(alternatives.into_iter().map(Expr::all))]),
         }
+    }
+
+    /// `a - b` for `a % n - b % n`, when they are less than `n` apart, as in a rotation.
+    fn gap_between_dividends(&self, equation: &Poly) -> Option<Poly> {
+        let [(first, factor), (second, opposite)] = equation.terms().collect::<Vec<_>>()[..] else { return None };
+        let ([Expr::Binary(BinaryOp::Rem, a, modulus)], [Expr::Binary(BinaryOp::Rem, b, same)]) =
+            (&first[..], &second[..])
+        else {
+            return None;
+        };
+        let gap = Poly::of(a) - Poly::of(b);
+        let is_short = |sign: i128| self.facts.implies(&(Poly::of(modulus) - 1 - gap.clone() * sign));
+        (factor == -opposite && modulus == same && is_short(1) && is_short(-1)).then_some(gap)
     }
 
     /// The symbolic coefficients to split by: the one that divides all others, or else each of them.

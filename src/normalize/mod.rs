@@ -3,7 +3,9 @@
 //! Afterwards loops are counted where they can be, subscripts and bounds are written in terms of counters and
 //! arguments, and a variable is declared in the innermost block that no value of it enters or leaves.
 
+mod capacities;
 mod count_loops;
+mod flags;
 mod fold;
 mod induction;
 mod localize;
@@ -11,6 +13,7 @@ mod privatize;
 mod propagate;
 mod restyle;
 mod structure;
+mod unflatten;
 mod unwrap;
 
 pub use fold::fold;
@@ -39,12 +42,17 @@ pub fn normalize(function: &mut Function) -> Vec<Assumption> {
     let facts = entry_facts(function);
     let Function { body, vars, .. } = function;
     structure(body);
-    let assumptions = propagate(body, &facts, vars);
+    let mut assumptions = propagate(body, &facts, vars);
     remove_dead_code(body, vars);
     restyle::restyle(body);
     localize(body, vars, &VarSet::new());
-    if induction::close_inductions(body, vars) {
-        propagate(body, &facts, vars);
+    let is_reshaped = flags::jump_at_flags(body, &facts, vars)
+        | capacities::go_on_when_full(body, &facts, vars, &mut assumptions)
+        | unflatten::unflatten(body, &facts, vars, &mut assumptions)
+        | induction::close_inductions(body, vars);
+    if is_reshaped {
+        assumptions.extend(propagate(body, &facts, vars));
+        structure(body);
     }
     privatize::privatize_arrays(body, &facts, vars);
     remove_dead_code(body, vars);

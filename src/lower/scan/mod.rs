@@ -294,8 +294,8 @@ impl Lowering<'_> {
 /// The variable's value where the contributions so far, with its start, combine to `combined`.
 fn value_at(running: &Running, combined: Expr) -> Expr {
     let start = running.start.clone();
-    match running.scan.capacity() {
-        Some(capacity) => combined.least(capacity.greatest(start.clone().cast(Type::I64))).cast(start.ty()),
+    match running.scan.capacity(&start) {
+        Some(capacity) => combined.least(capacity).cast(start.ty()),
         None if running.scan.keeps_nan => start.clone().differs(&start).select(start, combined),
         None => combined,
     }

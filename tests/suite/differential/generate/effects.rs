@@ -27,6 +27,7 @@ impl Generator {
             9..11 => Effect::new(&[], Self::shared_cell),
             11..13 => self.histogram(),
             13..16 => self.append(sizes),
+            16..18 if self.chance(35) => self.flagged_search(sizes.len()),
             16..18 => self.early_exit(),
             18 => self.local_array(),
             19 => Effect::new(&[], Self::control),
@@ -184,18 +185,25 @@ impl Generator {
         if is_cell {
             self.line(format!("{count} = {start};"));
         }
+        if has_capacity && self.chance(25) {
+            self.loop_tests = sizes.iter().map(|_| self.chance(80).then(|| format!("{count} < capacity"))).collect();
+        }
         let results = if is_cell { Vec::new() } else { vec![(count.clone(), count_type)] };
         let inside = move |this: &mut Self| {
             let condition = if this.chance(25) { this.rare_condition() } else { this.condition() };
             let (value, other) = (this.value(ty, 1), this.value(ty, 0));
-            let forms = match (has_capacity, this.bends()) {
+            let forms = match (has_capacity, this.bends() || (has_capacity && this.chance(40))) {
                 (true, false) => {
                     "if ($3 && $1 < capacity) $0[$1++] = $2;  |  if ($1 < capacity && $3) $0[$1++] = $2;  |  \
                      if $3 { if ($1 < capacity) $0[$1] = $2; $1++; }  |  if $3 { if ($1 <= capacity) { $0[$1] = $2; $1 += 1; } }  |  \
                      if ($3 && capacity > $1) $0[++$1] = $2;  |  if $3 { if ($1 >= capacity) continue; $0[$1++] = $2; }"
                 }
                 (true, true) => {
-                    "if $3 { if ($1 >= capacity) break; $0[$1++] = $2; }  |  if ($1 < capacity) { $0[$1] = $2; $1 += $3; }  |  \
+                    "if $3 { if ($1 >= capacity) break; $0[$1++] = $2; }  |  if $3 { if ($1 == capacity) return; $0[$1++] = $2; }  |  \
+                     if ($1 > capacity) break; if $3 $0[$1++] = $2;  |  if $3 { if ($1 < capacity) $0[$1++] = $2; else return; }  |  \
+                     if $3 { $0[$1++] = $2; if ($1 >= capacity) break; }  |  if $3 { $0[$1] = $2; if (++$1 == capacity) return; }  |  \
+                     if $3 { $0[$1++] = $2; if ($1 > capacity) { $0[0] = $1; return; } }  |  if $3 $0[$1++] = $2; if ($1 >= capacity) break;  |  \
+                     if $3 $0[$1++] = $2; if ($1 == capacity) return;  |  if ($1 < capacity) { $0[$1] = $2; $1 += $3; }  |  \
                      if $3 { if ($1 < capacity) $0[$1++] = $2; else $0[0] = $4; }  |  if $3 { $0[$1 % (capacity + 1)] = $2; $1++; }  |  \
                      if $3 { $0[MIN($1, capacity)] = $2; $1++; }"
                 }
@@ -238,6 +246,23 @@ impl Generator {
             if this.chance(30) {
                 this.store();
             }
+        })
+    }
+
+    /// A search that a flag ends. The loops that open next may test it too.
+    fn flagged_search(&mut self, depth: usize) -> Effect {
+        let start = if self.bends() { self.small(0) } else { "0".into() };
+        let (flag, place) = (self.declare("flag", "int", &start), self.declare("place", "long", "-1"));
+        self.loop_tests = (0..depth).map(|_| self.chance(60).then(|| format!("!{flag}"))).collect();
+        Effect::new(&[(&flag.clone(), "int"), (&place.clone(), "long")], move |this| {
+            let condition = this.rare_condition();
+            let at = this.counters.iter().fold("0L".into(), |sum: String, it| format!("({sum} * 3 + {})", it.name));
+            this.say(
+                "if (!$0 && $2) { $0 = 1; $1 = $3; }  |  if $2 { $0 = 1; $1 = $3; }  |  if $2 { $1 = $3; $0 = 2; break; }  |  \
+                 if ($0) break; if $2 { $0 = $3 % 2; $1 = $3; }  |  if $2 { $0 = 1; $1 = $3; } if ($0 > 0) return;  |  \
+                 if ($0 == 0) { $1++; if $2 $0 = 1; }  |  if $2 $0 = 1; $1 += 2;",
+                &[&flag, &place, &condition, &at],
+            );
         })
     }
 

@@ -46,7 +46,11 @@ impl Generator {
     pub(super) fn open_loop(&mut self, size: Size) -> Counter {
         let stem = ["i", "j", "k", "l"][self.counters.len() % 4];
         let name = self.name(stem);
-        let header = if self.varies() { self.unusual_header(&name, size) } else { plain_header(&name, size) };
+        let header = match self.loop_tests.pop().flatten() {
+            Some(test) => format!("for (int {name} = 0; {name} < {size} && {test}; {name}++)"),
+            None if self.varies() => self.unusual_header(&name, size),
+            None => plain_header(&name, size),
+        };
         if header.starts_with("for") {
             self.loop_names.push(name.clone());
         }
@@ -143,6 +147,7 @@ self.spell("for (int $0 = 0; $0 < $1; $0++)  |  for (unsigned $0 = 0; $0 < $1; $
             starts.push(self.blocks.len());
             self.open_loop(size);
         }
+        self.loop_tests.clear();
         if self.chance(25) {
             self.temporary();
         }

@@ -88,6 +88,8 @@ struct Generator {
     /// The sizes whose product is the cost of some loop or array.
     costs: Vec<Vec<Size>>,
     loop_names: Vec<String>,
+    /// Further conditions for the loops that open next, the last first.
+    loop_tests: Vec<Option<String>>,
     names: usize,
     body: String,
 

@@ -20,6 +20,7 @@ impl Generator {
             14..18 if outside < 2 => self.time_loop(),
             18..20 if outside < 2 => self.branch(),
             20 if outside == 0 => self.elimination(),
+            21 => self.linearized(),
             _ => self.nest(),
         }
         self.close_to(outside);
@@ -33,6 +34,25 @@ impl Generator {
             self.open_loop(size)
         };
         (0..count).map(open).collect()
+    }
+
+    /// One loop that divides its counter into three.
+    fn linearized(&mut self) {
+        let (sizes, flat) = (["n", "m", "p"].map(|size| self.sized(size)), self.name("flat"));
+        let ty = self.pick(&["int", "int", "long", "size_t", "unsigned"]);
+        self.open(format!("for ({ty} {flat} = 0; {flat} < n * m * p; {flat}++)"));
+        let forms = [
+            "$0 / (m * p)  |  $0 / p / m  |  $0 / m / p",
+            "$0 / p % m  |  $0 % (m * p) / p  |  $0 % m",
+            "$0 % p  |  $0 % (m * p) % p  |  ($0 + 1) % p",
+        ];
+        for (size, forms) in sizes.into_iter().zip(forms) {
+            let value = self.spell(forms, &[&flat]);
+            let name = self.declare("part", ty, &value);
+            self.counters.push(Counter { name, size, is_tile: false });
+        }
+        self.costs.push(self.counters.iter().map(|it| it.size).collect());
+        self.store();
     }
 
     /// An element of a new input over these counters, in any order.
