@@ -143,10 +143,12 @@ impl Facts {
         if let Some((reached, deficit)) = self.greatest_reached(&-poly.clone()) {
             return Assurance::Exactly((-deficit).not_negative(Type::Size).or(!reached));
         }
-        match self.when_negative(poly) {
-            Some((cases, true)) => Assurance::Exactly(avoiding(&cases)),
-            Some((cases, false)) if is_linear && self.is_free_of_data(poly) && !cases.iter().any(Vec::is_empty) => {
-                Assurance::AtLeast(avoiding(&cases))
+        // A condition that holds only when nothing runs would refuse every real call.
+        let leaves_work = |condition: &Expr| !self.assuming(condition).proves(&Expr::bool(false));
+        match self.when_negative(poly).map(|(cases, is_exact)| (avoiding(&cases), is_exact)) {
+            Some((condition, true)) => Assurance::Exactly(condition),
+            Some((condition, false)) if is_linear && self.is_free_of_data(poly) && leaves_work(&condition) => {
+                Assurance::AtLeast(condition)
             }
             _ => match self.greatest(&-poly.clone(), 0).filter(|extreme| self.is_given_poly(&extreme.bound)) {
                 Some(extreme) => Assurance::AtLeast((-extreme.bound).not_negative(Type::Size)),

@@ -9,6 +9,7 @@ use super::facts::Facts;
 use super::poly::Poly;
 use super::solver::{self, Formula};
 use super::survey::Occurrence;
+use crate::effort;
 use crate::ir::{BinaryOp, Expr, For, Type, VarId};
 
 /// Marks the second access's copy of a variable.
@@ -49,6 +50,8 @@ struct Pair<'a> {
     facts: Facts,
     order: Order,
     attempts: u32,
+    /// The steps of the whole compilation that this pair must leave.
+    steps_to_leave: usize,
 }
 
 impl<'a> Dependences<'a> {
@@ -77,7 +80,7 @@ impl<'a> Dependences<'a> {
         facts.include(&b.facts, self.outside, &|var| self.copy_of(var));
         let subscripts = a.access.subscripts.iter().zip(&b.access.subscripts);
         let equations = subscripts.map(|(a, b)| Poly::of(a) - Poly::of(&self.second(b))).collect();
-        (Pair { of: self, facts, order, attempts: 0 }, equations)
+        (Pair { of: self, facts, order, attempts: 0, steps_to_leave: effort::left() / 50 * 49 }, equations)
     }
 
     /// The guards under which the accesses never meet, or `None` if they may meet whatever the arguments are.
@@ -193,7 +196,7 @@ impl Pair<'_> {
         let mut alternatives = Vec::new();
         for stride in strides {
             self.attempts += 1;
-            if self.attempts > MOST_ATTEMPTS {
+            if self.attempts > MOST_ATTEMPTS || effort::left() < self.steps_to_leave {
                 break;
             }
             let Some((parts, mut conditions)) = self.split(&equations[at], &stride) else { continue };

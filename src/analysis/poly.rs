@@ -174,6 +174,10 @@ impl Poly {
 
     /// `self >= 0` as a comparison with no negative term on either side.
     pub fn not_negative(&self, ty: Type) -> Expr {
+        // Wrapping brings in constants that no type holds. Whatever can be computed at all is above their negative.
+        if self.constant_term() > i64::MAX.into() {
+            return (self.clone() - self.constant_term()).to_expr(ty).at_least(-i64::MAX as i128);
+        }
         let (above, below) = (self.filtered(|_, value| value > 0), -self.filtered(|_, value| value < 0));
         if below.constant_term() == 1 && below.degree() > 0 {
             (below - 1).to_expr(ty).below(above.to_expr(ty))

@@ -24,6 +24,8 @@ pub struct Survey {
     /// Whether more launches may follow, after very many or after the host has read a result.
     pub is_partial: bool,
     pub refusal: Option<Error>,
+    /// The most that is in use at once.
+    pub scratch_bytes: usize,
 }
 
 pub struct Surveyed {
@@ -36,7 +38,7 @@ impl Survey {
     pub fn of(entry: &Entry, scalars: &[Option<Value>], gpu: Gpu) -> Self {
         // Arrays are aligned, and too far apart to overlap.
         let spacing = 1 << (61 - scalars.len().max(1).ilog2());
-        let array = |index: usize| Bound::Array { address: (index as u64 + 1) * spacing, rows: i64::MAX };
+        let array = |index: usize| Bound::Array { address: (index as u64 + 1) * spacing, rows: 1 << 44 };
         let arguments: Vec<_> =
             scalars.iter().enumerate().map(|(index, it)| it.map_or(array(index), Bound::Scalar)).collect();
         let (mut kernels, mut count) = (Vec::<Surveyed>::new(), 0);
@@ -48,13 +50,16 @@ impl Survey {
             count += 1;
             if count < MOST_LAUNCHES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
+        let mut scratch_bytes = 0;
+        let backend = Counter { gpu, in_use: 0, most_in_use: &mut scratch_bytes };
         // SAFETY: this backend touches no memory.
-        let outcome = unsafe { plan::run((entry, 0), &arguments, &mut Call::new(gpu), Some(&mut note)) };
+        let outcome = unsafe { plan::run((entry, 0), &arguments, &mut Call::new(backend), Some(&mut note)) };
         let needs_data = matches!(outcome, Err(Error::Unavailable(_)));
         Self {
             kernels,
             is_partial: needs_data || count == MOST_LAUNCHES,
             refusal: outcome.err().filter(|_| !needs_data),
+            scratch_bytes,
         }
     }
 
@@ -67,20 +72,31 @@ impl Survey {
     }
 }
 
-impl Backend for Gpu {
+/// A device that only counts its memory.
+struct Counter<'a> {
+    gpu: Gpu,
+    in_use: usize,
+    most_in_use: &'a mut usize,
+}
+
+impl Backend for Counter<'_> {
     fn multiprocessors(&self) -> u32 {
-        self.multiprocessors
+        self.gpu.multiprocessors
     }
 
     fn threads_per_multiprocessor(&self) -> u32 {
-        self.threads_per_multiprocessor
+        self.gpu.threads_per_multiprocessor
     }
 
-    fn allocate(&mut self, _: usize) -> Result<u64, Error> {
+    fn allocate(&mut self, bytes: usize) -> Result<u64, Error> {
+        self.in_use = self.in_use.saturating_add(bytes);
+        *self.most_in_use = self.in_use.max(*self.most_in_use);
         Ok(256)
     }
 
-    unsafe fn free(&mut self, _: u64, _: usize) {}
+    unsafe fn free(&mut self, _: u64, bytes: usize) {
+        self.in_use = self.in_use.saturating_sub(bytes);
+    }
 
     unsafe fn zero(&mut self, _: u64, _: usize) -> Result<(), Error> {
         Ok(())

@@ -94,7 +94,7 @@ pub enum HostStmt {
         scalar: VarId,
         array: VarId,
     },
-    Launch(Launch),
+    Launch(Box<Launch>),
 }
 
 #[derive(Clone, Debug)]

@@ -141,13 +141,8 @@ impl Lowering<'_> {
             body,
         });
         let Draft { grid, block, busy_threads, .. } = draft;
-        self.plan.push(HostStmt::Launch(Launch {
-            kernel: self.kernels.len() - 1,
-            grid,
-            block,
-            arguments,
-            busy_threads,
-        }));
+        let launch = Launch { kernel: self.kernels.len() - 1, grid, block, arguments, busy_threads };
+        self.plan.push(HostStmt::Launch(Box::new(launch)));
     }
 
     /// Gives each loop a counter that nothing else uses, since one source loop may appear in several forms.

@@ -133,10 +133,10 @@ impl Lowering<'_> {
             phases.iter().filter(|phase| !phase.is_empty()).map(unrolled).collect::<Block>()
         };
         let ragged = each_slot(item.below(count));
-        if walk.vectors.is_some() || walk.is_one_round {
+        if walk.vectors.is_some() || walk.is_one_round || walk.folds.is_empty() {
             return ragged;
         }
-        // A test for each scalar would cost as much as its load.
+        // A fold does so little that a test for each scalar would cost as much.
         let is_full = (first + &walk.crew.members * (walk.unroll - 1)).below(count);
         vec![Stmt::If(is_full, each_slot(Expr::bool(true)), ragged)]
     }

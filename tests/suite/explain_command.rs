@@ -1,7 +1,7 @@
 //! `loopc explain`.
 
-use crate::reference::program;
-use crate::support::{Folder, Run};
+use crate::reference::{program, programs};
+use crate::support::{Folder, Run, check_all};
 use serde_json::{Value, json};
 
 fn explain(text: &str, arguments: &str) -> Value {
@@ -44,6 +44,18 @@ fn a_folded_grid_leaves_few_threads_idle() {
         &explain(text, &format!("n={iterations} --mapping linear --block 1024 --max-grid 65535"))["launches"][0];
     let [threads, idle] = ["threads", "idle_threads"].map(|key| launch[key].as_u64().unwrap());
     assert!(threads - idle == iterations && idle * 100 < threads, "{launch}");
+}
+
+#[test]
+fn no_benchmark_needs_much_scratch_memory() {
+    check_all(programs("workloads").into_iter().chain(programs("kinds")), |program| {
+        program.tagged("bench").into_iter().try_for_each(|sizes| {
+            let scalars: Vec<_> = sizes.split_whitespace().filter(|word| !word.contains("..")).collect();
+            let bytes = explain(&program.text, &scalars.join(" "))["scratch_bytes"].as_u64().unwrap();
+            (bytes <= 64 << 20).then_some(()).ok_or(format!("{}{sizes} needs {bytes} bytes", program.name()))
+        })
+    });
+    assert!(explain(&program("compact").text, "n=100000000")["scratch_bytes"].as_u64() > Some(50_000));
 }
 
 #[test]

@@ -156,7 +156,7 @@ pub fn is_impossible(formula: &Formula) -> bool {
 /// Values near 0 for the listed unknowns that some solution has.
 pub fn example(formula: &Formula, unknowns: &[Unknown]) -> Option<Vec<i128>> {
     let mut parts = vec![formula.clone()];
-    let (mut values, mut budget) = (Vec::new(), Budget(10 * Budget::for_query().0));
+    let (mut values, mut budget) = (Vec::new(), Budget(3 * Budget::for_query().0));
     for &unknown in unknowns {
         let within = |low: i128, high: i128| {
             let at_most = Linear { terms: [(unknown, -1)].into(), constant: high };

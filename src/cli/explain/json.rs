@@ -16,7 +16,9 @@ pub fn document(explained: &[Explained], sources: &Sources) -> String {
         launches.extend(sized.iter().flat_map(|sized| &sized.kernels).map(|it| launch(entry, it, sources)));
         remarks.extend(sized.iter().filter_map(|sized| sized.remark()));
     }
-    format!("{:#}\n", json!({"loops": loops, "notes": notes, "launches": launches, "remarks": remarks}))
+    let scratch_bytes = explained.iter().filter_map(|it| Some(it.sized.as_ref()?.scratch_bytes)).max();
+    let document = json!({"loops": loops, "notes": notes, "launches": launches, "scratch_bytes": scratch_bytes, "remarks": remarks});
+    format!("{document:#}\n")
 }
 
 fn source_loop(entry: &Entry, report: &LoopReport, sources: &Sources) -> Value {

@@ -86,6 +86,7 @@ struct Launches<'a> {
     kernels: Vec<KernelLaunch<'a>>,
     is_partial: bool,
     refusal: Option<String>,
+    scratch_bytes: usize,
 }
 
 /// A kernel's first launch.
@@ -106,7 +107,14 @@ impl<'a> Launches<'a> {
         let sizes = entry.params.iter().zip(scalars).filter_map(word).collect::<Vec<_>>().join(" ");
         let kernels = survey.kernels.into_iter().map(|seen| KernelLaunch::of(entry, seen)).collect();
         let refusal = survey.refusal.map(|error| error.to_string());
-        Self { sizes, are_examples, kernels, is_partial: survey.is_partial, refusal }
+        Self {
+            sizes,
+            are_examples,
+            kernels,
+            is_partial: survey.is_partial,
+            refusal,
+            scratch_bytes: survey.scratch_bytes,
+        }
     }
 
     /// What there is to say besides the launches.

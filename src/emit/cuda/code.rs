@@ -100,7 +100,7 @@ fn indented(lines: Vec<Line>) -> impl Iterator<Item = Line> {
 fn headed(head: &str, body: Vec<Line>, lines: &mut Vec<Line>) {
     let is_simple = |text: &str| !["if ", "for ", "while ", "__shared__ "].iter().any(|word| text.starts_with(word));
     match body.as_slice() {
-        [only] if head.len() + only.text.len() < 100 && is_simple(&only.text) => {
+        [only] if head.len() + only.text.len() < 88 && is_simple(&only.text) => {
             lines.push(line(format!("{head} {}", only.text)));
         }
         _ => lines.extend([line(format!("{head} {{"))].into_iter().chain(indented(body)).chain([line("}")])),

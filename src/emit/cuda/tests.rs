@@ -47,7 +47,13 @@ impl Sample {
             may_alias: false,
             body,
         });
-        HostStmt::Launch(Launch { kernel, grid: one.clone(), block: one, arguments, busy_threads: Expr::size(1) })
+        HostStmt::Launch(Box::new(Launch {
+            kernel,
+            grid: one.clone(),
+            block: one,
+            arguments,
+            busy_threads: Expr::size(1),
+        }))
     }
 
     fn pointer(&self, array: VarId) -> (VarId, Expr) {

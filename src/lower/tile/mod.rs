@@ -300,7 +300,7 @@ impl Lowering<'_> {
         tile: &Tile,
         stmts: &Block,
         existing: bool,
-        operand: &dyn Fn(&Self, &Expr, [&Expr; 2]) -> Option<Expr>,
+        operand: &impl Fn(&Self, &Expr, [&Expr; 2]) -> Option<Expr>,
     ) -> Block {
         let [rows, columns] = &tile.sides;
         let on_side = |this: &mut Self, side: &Side, own: &Expr, inside: Block| {

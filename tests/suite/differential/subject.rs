@@ -5,7 +5,7 @@ use crate::support::{Finished, Folder, Run, loopc_path};
 use std::process::Command;
 
 /// `loopc` has hung when it has used this much processor time.
-const COMPILER_SECONDS: u32 = 10;
+const COMPILER_SECONDS: u32 = if cfg!(debug_assertions) { 60 } else { 10 };
 
 pub struct Subject<'a> {
     /// Takes the place of the function's name, which many programs share.
@@ -61,7 +61,9 @@ impl<'a> Subject<'a> {
 
     /// The generated file in a namespace, with `NAME_run`, which takes the addresses of the arguments.
     pub fn wrapped(&self, cuda: &str) -> String {
-        let name = &self.name;
+        // As on a GPU, the launcher does not learn how long a pointer's array is.
+        let (name, cuda) =
+            (&self.name, cuda.replace("#ifdef LOOPC_EMULATE\n    return lp_emulate::length_of", "#if 0\n"));
         let arguments: String = (0..self.params.len()).map(|at| format!("lp_any{{arguments[{at}]}}, ")).collect();
         let run = format!("int {name}_run(void **arguments) {{ return {name}_launch({arguments}0); }}");
         format!("namespace {name} {{\n{cuda}\n extern \"C\" {run}\n}}\n")

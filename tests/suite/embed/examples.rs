@@ -1,23 +1,19 @@
 //! The examples, built with the commands of `docs/embedding.md` and run on stand-ins for NVIDIA's libraries.
 
 use super::{FILL4, HISTOGRAM, MockGpu, SEARCH5, cargo, example, fixture, mock_compiler, python};
+use crate::manual::blocks;
 use crate::support::{Folder, Run, check_all, loopc, loopc_path, root, toolkit};
 use std::process::Command;
 use std::{env, fs};
 
-/// The manual's code, as its language and its text.
-pub fn manual_blocks() -> Vec<(String, String)> {
-    let manual = fs::read_to_string(root().join("docs/embedding.md")).unwrap();
-    let blocks = manual.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
-    blocks.map(|(language, text)| (language.into(), text.into())).collect()
-}
+const MANUAL: &str = "docs/embedding.md";
 
 /// A copy of the examples, in which the manual's commands that contain `word` have run.
 fn follow_manual(word: &str) -> Folder {
     let folder = Folder::new();
     Command::new("cp").arg("-R").arg(example(".")).arg(folder.path()).run().succeeds();
     let (_, script) =
-        manual_blocks().into_iter().find(|(language, text)| language == "sh" && text.contains(word)).unwrap();
+        blocks(MANUAL).into_iter().find(|(language, text)| language == "sh" && text.contains(word)).unwrap();
     let (tools, path) = ([loopc_path().parent().unwrap().into(), toolkit().join("bin")], env::var_os("PATH").unwrap());
     let path = env::join_paths(tools.into_iter().chain(env::split_paths(&path))).unwrap();
     Command::new("sh").args(["-e", "-c", &script]).current_dir(folder.path()).env("PATH", path).run().succeeds();
@@ -36,7 +32,7 @@ fn the_manual_quotes_the_examples() {
     let sources = ["rust/Cargo.toml", "rust/build.rs", "rust/src/lib.rs", "rust/src/main.rs", "rust/tests/emulated.rs"];
     let others = ["cmake/CMakeLists.txt", "cmake/main.cpp", "python/main.py", "mpi/main.cpp"];
     let texts: Vec<_> = sources.iter().chain(&others).map(|name| fs::read_to_string(example(name)).unwrap()).collect();
-    check_all(manual_blocks(), |(language, block)| {
+    check_all(blocks(MANUAL), |(language, block)| {
         let has_its_lines = |text: &String| {
             let mut lines = text.lines().map(str::trim);
             block.lines().map(str::trim).filter(|line| !line.is_empty()).all(|line| lines.any(|other| other == line))

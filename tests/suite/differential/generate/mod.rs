@@ -179,6 +179,7 @@ impl Generator {
             let [counters, locals] = self.blocks.pop().unwrap();
             self.counters.truncate(counters);
             self.locals.truncate(locals);
+            self.loop_tests.clear();
             self.line("}");
         }
     }
