@@ -191,7 +191,10 @@ impl Generator {
         let results = if is_cell { Vec::new() } else { vec![(count.clone(), count_type)] };
         let inside = move |this: &mut Self| {
             let condition = if this.chance(25) { this.rare_condition() } else { this.condition() };
-            let (value, other) = (this.value(ty, 1), this.value(ty, 0));
+            // Reading the counter beside its increment is undefined.
+            let counter = count.split('[').next().unwrap();
+            let [value, other] = [1, 0]
+                .map(|depth| Some(this.value(ty, depth)).filter(|it| !it.contains(counter)).unwrap_or("1".into()));
             let forms = match (has_capacity, this.bends() || (has_capacity && this.chance(40))) {
                 (true, false) => {
                     "if ($3 && $1 < capacity) $0[$1++] = $2;  |  if ($1 < capacity && $3) $0[$1++] = $2;  |  \
