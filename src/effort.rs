@@ -15,7 +15,10 @@ struct Exhausted;
 pub fn spend(steps: usize) {
     match STEPS_LEFT.get().checked_sub(steps) {
         Some(left) => STEPS_LEFT.set(left),
-        None => resume_unwind(Box::new(Exhausted)),
+        None => {
+            STEPS_LEFT.set(0);
+            resume_unwind(Box::new(Exhausted))
+        }
     }
 }
 
@@ -23,10 +26,11 @@ pub fn left() -> usize {
     STEPS_LEFT.get()
 }
 
-/// The result of `work`, unless it takes more steps. What it changed until then is unfinished.
+/// The result of `work`, unless it takes more steps than these or than are left. What it changed is then unfinished.
 pub fn within<T>(steps: usize, work: impl FnOnce() -> T) -> Option<T> {
-    STEPS_LEFT.set(steps);
+    let kept = left().saturating_sub(steps);
+    STEPS_LEFT.set(left() - kept);
     let result = catch_unwind(AssertUnwindSafe(work));
-    STEPS_LEFT.set(usize::MAX);
+    STEPS_LEFT.set(kept + left());
     result.map_err(|cause| cause.downcast::<Exhausted>().unwrap_or_else(|panic| resume_unwind(panic))).ok()
 }

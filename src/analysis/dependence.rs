@@ -16,6 +16,8 @@ use crate::ir::{BinaryOp, Expr, For, Type, VarId};
 const SECOND: u32 = 1 << 31;
 /// How many ways of taking one pair's subscripts apart are tried.
 const MOST_ATTEMPTS: u32 = 48;
+/// The steps that one pair gets at the end of a long analysis.
+const LEAST_STEPS: usize = 50_000;
 
 /// A condition on the arguments.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,8 +52,6 @@ struct Pair<'a> {
     facts: Facts,
     order: Order,
     attempts: u32,
-    /// The steps of the whole compilation that this pair must leave.
-    steps_to_leave: usize,
 }
 
 impl<'a> Dependences<'a> {
@@ -80,7 +80,7 @@ impl<'a> Dependences<'a> {
         facts.include(&b.facts, self.outside, &|var| self.copy_of(var));
         let subscripts = a.access.subscripts.iter().zip(&b.access.subscripts);
         let equations = subscripts.map(|(a, b)| Poly::of(a) - Poly::of(&self.second(b))).collect();
-        (Pair { of: self, facts, order, attempts: 0, steps_to_leave: effort::left() / 50 * 49 }, equations)
+        (Pair { of: self, facts, order, attempts: 0 }, equations)
     }
 
     /// The guards under which the accesses never meet, or `None` if they may meet whatever the arguments are.
@@ -90,6 +90,11 @@ impl<'a> Dependences<'a> {
         if order != Order::Any && a.access.subscripts.iter().zip(&b.access.subscripts).any(follows_counter) {
             return Some(Vec::new());
         }
+        // With a share of what is left, hard pairs cost a program its verdicts and not its build.
+        effort::within((effort::left() / 100).max(LEAST_STEPS), || self.solve(a, b, order))?
+    }
+
+    fn solve(&self, a: &Occurrence, b: &Occurrence, order: Order) -> Option<Vec<Guard>> {
         let (mut pair, equations) = self.pair(a, b, order);
         let conditions = pair.separate(equations);
         let is_ordered = || order != Order::Any && (0..a.access.subscripts.len()).any(|at| self.keep_rising(a, b, at));
@@ -196,7 +201,7 @@ impl Pair<'_> {
         let mut alternatives = Vec::new();
         for stride in strides {
             self.attempts += 1;
-            if self.attempts > MOST_ATTEMPTS || effort::left() < self.steps_to_leave {
+            if self.attempts > MOST_ATTEMPTS {
                 break;
             }
             let Some((parts, mut conditions)) = self.split(&equations[at], &stride) else { continue };

@@ -122,6 +122,17 @@ fn signed_overflow_never_leads_outside_an_array() {
 }
 
 #[test]
+fn offsets_past_2_to_the_31_are_reached() {
+    let ends = [("A[n][pitch]", "A[i][pitch - 1 - j]"), ("A[n * pitch]", "A[i * pitch + pitch - 1 - j]")];
+    for (array, element) in ends {
+        let nest = format!("for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) {element} = 10 * i + j;");
+        let folder = Folder::with("f.lp", format!("void f(int n, int m, int pitch, char {array}) {{ {nest} }}"));
+        let view = folder.loopc("run f.lp n=3 m=3 pitch=720000000 --device emulate").succeeds().stdout;
+        assert!(view.split_whitespace().collect::<Vec<_>>().ends_with(&["22", "21", "20"]), "{view}");
+    }
+}
+
+#[test]
 fn a_step_of_zero_is_refused() {
     let text = "void f(int n, int step, int A[n]) { for (int i = 0; i < n; i += step) A[i] = 1; }";
     for step in [0, -1] {

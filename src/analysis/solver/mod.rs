@@ -13,8 +13,8 @@ pub use project::project;
 use crate::effort;
 use std::collections::BTreeMap;
 
-/// How many constraints one query may derive, at the end of a long analysis and at its start.
-const BUDGETS: [usize; 2] = [1_000, 20_000];
+/// How many constraints one query may derive.
+const BUDGET: usize = 10_000;
 /// A constraint takes about as long as visiting this many nodes of the IR.
 const STEPS_PER_CONSTRAINT: usize = 32;
 const STEPS_PER_QUERY: usize = 256;
@@ -108,10 +108,9 @@ impl System {
 struct Budget(usize);
 
 impl Budget {
-    /// A small share of the steps that are left, so that hard queries cost a program its verdicts and not its build.
     fn for_query() -> Self {
         effort::spend(STEPS_PER_QUERY);
-        Self((effort::left() / 200 / STEPS_PER_CONSTRAINT).clamp(BUDGETS[0], BUDGETS[1]))
+        Self(BUDGET)
     }
 
     fn spend(&mut self, amount: usize) -> Result<(), GaveUp> {
@@ -156,7 +155,7 @@ pub fn is_impossible(formula: &Formula) -> bool {
 /// Values near 0 for the listed unknowns that some solution has.
 pub fn example(formula: &Formula, unknowns: &[Unknown]) -> Option<Vec<i128>> {
     let mut parts = vec![formula.clone()];
-    let (mut values, mut budget) = (Vec::new(), Budget(3 * Budget::for_query().0));
+    let (mut values, mut budget) = (Vec::new(), Budget(6 * BUDGET));
     for &unknown in unknowns {
         let within = |low: i128, high: i128| {
             let at_most = Linear { terms: [(unknown, -1)].into(), constant: high };

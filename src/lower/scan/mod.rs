@@ -66,23 +66,18 @@ impl Lowering<'_> {
         let results = Results { folds, arrays, count: self.vars.scalar("tiles", Type::Size) };
         self.plan.push(HostStmt::Assign(results.count, Expr::size(0)));
 
-        let residual =
-            self.with_residual_loop(&band).map(|(shorter, is_long_enough)| match in_strips(&shorter, &mut self.vars) {
-                Some(strips) => (strips, is_long_enough),
-                None => (shorter, is_long_enough),
-            });
-        let can_count =
-            |(shorter, _): &(Band, Expr)| counting_part(&shorter.body, &band.carried.scans, &self.vars).is_some();
-        let residual = residual.filter(can_count);
+        let mut variants = Vec::new();
+        if let Some((runs, is_long_enough)) = self.with_residual_loop(&band) {
+            // A strip is long, so it takes several for each thread to even out their matches.
+            let has_many = size_of(&runs.loops).at_least(resident_threads() * 16);
+            variants.extend(in_strips(&runs, &mut self.vars).map(|strips| ("strips", strips, has_many)));
+            variants.push(("runs", runs, is_long_enough));
+        }
+        variants.retain(|(_, shorter, _)| counting_part(&shorter.body, &band.carried.scans, &self.vars).is_some());
         let mut merged = band.clone();
         merge_contiguous(&mut merged, Type::I64, &mut self.vars);
-        let whole = |this: &mut Self| this.scan_kernel("scan", &merged, &results, &finals);
-        let kernels = |this: &mut Self| match residual {
-            Some((shorter, is_long_enough)) => {
-                this.choose(is_long_enough, |this| this.scan_kernel("runs", &shorter, &results, &finals), whole)
-            }
-            None => whole(this),
-        };
+        variants.push(("scan", merged, Expr::bool(true)));
+        let kernels = |this: &mut Self| this.first_scan_that_fits(&variants, &results, &finals);
         self.choose(size.clone().above(0), kernels, |this| this.reserve_results(&results, &finals));
 
         let has_run = self.argument("tiles", &self.vars.read(results.count), Type::I64).above(0);
@@ -95,6 +90,13 @@ impl Lowering<'_> {
         let epilogue =
             if epilogue.is_empty() { epilogue } else { [Stmt::when(has_run, values.collect()), epilogue].concat() };
         self.finish(&results, epilogue);
+    }
+
+    fn first_scan_that_fits(&mut self, variants: &[(&'static str, Band, Expr)], results: &Results, finals: &[VarId]) {
+        if let [(name, band, condition), others @ ..] = variants {
+            let first = |this: &mut Self| this.scan_kernel(name, band, results, finals);
+            self.choose(condition.clone(), first, |this| this.first_scan_that_fits(others, results, finals));
+        }
     }
 
     fn reserve_results(&mut self, results: &Results, finals: &[VarId]) {
