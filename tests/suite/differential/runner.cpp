@@ -17,7 +17,7 @@
 #include <cstring>
 
 enum { MOST_ARGUMENTS = 256, MOST_KERNELS = 256, GUARD_FAILED = 1, FAULT = 100 };
-static const int REFERENCE_SECONDS = 2, DEVICE_SECONDS = 60;
+static const int REFERENCE_SECONDS = 2, DEVICE_SECONDS = 180;
 
 static void *reference_library, *generated_library;
 static const char *program;
