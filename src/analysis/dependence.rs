@@ -90,8 +90,7 @@ impl<'a> Dependences<'a> {
         if order != Order::Any && a.access.subscripts.iter().zip(&b.access.subscripts).any(follows_counter) {
             return Some(Vec::new());
         }
-        // With a share of what is left, hard pairs cost a program its verdicts and not its build.
-        effort::within((effort::left() / 100).max(LEAST_STEPS), || self.solve(a, b, order))?
+        rationed(|| self.solve(a, b, order))
     }
 
     fn solve(&self, a: &Occurrence, b: &Occurrence, order: Order) -> Option<Vec<Guard>> {
@@ -160,10 +159,15 @@ impl<'a> Dependences<'a> {
                 parts.push(encoder.zero(linear(element)? - Poly::atom(name.clone())));
                 parts.push(encoder.not_negative(Poly::atom(name)));
             }
-            let values = solver::example(&encoder.finish(parts), &wanted)?;
+            let values = rationed(|| solver::example(&encoder.finish(parts), &wanted))?;
             Some(Collision { counters: [values[0], values[1]], element: values[2..].to_vec() })
         })
     }
+}
+
+/// With a share of the steps that are left, hard pairs cost a program its verdicts and not its build.
+fn rationed<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
+    effort::within((effort::left() / 100).max(LEAST_STEPS), work)?
 }
 
 fn is_counter_or_copy(is_counter: &impl Fn(VarId) -> bool) -> impl Fn(VarId) -> bool {

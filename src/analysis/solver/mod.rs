@@ -147,15 +147,19 @@ fn each_case(formula: &Formula, budget: &mut Budget, visit: &mut impl FnMut(Syst
     search(system, choices, budget, visit)
 }
 
+fn has_solution(formula: &Formula) -> Result<bool, GaveUp> {
+    each_case(formula, &mut Budget::for_query(), &mut |_| true)
+}
+
 /// Whether there certainly is no solution.
 pub fn is_impossible(formula: &Formula) -> bool {
-    matches!(each_case(formula, &mut Budget::for_query(), &mut |_| true), Ok(false))
+    matches!(has_solution(formula), Ok(false))
 }
 
 /// Values near 0 for the listed unknowns that some solution has.
 pub fn example(formula: &Formula, unknowns: &[Unknown]) -> Option<Vec<i128>> {
     let mut parts = vec![formula.clone()];
-    let (mut values, mut budget) = (Vec::new(), Budget(6 * BUDGET));
+    let mut values = Vec::new();
     for &unknown in unknowns {
         let within = |low: i128, high: i128| {
             let at_most = Linear { terms: [(unknown, -1)].into(), constant: high };
@@ -164,9 +168,7 @@ pub fn example(formula: &Formula, unknowns: &[Unknown]) -> Option<Vec<i128>> {
                 Formula::NotNegative(at_most),
             ])
         };
-        let mut allows = |range: Formula| {
-            each_case(&Formula::All(parts.iter().cloned().chain([range]).collect()), &mut budget, &mut |_| true).ok()
-        };
+        let allows = |range: Formula| has_solution(&Formula::All(parts.iter().cloned().chain([range]).collect())).ok();
         let (sign, mut far) = [1, -1]
             .into_iter()
             .flat_map(|sign| [0, 2, 4, 8, 16, 32, 64].map(|bits| (sign, 1i128 << bits)))

@@ -27,19 +27,47 @@ pub(super) fn solvable(mut system: System, budget: &mut Budget) -> Result<bool, 
         if !solvable(system.shadow(unknown, Shadow::Real, budget)?, budget)? {
             return Ok(false);
         }
-        return Ok(solvable(system.shadow(unknown, Shadow::Dark, budget)?, budget)?
-            || solvable_near_a_bound(&system, unknown, bounds.largest_upper, budget)?);
+        if solvable(system.shadow(unknown, Shadow::Dark, budget)?, budget)? {
+            return Ok(true);
+        }
+        let near_bounds = slabs_near_bounds(&system, unknown, bounds.largest_upper)?;
+        let planes = near_bounds.iter().fold(0i128, |sum, (_, width)| sum.saturating_add(width + 1));
+        return match thinnest_slab(&system).filter(|&(_, width)| width < planes) {
+            Some(slab) => solvable_in(&system, &[slab], budget),
+            None => solvable_in(&system, &near_bounds, budget),
+        };
     }
 }
 
+/// A constraint, and the largest value of it that needs to be tried.
+type Slab<'a> = (&'a Linear, i128);
+
 /// A solution outside the dark shadow lies close above one of the unknown's lower bounds.
-fn solvable_near_a_bound(system: &System, unknown: Unknown, upper: i128, budget: &mut Budget) -> Result<bool, GaveUp> {
-    for bound in system.not_negative.iter().filter(|bound| bound.coefficient(unknown) > 0) {
+fn slabs_near_bounds(system: &System, unknown: Unknown, upper: i128) -> Result<Vec<Slab<'_>>, GaveUp> {
+    let slab = |bound: &Linear| {
         let lower = bound.coefficient(unknown);
-        let farthest = (upper.checked_mul(lower).ok_or(GaveUp)? - upper - lower).div_euclid(upper);
-        for distance in 0..=farthest {
+        Ok((upper.checked_mul(lower).ok_or(GaveUp)? - upper - lower).div_euclid(upper))
+    };
+    system.not_negative.iter().filter(|it| it.coefficient(unknown) > 0).map(|it| Ok((it, slab(it)?))).collect()
+}
+
+/// Every solution lies between two opposite constraints, if there are any.
+fn thinnest_slab(system: &System) -> Option<Slab<'_>> {
+    let constants: BTreeMap<_, _> = system.not_negative.iter().map(|it| (&it.terms, it.constant)).collect();
+    let slabs =
+        system.not_negative.iter().filter_map(|it| Some((it, it.constant + constants.get(&negated(&it.terms))?)));
+    slabs.min_by_key(|&(_, width)| width)
+}
+
+fn negated(terms: &BTreeMap<Unknown, i128>) -> BTreeMap<Unknown, i128> {
+    terms.iter().map(|(&unknown, value)| (unknown, -value)).collect()
+}
+
+fn solvable_in(system: &System, slabs: &[Slab], budget: &mut Budget) -> Result<bool, GaveUp> {
+    for &(bound, width) in slabs {
+        for distance in 0..=width {
             // Wrapping arithmetic has billions of these. Trying more could only find a solution, never rule one out.
-            if distance == 16 && farthest > budget.0 as i128 {
+            if distance == 16 && width > budget.0 as i128 {
                 return Err(GaveUp);
             }
             let mut pinned = system.clone();
@@ -138,8 +166,7 @@ impl System {
         }
         for (terms, &constant) in &strongest {
             if terms.values().next().is_some_and(|&first| first > 0) {
-                let opposite: BTreeMap<_, _> = terms.iter().map(|(&unknown, value)| (unknown, -value)).collect();
-                match strongest.get(&opposite).map(|other| other + constant) {
+                match strongest.get(&negated(terms)).map(|other| other + constant) {
                     Some(..0) => return false,
                     Some(0) => self.zero.push(Linear { terms: terms.clone(), constant }),
                     _ => {}
