@@ -6,7 +6,7 @@ use super::bounds::Assurance;
 use super::facts::Facts;
 use super::poly::Poly;
 use super::survey::{each_operand, each_stmt};
-use crate::ir::{BinaryOp, Expr, Stmt, Type, UnaryOp};
+use crate::ir::{BinaryOp, Expr, For, Stmt, Type, UnaryOp};
 use std::collections::BTreeMap;
 
 /// The largest magnitude that a launcher vouches for. Its own integers need room above it.
@@ -19,12 +19,41 @@ pub struct Fit {
     pub condition: Expr,
 }
 
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Calculation {
+    written: Expr,
+    /// The result that must fit the type, in mathematical integers.
+    value: Poly,
+}
+
+impl Calculation {
+    fn of(expr: &Expr) -> Self {
+        Self { written: expr.clone(), value: Poly::of(expr) }
+    }
+
+    /// The last step of a signed counter, unless the type of the limit leaves room for it.
+    fn last_step(counted: &For) -> Option<Self> {
+        let (ty, is_unit) = (counted.start.ty(), counted.step.as_int() == Some(1));
+        // A kernel takes the larger steps of an `int` in 64 bits.
+        let overshoot = match ty {
+            Type::I32 if !is_unit => Poly::constant(0),
+            Type::I32 | Type::I64 => Poly::of(&counted.step),
+            _ => return None,
+        } - i128::from(!counted.inclusive);
+        if ty.holds(counted.limit.ty()) && overshoot.as_constant().is_some_and(|past| past <= 0) {
+            return None;
+        }
+        let written = Expr::binary(counted.stepping(), counted.counter_value(), counted.step.clone().cast(ty));
+        Some(Self { written, value: Poly::of(&counted.limit) + overshoot * counted.direction() })
+    }
+}
+
 #[derive(Default)]
 pub struct Overflows {
     /// What is known at each place where a signed calculation is made.
-    places: BTreeMap<Expr, Vec<Facts>>,
+    places: BTreeMap<Calculation, Vec<Facts>>,
     /// What keeps a calculation within its type, or `None` if the launcher cannot tell.
-    fits: BTreeMap<Expr, Option<Vec<Fit>>>,
+    fits: BTreeMap<Calculation, Option<Vec<Fit>>>,
 }
 
 fn is_calculation(expr: &Expr) -> bool {
@@ -33,9 +62,9 @@ fn is_calculation(expr: &Expr) -> bool {
 }
 
 /// The whole calculations, outside subscripts. An overflow of a part cancels out if the whole fits.
-fn calculations<'a>(expr: &'a Expr, is_part: bool, found: &mut Vec<&'a Expr>) {
+fn calculations(expr: &Expr, is_part: bool, found: &mut Vec<Calculation>) {
     let calculates = is_calculation(expr);
-    found.extend((calculates && !is_part).then_some(expr));
+    found.extend((calculates && !is_part).then(|| Calculation::of(expr)));
     if !matches!(expr, Expr::Load(_)) {
         expr.operands().for_each(|operand| calculations(operand, calculates, found));
     }
@@ -44,22 +73,31 @@ fn calculations<'a>(expr: &'a Expr, is_part: bool, found: &mut Vec<&'a Expr>) {
 impl Overflows {
     pub fn of(body: &mut [Stmt], facts: &Facts) -> Self {
         let mut overflows = Self::default();
-        each_stmt(body, facts, &mut |stmt, facts| stmt.exprs_mut().for_each(|it| overflows.note(it, false, facts)));
+        each_stmt(body, facts, &mut |stmt, facts| {
+            stmt.exprs_mut().for_each(|it| overflows.note(it, false, facts));
+            if let Stmt::For(counted) = stmt
+                && let Some(step) = Calculation::last_step(counted)
+            {
+                overflows.places.entry(step).or_default().push(facts.assuming(&counted.is_entered()));
+            }
+        });
         overflows
     }
 
     fn note(&mut self, expr: &mut Expr, is_part: bool, facts: &Facts) {
         let calculates = is_calculation(expr);
         if calculates && !is_part {
-            self.places.entry(expr.clone()).or_default().push(facts.clone());
+            self.places.entry(Calculation::of(expr)).or_default().push(facts.clone());
         }
         each_operand(expr, facts, &mut |operand, facts| self.note(operand, calculates, facts));
     }
 
     /// The facts that hold whatever the arguments are. Then those that hold under some conditions, with these.
     pub fn trusted(&mut self, facts: &Facts) -> (Facts, Facts, Vec<Fit>) {
-        let of_loops: Vec<_> = facts.loops.iter().map(|it| self.needs(&[&it.start, &it.limit, &it.step])).collect();
-        let of_conditions: Vec<_> = facts.conditions.iter().map(|condition| self.needs(&[condition])).collect();
+        let of_loops: Vec<_> = (facts.loops.iter())
+            .map(|it| self.needs(&[&it.start, &it.limit, &it.step], Calculation::last_step(it)))
+            .collect();
+        let of_conditions: Vec<_> = facts.conditions.iter().map(|condition| self.needs(&[condition], None)).collect();
         let keeping = |is_kept: fn(&Option<Vec<Fit>>) -> bool| {
             let (mut kept, mut needs) = (facts.clone(), of_loops.iter().chain(&of_conditions));
             kept.is_exact &= needs.clone().all(is_kept);
@@ -71,10 +109,10 @@ impl Overflows {
         (always, usually, of_loops.into_iter().chain(of_conditions).flatten().flatten().collect())
     }
 
-    fn needs(&mut self, exprs: &[&Expr]) -> Option<Vec<Fit>> {
+    fn needs(&mut self, exprs: &[&Expr], step: Option<Calculation>) -> Option<Vec<Fit>> {
         let (mut found, mut needs) = (Vec::new(), Vec::new());
         exprs.iter().for_each(|expr| calculations(expr, false, &mut found));
-        for calculation in found {
+        for calculation in found.iter().chain(&step) {
             let places = self.places.get(calculation)?;
             needs.extend(self.fits.entry(calculation.clone()).or_insert_with(|| fits(calculation, places)).clone()?);
         }
@@ -82,8 +120,8 @@ impl Overflows {
     }
 }
 
-fn fits(calculation: &Expr, places: &[Facts]) -> Option<Vec<Fit>> {
-    let (value, (low, high)) = (Poly::of(calculation), calculation.ty().range());
+fn fits(Calculation { written, value }: &Calculation, places: &[Facts]) -> Option<Vec<Fit>> {
+    let (low, high) = written.ty().range();
     let is_plain = value.degree() == 1 && value.atoms().all(|atom| matches!(atom, Expr::Var(..)));
     let mut fits = Vec::new();
     for facts in places {
@@ -93,7 +131,7 @@ fn fits(calculation: &Expr, places: &[Facts]) -> Option<Vec<Fit>> {
             }
             let margin = value.clone() * sign + reach.min(LAUNCHER_REACH);
             // A linear condition refuses needlessly only near the end of the type's range.
-            let condition = if is_plain && facts.is_given(calculation) {
+            let condition = if is_plain && facts.is_given_poly(value) {
                 margin.not_negative(Type::Size)
             } else {
                 match facts.assure(&margin) {
@@ -103,7 +141,7 @@ fn fits(calculation: &Expr, places: &[Facts]) -> Option<Vec<Fit>> {
                     _ => return None,
                 }
             };
-            let fit = Fit { calculation: calculation.clone(), condition };
+            let fit = Fit { calculation: written.clone(), condition };
             fits.extend((!fits.contains(&fit)).then_some(fit));
         }
     }

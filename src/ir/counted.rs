@@ -31,6 +31,11 @@ impl For {
         if self.descending { rising.mirrored() } else { rising }
     }
 
+    /// The operation that moves the counter.
+    pub fn stepping(&self) -> BinaryOp {
+        if self.descending { BinaryOp::Sub } else { BinaryOp::Add }
+    }
+
     /// Whether the loop's test holds for this value of the counter.
     pub fn admits(&self, value: Expr) -> Expr {
         let both = [value.ty(), self.limit.ty()];

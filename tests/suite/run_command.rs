@@ -107,6 +107,9 @@ fn signed_overflow_never_leads_outside_an_array() {
     for (body, values, cause) in [
         ("if (k >= 0 && i + k < n) A[i + k] = 1;", "k=2147483647", "relies on i + k, which would overflow"),
         ("for (int j = 0; j < k - 1; j++) A[i] ^= A[i] / 2 + B[j];", "k=-2147483648", "relies on k - 1"),
+        ("for (int j = k - 2; j <= k; j++) A[i] = A[i] / 2 + B[j - k + 2];", "k=2147483647", "relies on j + 1"),
+        ("for (int j = k; j < k + 3L; j++) A[i] = A[i] / 2 + B[j - k];", "k=2147483647", "relies on j + 1"),
+        ("for (int j = k + 2; j >= k; j--) A[i] = A[i] / 2 + B[j - k];", "k=-2147483648", "relies on j - 1"),
         ("if (B[i] >= 0 && B[i] + k < n) A[i] = B[B[i] + k];", "k=2147483647", "line 1"),
         ("{ int at = B[i] * k; if (at >= 0 && at + 1 < n) A[i] = B[at + 1]; }", "k=2147483647", "line 1"),
     ] {

@@ -44,8 +44,8 @@ impl Ranges {
 
         let fits = |range: Range, ty: Type| ty.range().0 <= range.0 && range.1 <= ty.range().1;
         let is_long = |range| fits(range, Type::I64);
-        // A source loop that overflows a signed counter has no meaning, the launcher leaves room for the last step of
-        // the compiler's own loops, and nothing counts as far as 2^63.
+        // A source loop that overflows a signed counter has no meaning, and `analysis::overflow` keeps it inside its
+        // arrays. The launcher leaves room for the last step of the compiler's own loops.
         let is_trusted = ty == Type::I64 || (ty == Type::I32 && (counted.source.is_none() || step == (1, 1)));
         let last_step_fits = fits((beyond, beyond), ty) || (is_trusted && is_long(step));
         let common = [ty.promoted(), Type::I64].into_iter().find(|&common| common.holds(ty) && fits(limit, common));

@@ -235,8 +235,8 @@ impl Printer<'_> {
         let name = self.exprs.namer.declare(counted.counter, vars).to_owned();
         let [counter, limit] =
             [vars.read(counted.counter), counted.limit.clone()].map(|side| Box::new(side.cast(common)));
-        let test = self.exprs.print(&Expr::Binary(comparison(counted), counter, limit)).text;
-        let step = self.update(&name, direction(counted), &counted.step.clone().cast(counted.start.ty().promoted()));
+        let test = self.exprs.print(&Expr::Binary(counted.test(), counter, limit)).text;
+        let step = self.update(&name, counted.stepping(), &counted.step.clone().cast(counted.start.ty().promoted()));
         format!("for ({} {name} = {start}; {test}; {step})", counted.start.ty().c_name())
     }
 
@@ -245,7 +245,7 @@ impl Printer<'_> {
         let name = self.stand_in(counted, "wide");
         let long = |expr: &Expr| if expr.ty() == Type::U64 { expr.clone().cast(Type::I64) } else { expr.clone() };
         let (start, limit) = (self.exprs.assigned(&counted.start), self.exprs.compared(&long(&counted.limit)));
-        let (test, step) = (comparison(counted).symbol(), self.update(&name, direction(counted), &long(&counted.step)));
+        let (test, step) = (counted.test().symbol(), self.update(&name, counted.stepping(), &long(&counted.step)));
         (format!("for (long long {name} = {start}; {name} {test} {limit}; {step})"), name)
     }
 
@@ -259,19 +259,10 @@ impl Printer<'_> {
         let [start, step] = [&counted.start, &counted.step].map(|it| self.exprs.compared(&it.clone().cast(Type::U64)));
         let count = format!("lp::trips({}, {step}, {})", ends.join(", "), counted.inclusive);
         let head = format!("for (unsigned long long {trip} = 0, {trips} = {count}; {trip} < {trips}; {trip}++)");
-        (head, format!("{start} {} {trip} * ({step})", direction(counted).symbol()))
+        (head, format!("{start} {} {trip} * ({step})", counted.stepping().symbol()))
     }
 
     fn stand_in(&mut self, counted: &For, role: &str) -> String {
         self.exprs.namer.fresh_in_block(&format!("{}_{role}", self.exprs.vars[counted.counter].name))
     }
-}
-
-fn comparison(counted: &For) -> BinaryOp {
-    let ascending = if counted.inclusive { BinaryOp::Le } else { BinaryOp::Lt };
-    if counted.descending { ascending.mirrored() } else { ascending }
-}
-
-fn direction(counted: &For) -> BinaryOp {
-    if counted.descending { BinaryOp::Sub } else { BinaryOp::Add }
 }
