@@ -72,12 +72,15 @@ impl<'a> Lease<'a> {
     #[inline]
     pub fn rows(&self, row_shape: &[Size]) -> i64 {
         match elements(row_shape).get() {
-            Ok(0) => i64::MAX,
+            Ok(0) => ANY_NUMBER_OF_ROWS,
             Ok(row) => (self.length / row as u64) as i64,
             Err(_) => 0,
         }
     }
 }
+
+/// More than any memory holds, yet few enough for a launcher's arithmetic.
+const ANY_NUMBER_OF_ROWS: i64 = 1 << 44;
 
 #[inline]
 fn elements(shape: &[Size]) -> Size {

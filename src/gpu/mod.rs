@@ -78,7 +78,7 @@ pub struct KernelParam {
 
 /// A step of a launcher. Its expressions load nothing.
 ///
-/// [`Expr::Length`] is the length that the caller passed, in outermost elements, or `i64::MAX` when the caller is C.
+/// [`Expr::Length`] is the length that the caller passed, in outermost elements, or 2^44 where that is unknown.
 #[derive(Clone, Debug)]
 pub enum HostStmt {
     Assign(VarId, Expr),

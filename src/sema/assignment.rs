@@ -7,15 +7,6 @@ use crate::diagnostics::{Checked, Diagnostic, Span};
 use crate::ir::{BinaryOp, Expr, Stmt, VarId, Visit};
 use crate::syntax::ast;
 
-/// Writes a value of the place's type to a scalar or an element.
-pub fn write(place: Expr, value: Expr) -> Stmt {
-    match place {
-        Expr::Var(var, _) => Stmt::Assign(var, value),
-        Expr::Load(access) => Stmt::Store(access, value),
-        _ => unreachable!("every other place is constant"),
-    }
-}
-
 impl Checker<'_> {
     /// `target = value` or `target op= value`. With no value it is `++target` or `--target`.
     pub fn assignment(
@@ -26,7 +17,7 @@ impl Checker<'_> {
         span: Span,
     ) -> Checked<()> {
         let (place, value) = self.place_and_new_value(op, target, value, span)?;
-        self.block.push(write(place, value));
+        self.block.push(Stmt::write(place, value));
         Ok(())
     }
 
@@ -45,7 +36,7 @@ impl Checker<'_> {
                 value.clone()
             }
         };
-        self.block.push(write(place, value));
+        self.block.push(Stmt::write(place, value));
         Ok(result)
     }
 
@@ -54,7 +45,7 @@ impl Checker<'_> {
         let name = place.variable().map(|var| format!("old_{}", self.vars[var].name)).unwrap_or_default();
         let old = self.temporary(&name, place.clone(), span);
         self.old_values.insert(old);
-        self.block.push(write(place, value));
+        self.block.push(Stmt::write(place, value));
         Ok(self.vars.read(old))
     }
 

@@ -1,12 +1,11 @@
 //! The standard library: the functions that a kernel may call, and advice for those that it may not.
 
 use super::arithmetic::{common_type, convert};
-use super::assignment::write;
 use super::checker::Checker;
 use super::expression::Operand;
 use super::types::DeclaredType;
 use crate::diagnostics::{Checked, Span};
-use crate::ir::{Expr, MathFn, Type, Value};
+use crate::ir::{Expr, MathFn, Stmt, Type, Value};
 use crate::syntax::ast;
 
 #[derive(Clone, Copy)]
@@ -221,7 +220,7 @@ impl Checker<'_> {
                 (vec![exponent.clone()], Some(math(MathFn::Ldexp, [x, -exponent])))
             }
         };
-        self.block.extend(places.into_iter().zip(outputs).map(|(place, value)| write(place, value)));
+        self.block.extend(places.into_iter().zip(outputs).map(|(place, value)| Stmt::write(place, value)));
         result.map_or(Operand::Void, Operand::Value)
     }
 }

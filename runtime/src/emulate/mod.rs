@@ -30,10 +30,10 @@ use std::ffi::CStr;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Emulator;
 
-// SAFETY: `Session` finishes each operation before it returns.
+// SAFETY: `Emulated` finishes each operation before it returns.
 unsafe impl Device for Emulator {
     fn begin<'a>(&'a self, program: &'a Program) -> Result<Call<impl Backend + 'a>, Error> {
-        Ok(Call::new(Session { symbols: program.symbols(), run: Run::of(program)? }))
+        Ok(Call::new(Emulated { symbols: program.symbols(), run: Run::of(program)? }))
     }
 }
 
@@ -67,12 +67,12 @@ impl Emulator {
     }
 }
 
-struct Session<'a> {
+struct Emulated<'a> {
     symbols: Vec<&'a str>,
     run: Run<'a>,
 }
 
-impl Backend for Session<'_> {
+impl Backend for Emulated<'_> {
     fn multiprocessors(&self) -> u32 {
         self.run.multiprocessors()
     }

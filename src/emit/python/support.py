@@ -181,7 +181,7 @@ class _Array:
 
     def rows(self, row: Sequence[_Size]) -> int:
         elements = math.prod(max(extent.get(), 0) for extent in row)
-        return self.length // elements if elements else (1 << 63) - 1
+        return self.length // elements if elements else 1 << 44
 
     def current_stream(self) -> int | None:
         torch = sys.modules.get("torch")
