@@ -205,6 +205,14 @@ impl<'a> Encoder<'a> {
             (BinaryOp::BitAnd, Some(mask @ 0..)) if mask & (mask + 1) == 0 => {
                 All(vec![self.between(0, &this, mask), self.multiple(a - this, mask + 1)])
             }
+            (BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor, Some(bit @ 1..)) if bit & (bit - 1) == 0 => {
+                let results = match op {
+                    BinaryOp::BitAnd => [0.into(), bit.into()],
+                    BinaryOp::BitOr => [a.clone() + bit, a.clone()],
+                    _ => [a.clone() + bit, a.clone() - bit],
+                };
+                self.by_bit(&a, bit, results.map(|result| result - this.clone()))?
+            }
             (BinaryOp::BitAnd, Some(mask @ 0..)) => {
                 self.is_approximate = true;
                 self.between(0, &this, mask)
@@ -225,6 +233,18 @@ impl<'a> Encoder<'a> {
             }
             _ => return None,
         })
+    }
+
+    /// The first polynomial is 0 if the value has this bit clear, and otherwise the second is.
+    fn by_bit(&mut self, value: &Poly, bit: i128, [if_clear, if_set]: [Poly; 2]) -> Option<Formula> {
+        let higher_bits = self.helper();
+        let low_bits = self.linear(value)?.plus(-2 * bit, &higher_bits).ok()?;
+        let mut case = |least: i128, zero: Poly| {
+            let above = low_bits.clone().offset(-least);
+            let below = above.times(-1).ok()?.offset(bit - 1);
+            Some(Formula::All(vec![Formula::NotNegative(above), Formula::NotNegative(below), self.zero(zero)]))
+        };
+        Some(Formula::Any(vec![case(0, if_clear)?, case(bit, if_set)?]))
     }
 
     /// C's remainder is smaller than the divisor and has the sign of the dividend.

@@ -89,7 +89,7 @@ fn comparison(test: &Expr, changed: &VarSet) -> Option<(Expr, (BinaryOp, Expr))>
 }
 
 /// The size and direction of the counter's only change, which no `continue` skips.
-fn step(body: &Block, counter: VarId, changed: &VarSet) -> Option<(Expr, bool)> {
+pub fn step(body: &Block, counter: VarId, changed: &VarSet) -> Option<(Expr, bool)> {
     let mut changes = 0;
     body.walk(&mut |stmt| changes += usize::from(stmt.target() == Some(counter)));
     let stmt = body.iter().find(|stmt| stmt.target() == Some(counter)).filter(|_| changes == 1)?;

@@ -1,9 +1,9 @@
-//! Computes a variable that moves by the same amount in every iteration from the loop's counter instead.
+//! Computes a variable from the loop's counter, where every iteration adds the same amount to it or toggles it.
 
 use crate::analysis::effects::{changed, changed_outside, escapes, may_fault, read, read_by};
 use crate::analysis::poly::{Poly, trips};
 use crate::analysis::update::Update;
-use crate::ir::{Block, Combiner, Expr, For, Stmt, Type, VarId, Variables, rename};
+use crate::ir::{BinaryOp, Block, Combiner, Expr, For, Stmt, Type, VarId, Variables, rename};
 
 /// Returns whether it found any.
 pub fn close_inductions(block: &mut Block, vars: &mut Variables) -> bool {
@@ -15,8 +15,8 @@ pub fn close_inductions(block: &mut Block, vars: &mut Variables) -> bool {
         }
         if let Stmt::For(counted) = &mut stmt {
             for var in changed_outside(&counted.body) {
-                if let Some(amount) = amount_per_iteration(counted, var, vars) {
-                    after.push(close(counted, var, amount, vars));
+                if let Some(change) = change_per_iteration(counted, var, vars) {
+                    after.push(close(counted, var, &change, block, vars));
                 }
             }
         }
@@ -27,14 +27,15 @@ pub fn close_inductions(block: &mut Block, vars: &mut Variables) -> bool {
     found
 }
 
-fn amount_per_iteration(counted: &For, var: VarId, vars: &Variables) -> Option<Expr> {
+enum Change {
+    Add(Expr),
+    /// The value after one iteration, which a second one takes back.
+    Toggle(Expr),
+}
+
+fn change_per_iteration(counted: &For, var: VarId, vars: &Variables) -> Option<Change> {
     let ty = vars[var].ty;
-    if vars[var].is_array()
-        || ty.is_float()
-        || ty == Type::Bool
-        || counted.start.ty() == Type::U64
-        || !escapes(&counted.body).is_empty()
-    {
+    if vars[var].is_array() || counted.start.ty() == Type::U64 {
         return None;
     }
     let varying = changed(&counted.body);
@@ -43,18 +44,46 @@ fn amount_per_iteration(counted: &For, var: VarId, vars: &Variables) -> Option<E
     if changed(&others).contains(&var) || !read(&others).contains(&var) || counted.header_reads(&|read| read == var) {
         return None;
     }
-    updates.iter().try_fold(Expr::int(ty.promoted(), 0), |sum, stmt| {
+    if let [Stmt::Assign(_, value)] = &updates[..]
+        && undoes_itself(value, &vars.read(var))
+    {
+        return Some(Change::Toggle(value.clone()));
+    }
+    (ty.is_integer() && ty != Type::Bool).then_some(())?;
+    let amount = updates.iter().try_fold(Expr::int(ty.promoted(), 0), |sum, stmt| {
         let amount = Update::of(stmt).filter(|update| update.op == Combiner::Add)?.operand;
         let is_fixed = read_by(&amount).iter().all(|read| *read != counted.counter && !varying.contains(read));
         (is_fixed && !amount.has_load() && !may_fault(&amount)).then(|| sum + amount.cast(ty.promoted()))
-    })
+    });
+    amount.map(Change::Add)
+}
+
+/// `-x`, `x * -1`, `1 - x`, `x ^ 1` and, for a `bool`, `!x`.
+fn undoes_itself(value: &Expr, old: &Expr) -> bool {
+    let is_minus_one = |it: &Expr| *it == Expr::i32(-1).cast(it.ty());
+    match value {
+        Expr::Unary(_, operand) => **operand == *old,
+        Expr::Binary(BinaryOp::Sub, a, b) => a.as_int().is_some() && **b == *old,
+        Expr::Binary(BinaryOp::BitXor, a, b) => **a == *old && b.as_int().is_some(),
+        Expr::Binary(BinaryOp::Mul, a, b) => (**a == *old && is_minus_one(b)) || (**b == *old && is_minus_one(a)),
+        _ => false,
+    }
 }
 
 /// Rewrites the body, and returns the update that follows the loop.
-fn close(counted: &mut For, var: VarId, amount: Expr, vars: &mut Variables) -> Stmt {
-    let (ty, wide) = (vars[var].ty, amount.ty());
-    let inner = vars.add(vars[var].clone());
-    let moved = |steps: Expr| (vars.read(var).cast(wide) + steps.cast(wide) * &amount).cast(ty);
+fn close(counted: &mut For, var: VarId, change: &Change, before: &mut Block, vars: &mut Variables) -> Stmt {
+    let ty = vars[var].ty;
+    let wide = if let Change::Add(amount) = change { amount.ty() } else { Type::I32 };
+    let copy = vars.add(vars[var].clone());
+    // A jump out of the loop must find the variable up to date.
+    let (first, inner) = if escapes(&counted.body).is_empty() { (var, copy) } else { (copy, var) };
+    before.extend((first != var).then(|| Stmt::Assign(first, vars.read(var))));
+    let moved = |steps: Expr| match change {
+        Change::Add(amount) => (vars.read(first).cast(wide) + steps.cast(wide) * amount).cast(ty),
+        Change::Toggle(other) => {
+            (steps % 2).equals(0).select(vars.read(first), other.with_value(var, &vars.read(first)))
+        }
+    };
     let distance = (Poly::of(&counted.counter_value()) - Poly::of(&counted.start)) * counted.direction();
     let index_type = if wide == Type::I32 && counted.start.ty() == wide { wide } else { Type::I64 };
     let done = distance.to_expr(index_type) / counted.step.clone().cast(index_type);

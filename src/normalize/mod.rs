@@ -4,6 +4,7 @@
 //! arguments, and a variable is declared in the innermost block that no value of it enters or leaves.
 
 mod capacities;
+mod contests;
 mod count_loops;
 mod flags;
 mod fold;
@@ -12,6 +13,7 @@ mod localize;
 mod privatize;
 mod propagate;
 mod restyle;
+mod retest;
 mod structure;
 mod unflatten;
 mod unwrap;
@@ -54,6 +56,7 @@ pub fn normalize(function: &mut Function) -> Vec<Assumption> {
         assumptions.extend(propagate(body, &facts, vars));
         structure(body);
     }
+    contests::simplify_contests(body, &facts, vars);
     privatize::privatize_arrays(body, &facts, vars);
     remove_dead_code(body, vars);
     structure(body);

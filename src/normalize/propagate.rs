@@ -4,6 +4,7 @@
 //! conditions, so the rest of the code keeps the user's variables.
 
 use super::count_loops::{Counted, recognize};
+use super::retest::retest;
 use super::unwrap::{self, Unwrapper};
 use super::{Assumption, extent_scalars, fold};
 use crate::analysis::effects::{VarSet, changed, escapes, mentioned};
@@ -88,7 +89,7 @@ impl Propagator<'_> {
         for (stmt, used_last) in std::mem::take(block).into_iter().zip(last_uses) {
             let mut waiting = vec![stmt];
             while let Some(mut stmt) = waiting.pop() {
-                if let Some(counted) = self.counted(&stmt, known) {
+                if let Some(counted) = self.counted(&stmt, known).or_else(|| retest(&stmt, self.vars)) {
                     waiting.extend(counted.into_iter().rev());
                     continue;
                 }

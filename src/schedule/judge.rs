@@ -117,7 +117,7 @@ fn conflict(pair: &[Occurrence; 2], counted: &For, facts: &Facts, vars: &Variabl
     Judgement { evidence, ..Judgement::new(Verdict::Serial, reason) }
 }
 
-/// The user's name for a variable, or for the array that a promoted scalar stands for.
+/// The user's name for a variable, or for the one that a scalar of the compiler's stands for.
 fn name_of(var: VarId, vars: &Variables) -> &str {
     let variable = &vars[var];
     let is_made_up = variable.span.line == 0;
@@ -145,7 +145,8 @@ fn describe(independence: &Independence, vars: &Variables) -> String {
     let cells =
         independence.accumulated.iter().map(|it| format!("the {} in elements of `{}`", noun(it.op), name(&it.array)));
     let marks = independence.marked.iter().map(|array| format!("the one value that they store in `{}`", name(array)));
-    let shared: Vec<_> = folds.chain(scans).chain(cells).chain(marks).collect();
+    let mut shared: Vec<_> = folds.chain(scans).chain(cells).chain(marks).collect();
+    shared.dedup();
     let placed: Vec<_> = independence.appended.iter().map(|array| format!("`{}`", name(array))).collect();
     match (shared.is_empty(), placed.is_empty()) {
         (true, _) => "no two iterations conflict".into(),

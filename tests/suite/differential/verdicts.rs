@@ -182,7 +182,9 @@ impl Promise {
                     }
                     _ => false,
                 };
-                promise.combined.extend(shared.contains(&format!("`{}`", variable.name)).then_some(var));
+                // A scalar of the compiler's, such as `best_key`, goes by the user's name.
+                let names = [&*variable.name, variable.name.rsplit_once('_').unwrap_or_default().0];
+                promise.combined.extend(names.iter().any(|name| shared.contains(&format!("`{name}`"))).then_some(var));
                 promise.overwritten.extend((!variable.is_array() || counted.body.any(&is_fixed_store)).then_some(var));
             }
         });

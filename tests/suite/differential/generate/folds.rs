@@ -153,7 +153,14 @@ impl Generator {
             let (value, beats, condition) = (this.candidate(ty), this.pick(&["<", "<=", ">", ">="]), this.condition());
             let place =
                 this.counters.iter().fold("0".into(), |sum: String, it| format!("({sum} * 3 + (int){})", it.name));
+            let starts: Vec<_> = this.counters.iter().map(|it| format!("{} == 0", it.name)).collect();
+            let is_first = if this.bends() { this.pick(&starts) } else { starts.join(" && ") };
             let forms = match this.bends() {
+                false if this.chance(30) => {
+                    "if ($1 < 0 || $2 $3 $0) { $0 = $2; $1 = $4; }  |  if ($5 && ($2 $3 $0 || $1 == -1)) { $1 = $4; $0 = $2; }  |  \
+                     if (!$1 || $2 $3 $0) { $1 = 7; $0 = $2; }  |  if (!$1 || $2 $3 $0) { $1 = $4; $0 = $2; }  |  \
+                     if (($6) || $2 $3 $0) { $0 = $2; $1 = $4; }  |  if $5 $0 = (($6) || $2 $3 $0 ? $2 : $0);"
+                }
                 false => {
                     "if ($2 $3 $0) { $0 = $2; $1 = $4; }  |  if ($2 $3 $0) { $1 = $4; $0 = $2; }  |  if ($0 $3 $2) $0 = $2, $1 = $4;  |  \
                      if ($5 && $2 $3 $0) { $0 = $2; $1 = $4; }  |  $1 = ($2 $3 $0 ? $4 : $1); $0 = ($2 $3 $0 ? $2 : $0);  |  \
@@ -167,9 +174,37 @@ impl Generator {
                      if ($2 < $0 || ($2 == $0 && $4 > $1)) { $0 = $2; $1 = $4; }"
                 }
             };
-            this.say(forms, &[&best, &at, &value, beats, &place, &condition]);
+            this.say(forms, &[&best, &at, &value, beats, &place, &condition, &is_first]);
         };
         Effect { inside: Box::new(inside), results }
+    }
+
+    /// A minimum, and a maximum in its `else`.
+    pub(super) fn extremes(&mut self) -> Effect {
+        let (ty, start) = (self.any_type(), self.pick(&["0", "1", "5"]));
+        let low = self.declare("low", ty, start);
+        let start = if self.bends() { self.pick(&["0", "9"]) } else { self.pick(&[start, &low]) };
+        let high = self.declare("high", ty, start);
+        Effect::new(&[(&low.clone(), ty), (&high.clone(), ty)], move |this| {
+            let value = this.candidate(ty);
+            let other = if this.bends() { this.candidate(ty) } else { value.clone() };
+            this.say(
+                "if ($2 < $0) $0 = $2; else if ($3 > $1) $1 = $3;  |  if ($2 >= $1) $1 = $2; else if ($0 > $3) $0 = $3;  |  \
+                 if ($2 <= $0) $0 = $2; else if ($3 >= $1) $1 = $3;  |  if ($2 < $0) $0 = $2; else if ($3 < $1) $1 = $3;",
+                &[&low, &high, &value, &other],
+            );
+        })
+    }
+
+    pub(super) fn toggle(&mut self) -> Effect {
+        let (ty, start) = (self.any_type(), self.pick(&["0", "1", "1", "5"]));
+        let side = self.declare("side", ty, start);
+        Effect::new(&[(&side.clone(), ty)], move |this| {
+            this.keep(side.clone(), ty);
+            let forms =
+                "$0 = -$0;  |  $0 *= -1;  |  $0 = 1 - $0;  |  $0 = !$0;  |  $0 = (int)$0 ^ 1;  |  $0 = ~(int)$0;";
+            this.say(forms, &[&side]);
+        })
     }
 
     pub(super) fn last_value(&mut self) -> Effect {

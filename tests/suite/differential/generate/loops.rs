@@ -82,14 +82,37 @@ impl Generator {
                 let forms = "for (int $0 = 0; $0 < $1; $0 += $2)  |  for (int $0 = (int)$1 - 1; $0 >= 0; $0 -= $2)";
                 self.spell(forms, &[name, size, &step])
             }
-            1 | 9 => {
-let ty = self.pick(&["int", "int", "unsigned", "size_t", "long"]);
-let limit = self.input(ty, Contents::UpTo(size));
-self.spell("for (int $0 = 0; $0 < $1; $0++)  |  for (unsigned $0 = 0; $0 < $1; $0 += 2)  |  \
-                     for (size_t $0 = $1 / 2; $0 < $1; $0++)  |  for (unsigned $0 = 1; $0 + 1 <= $1; $0++)  |  \
-                     for (int $0 = (int)$1 - 1; $0 >= 0; $0--)", &[name, &limit])
-}
-            2 => {
+                        1 | 9 => {
+                let ty = self.pick(&["int", "int", "unsigned", "size_t", "long"]);
+                let limit = self.input(ty, Contents::UpTo(size));
+                let forms = "for (int $0 = 0; $0 < $1; $0++)  |  for (unsigned $0 = 0; $0 < $1; $0 += 2)  |  \
+                             for (size_t $0 = $1 / 2; $0 < $1; $0++)  |  for (int $0 = (int)$1 - 1; $0 >= 0; $0--)  |  \
+                             for (unsigned $0 = 1; $0 + 1 <= $1; $0++)";
+                self.spell(forms, &[name, &limit])
+            }
+            10 => {
+                let (start, test) = self.pick(&[
+                    ("0", "++$0 < (int)$1"),
+                    ("0", "++$0 < (long)$1 - 3"),
+                    ("0", "($0 += 2) <= (int)$1 - 1"),
+                    ("$1 - 1", "--$0 >= 0"),
+                    ("$1 - 1", "--$0 > 2"),
+                ]);
+                self.say(&format!("int $0 = {start};"), &[name, size]);
+                let test = self.spell(test, &[name, size]);
+                self.final_tests.push((self.blocks.len(), test));
+                format!("if ({size} > 0) do")
+            }
+            11 => {
+                let other = self.name("far");
+                let forms = "for (int $0 = 0, $2 = (int)$1 - 1; $0 < $2; $0++, $2--)  |  \
+                             for (long $0 = 0, $2 = (long)$1 - 1; $2 >= $0; $0 += 2, $2 -= 3)  |  \
+                             for (int $2 = 1, $0 = (int)$1 - 1; $2 <= $0; $0--, $2++)  |  \
+                             for (unsigned $0 = 0, $2 = $1; $0 < $2; $0++, $2--)  |  \
+                             for (size_t $0 = 1, $2 = $1; $0 < $2; $0++, $2--)";
+                self.spell(forms, &[name, size, &other])
+            }
+2 => {
                 let (tile, width) = (self.name("tile"), self.pick(&["4", "5", "32"]));
                 self.open(format!("for (int {tile} = 0; {tile} < {size}; {tile} += {width})"));
                 self.counters.push(Counter { name: tile.clone(), size, is_tile: true });

@@ -100,6 +100,8 @@ struct Generator {
     locals: Vec<(String, Type)>,
     /// For each open block, how many counters and locals are outside it.
     blocks: Vec<[usize; 2]>,
+    /// For each open `do` loop, how many blocks are outside it, and its test.
+    final_tests: Vec<(usize, String)>,
 }
 
 impl Generator {
@@ -180,7 +182,10 @@ impl Generator {
             self.counters.truncate(counters);
             self.locals.truncate(locals);
             self.loop_tests.clear();
-            self.line("}");
+            match self.final_tests.pop_if(|(outside, _)| *outside == self.blocks.len()) {
+                Some((_, test)) => self.line(format!("}} while ({test});")),
+                None => self.line("}"),
+            }
         }
     }
 
