@@ -11,6 +11,7 @@ use super::solver::{self, Formula};
 use super::survey::Occurrence;
 use crate::effort;
 use crate::ir::{BinaryOp, Expr, For, Type, VarId};
+use std::collections::BTreeSet;
 
 /// Marks the second access's copy of a variable.
 const SECOND: u32 = 1 << 31;
@@ -133,6 +134,15 @@ impl<'a> Dependences<'a> {
         {
             return None;
         }
+        // The solver only bounds such a counter, and might name a value that it never takes.
+        let is_bent = |counted: &For| {
+            let is_product =
+                |(factors, _): (&Vec<Expr>, _)| factors.iter().filter(|it| it.reads(&is_counter)).count() > 1;
+            counted.step.reads(&is_counter) || Poly::of(&counted.start).terms().any(is_product)
+        };
+        if [a, b].iter().any(|at| at.facts.loops.iter().any(|counted| is_bent(counted))) {
+            return None;
+        }
         let (pair, equations) = self.pair(a, b, Order::Different);
         let elements: Vec<_> = a.access.subscripts.iter().map(Poly::of).collect();
         // Giving the factors of products a value makes the equations linear.
@@ -181,13 +191,32 @@ impl Pair<'_> {
         let lead = (Poly::of(&own) - Poly::of(&self.of.second(&own))) * counted.direction();
         let step = Poly::of(&counted.step);
         let mut parts: Vec<_> = equations.iter().map(|equation| encoder.zero(equation.clone())).collect();
-        let mut ahead = |lead: Poly| encoder.not_negative(lead - step.clone());
+        let widths = self.tile_widths();
+        let mut ahead = |lead: Poly| {
+            let gap = lead - step.clone();
+            // The solver takes each product for an unknown, and must be told how it follows the counter.
+            let scaled = |width: &Poly| {
+                Formula::Any(
+                    [-width.clone() - 1, width.clone() * gap.clone()].map(|it| encoder.not_negative(it)).into(),
+                )
+            };
+            let mut parts: Vec<_> = widths.iter().map(scaled).collect();
+            parts.push(encoder.not_negative(gap));
+            Formula::All(parts)
+        };
         parts.push(match self.order {
             Order::Different => Formula::Any(vec![ahead(lead.clone()), ahead(-lead)]),
             Order::SecondIsEarlier => ahead(lead),
             Order::Any => Formula::TRUE,
         });
         Formula::All(parts)
+    }
+
+    /// The sizes that multiply the counter where an inner loop starts, as in `i = tile * width`.
+    fn tile_widths(&self) -> BTreeSet<Poly> {
+        let counter = self.of.counted.counter_value();
+        let widths = self.facts.loops.iter().filter_map(|inner| Some(Poly::of(&inner.start).linear_in(&counter)?.0));
+        widths.filter(|width| width.degree() > 0 && !width.reads(&|var| self.of.varies(var))).collect()
     }
 
     /// Conditions on the arguments under which the equations have no solution.

@@ -84,11 +84,14 @@ pub fn always_escapes(stmts: &[Stmt]) -> bool {
 pub fn may_fault(expr: &Expr) -> bool {
     expr.any(&|node| match node {
         Expr::Load(access) => access.site.checked != 0,
-        Expr::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) => {
-            divisor.ty().is_integer() && divisor.as_int().is_none_or(|value| value <= 0)
-        }
-        _ => false,
+        _ => unsure_divisor(node).is_some(),
     })
+}
+
+/// The divisor of an integer division, unless it is a positive constant.
+pub fn unsure_divisor(node: &Expr) -> Option<&Expr> {
+    let Expr::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) = node else { return None };
+    (divisor.ty().is_integer() && divisor.as_int().is_none_or(|value| value <= 0)).then_some(divisor)
 }
 
 /// Finds the variables whose present value may still be read.

@@ -43,6 +43,14 @@ impl Facts {
         poly.atoms().all(|atom| self.is_given(atom))
     }
 
+    /// Whether only the counters and the arguments decide if this point is reached.
+    pub fn follows_counters_alone(&self) -> bool {
+        let is_data = |var| !self.is_argument(var) && self.loops.iter().all(|counted| counted.counter != var);
+        self.is_exact
+            && !self.conditions.iter().any(|condition| condition.reads(&is_data))
+            && !self.loops.iter().any(|counted| counted.header_reads(&is_data))
+    }
+
     pub fn assuming(&self, condition: &Expr) -> Self {
         let mut facts = self.clone();
         facts.assume(condition);

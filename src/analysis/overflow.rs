@@ -137,7 +137,7 @@ fn fits(Calculation { written, value }: &Calculation, places: &[Facts]) -> Optio
                 match facts.assure(&margin) {
                     Assurance::Proved => continue,
                     Assurance::Exactly(condition) => condition,
-                    Assurance::AtLeast(condition) if value.degree() == 1 => condition,
+                    Assurance::AtLeast(condition) if value.degree() == 1 || facts.follows_counters_alone() => condition,
                     _ => return None,
                 }
             };

@@ -2,7 +2,8 @@
 
 use super::count_loops::{Counted, recognize, step};
 use crate::analysis::effects::{changed, may_fault};
-use crate::ir::{BinaryOp, Block, Expr, Stmt, Type, Variables};
+use crate::analysis::poly::Poly;
+use crate::ir::{BinaryOp, Block, Expr, MathFn, Stmt, Type, Variables};
 
 /// The statements that replace a `While`.
 pub fn retest(stmt: &Stmt, vars: &mut Variables) -> Option<Block> {
@@ -13,7 +14,9 @@ pub fn retest(stmt: &Stmt, vars: &mut Variables) -> Option<Block> {
             let rest = rest.to_vec();
             (at_least_once(&!stops.clone(), &rest)?, rest, exit.clone())
         }
-        _ => (until_counters_meet(condition, body)?, body.clone(), Block::new()),
+        _ => {
+            (until_counters_meet(condition, body).or_else(|| up_to_root(condition, body))?, body.clone(), Block::new())
+        }
     };
     let end = vars.scalar(format!("{}_end", vars[test.counter.variable()?].name), test.limit.ty());
     let condition = Expr::binary(test.op, test.counter.cast(test.limit.ty()), vars.read(end));
@@ -67,4 +70,31 @@ fn until_counters_meet(condition: &Expr, body: &Block) -> Option<Test> {
     let distance = high.widened() - low.widened() + i32::from(op == BinaryOp::Le);
     let limit = low.widened() + distance.div_ceil(rise + fall) * rise;
     is_exact.then(|| Test { counter: (**low).clone(), op: BinaryOp::Lt, limit })
+}
+
+/// `i * i + c <= n` holds up to a square root.
+fn up_to_root(condition: &Expr, body: &Block) -> Option<Test> {
+    let Expr::Binary(op, a, b) = condition else { return None };
+    (op.is_comparison() && never_wraps(a.ty()) && !condition.has_load() && !may_fault(condition)).then_some(())?;
+    let margin = match op {
+        BinaryOp::Lt | BinaryOp::Le => Poly::of(b) - Poly::of(a) - i128::from(*op == BinaryOp::Lt),
+        BinaryOp::Gt | BinaryOp::Ge => Poly::of(a) - Poly::of(b) - i128::from(*op == BinaryOp::Gt),
+        _ => return None,
+    };
+    let changed = changed(body);
+    let counter = margin.atoms().find(|atom| atom.reads(&|var| changed.contains(&var)))?.clone();
+    let Expr::Var(var, ty) = counter else { return None };
+    let (factor, room) = margin.divided_by(&Poly::term(vec![counter.clone(); 2], -1));
+    let factor = factor.as_constant().filter(|&factor| factor > 0)?;
+    let rises = step(body, var, &changed).is_some_and(|(step, falls)| step.as_int().is_some() && !falls);
+    (rises && never_wraps(ty) && !room.reads(&|var| changed.contains(&var))).then_some(())?;
+
+    let square = (room.to_expr(Type::I64) / factor).greatest(0);
+    let mut root = Expr::Math(MathFn::Sqrt, Type::F64, vec![square.clone().cast(Type::F64)]).cast(Type::I64);
+    if a.ty() == Type::I64 {
+        // Above 2^53, the conversion can round up to the next square.
+        root = &root - (&root * &root).above(square).cast(Type::I64);
+    }
+    let limit = condition.clone().select(root + 1, counter.widened());
+    Some(Test { counter, op: BinaryOp::Lt, limit })
 }

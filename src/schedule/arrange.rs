@@ -5,13 +5,13 @@
 
 use super::atomics::make_atomic;
 use super::distribute::{pieces, with_inner_cut};
-use super::perfect::{hoistings, inner_loop, rectangular};
+use super::perfect::{guards_to_lift, hoistings, inner_loop, rectangular, unswitched};
 use super::promote::{Promoted, promote};
 use super::search::split_search;
 use super::{Band, Work, bands, constant_trips, filled, in_order, nested, unroll_short_loops};
 use crate::analysis::carried::Carried;
 use crate::analysis::dependence::Guard;
-use crate::analysis::effects::{VarSet, changed, changed_outside, declared, escapes, may_fault};
+use crate::analysis::effects::{VarSet, changed, changed_outside, declared, escapes};
 use crate::analysis::facts::Facts;
 use crate::analysis::verdict::{Independence, classify};
 use crate::ir::{Block, Expr, For, LoopId, Stmt, Storage, VarId, Variable, Variables, Visit};
@@ -75,7 +75,10 @@ impl Scheduler<'_> {
                 _ if matches!(runner, Runner::Team(_)) && is_short(stmt) && !is_wanted => {
                     works.push(Work::Serial(stmt.clone()))
                 }
-                Stmt::For(counted) => self.counted(counted, &facts, runner, &mut works, true),
+                Stmt::For(counted) => match unswitched(counted, &facts).filter(|_| matches!(runner, Runner::Host)) {
+                    Some(choice) => self.control(&choice, &facts, runner, &mut works),
+                    None => self.counted(counted, &facts, runner, &mut works, true),
+                },
                 _ => self.control(stmt, &facts, runner, &mut works),
             }
             facts.pass(stmt);
@@ -224,8 +227,9 @@ impl Scheduler<'_> {
 
     /// The nest with an inner loop outermost, if that loop's iterations then share nothing.
     fn hoisted(&self, counted: &For, facts: &Facts) -> Option<(For, Independence)> {
-        hoistings(counted).into_iter().find_map(|hoisted| {
-            let independence = self.runnable(&hoisted, facts, Runner::Host).filter(Independence::is_plain)?;
+        hoistings(counted, facts).into_iter().find_map(|(hoisted, guards)| {
+            let mut independence = self.runnable(&hoisted, facts, Runner::Host).filter(Independence::is_plain)?;
+            independence.guards.splice(..0, guards);
             independence.marked.is_empty().then_some((hoisted, independence))
         })
     }
@@ -318,8 +322,7 @@ impl Scheduler<'_> {
         make_atomic(&mut current.body, &accumulated);
         loop {
             let inside = outside.inside(&current);
-            let Some((mut inner, found)) =
-                self.next_loop(&current, &inside, facts.loops.len(), &changing, &carried, runner)
+            let Some((mut inner, found)) = self.next_loop(&current, [facts, &inside], &changing, &carried, runner)
             else {
                 break;
             };
@@ -345,8 +348,7 @@ impl Scheduler<'_> {
     fn next_loop(
         &mut self,
         current: &For,
-        inside: &Facts,
-        depth: usize,
+        [outside, inside]: [&Facts; 2],
         changing: &VarSet,
         carried: &Carried,
         runner: Runner,
@@ -360,23 +362,28 @@ impl Scheduler<'_> {
         {
             return None;
         }
-        let inner = rectangular(inner, inside, depth, self.vars)?;
-        let bounds = [&inner.start, &inner.limit, &inner.step];
-        if inner.header_reads(&|var| changing.contains(&var)) || bounds.iter().any(|it| it.has_load() || may_fault(it))
-        {
-            return None;
-        }
+        let boxed = |this: &mut Self, inner: For| {
+            let inner = rectangular(inner, inside, outside.loops.len(), this.vars)?;
+            let guards =
+                guards_to_lift(&inner, outside).filter(|_| !inner.header_reads(&|var| changing.contains(&var)))?;
+            Some((inner, guards))
+        };
+        let (inner, guards) = boxed(self, inner)?;
         // An element that the inner loop keeps updating belongs in a register, not behind an atomic.
         let joins = |it: &Independence| {
             it.accumulated.iter().all(|cells| cells.is_scattered) && it.carried.vars().is_subset(&carried.vars())
         };
-        match self.runnable(&inner, inside, runner).filter(joins) {
-            Some(independence) => Some((inner, independence)),
-            None if is_host && carried.is_empty() => self
-                .hoisted(&inner, inside)
-                .filter(|(hoisted, _)| !hoisted.header_reads(&|var| changing.contains(&var))),
-            None => None,
-        }
+        let ((inner, guards), mut independence) = match self.runnable(&inner, inside, runner).filter(joins) {
+            Some(independence) => ((inner, guards), independence),
+            None if is_host && carried.is_empty() => {
+                let (hoisted, independence) = self.hoisted(&inner, inside)?;
+                let (hoisted, more) = boxed(self, hoisted)?;
+                ((hoisted, [guards, more].concat()), independence)
+            }
+            None => return None,
+        };
+        independence.guards.splice(..0, guards);
+        Some((inner, independence))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Makes nests perfect and rectangular, so that their loops can be reordered and linearized.
 
-use crate::analysis::effects::{changed, changed_outside, escapes, may_fault, read};
+use crate::analysis::dependence::Guard;
+use crate::analysis::effects::{changed, changed_outside, escapes, may_fault, read, unsure_divisor};
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::ir::{BinaryOp, Block, Expr, For, Stmt, Type, Variables, Visit};
@@ -34,6 +35,17 @@ fn sunk(block: &Block) -> Option<For> {
         && read(prologue).is_disjoint(&changed_later)
         && !inner.header_reads(&|var| set.contains(&var));
     is_repeatable.then(|| inner.around([prologue, &inner.body].concat()))
+}
+
+/// The nest with a choice between two inner nests moved outside it, where the arguments alone make that choice.
+pub fn unswitched(outer: &For, facts: &Facts) -> Option<Stmt> {
+    let (last, prologue) = outer.body.split_last().filter(|(_, prologue)| !prologue.any(&Stmt::is_loop))?;
+    let choice = if let Stmt::For(inner) = last { unswitched(inner, facts)? } else { last.clone() };
+    let Stmt::If(condition, then, otherwise) = choice else { return None };
+    let is_between_nests = then.any(&Stmt::is_loop) && otherwise.any(&Stmt::is_loop);
+    (is_between_nests && facts.is_given(&condition) && !may_fault(&condition)).then_some(())?;
+    let [then, otherwise] = [then, otherwise].map(|branch| vec![outer.around([prologue, &branch].concat()).into()]);
+    Some(Stmt::If(condition, then, otherwise))
 }
 
 /// The same iterations as a loop whose bounds do not depend on the loops from `depth` inwards, with a test inside.
@@ -93,15 +105,29 @@ pub fn rectangular_chain(outermost: &For) -> (Vec<For>, Block) {
     (loops, current.body)
 }
 
-/// The nest with each of its inner loops in turn moved to the outside, where its bounds allow that.
-pub fn hoistings(outermost: &For) -> Vec<For> {
+/// The guards under which a loop's bounds can be computed ahead, at a point with these facts.
+pub fn guards_to_lift(counted: &For, facts: &Facts) -> Option<Vec<Guard>> {
+    let (mut divisors, mut sure_divisors) = (Vec::new(), Vec::new());
+    for bound in [&counted.start, &counted.limit, &counted.step] {
+        (!bound.has_load()).then_some(())?;
+        bound.walk(&mut |node| divisors.extend(unsure_divisor(node)));
+        bound.walk_unconditional(&mut |node| sure_divisors.extend(unsure_divisor(node)));
+    }
+    (divisors == sure_divisors && divisors.iter().all(|it| facts.is_given(it))).then_some(())?;
+    let excuses: Vec<_> = facts.conditions.iter().filter(|it| facts.is_given(it)).map(|it| !Expr::clone(it)).collect();
+    let conditions = divisors.into_iter().rev().map(|it| it.clone().differs(0)).filter(|it| !facts.proves(it));
+    Some(conditions.map(|condition| Guard { condition, excuses: excuses.clone() }).collect())
+}
+
+/// The nest with each of its inner loops in turn moved to the outside, where its bounds allow that under some guards.
+pub fn hoistings(outermost: &For, facts: &Facts) -> Vec<(For, Vec<Guard>)> {
     let inside = &changed(&outermost.body) | &[outermost.counter].into();
     let (mut crossed, mut current, mut found) = (vec![outermost.header()], outermost.clone(), Vec::new());
     while let Some(inner) = inner_loop(&current).filter(|inner| escapes(&inner.body).is_empty()) {
-        let bounds = [&inner.start, &inner.limit, &inner.step];
-        if !inner.header_reads(&|var| inside.contains(&var)) && !bounds.iter().any(|it| it.has_load() || may_fault(it))
+        if !inner.header_reads(&|var| inside.contains(&var))
+            && let Some(guards) = guards_to_lift(&inner, facts)
         {
-            found.push(inner.around(super::nested(&crossed, inner.body.clone())));
+            found.push((inner.around(super::nested(&crossed, inner.body.clone())), guards));
         }
         crossed.push(inner.header());
         current = inner;
