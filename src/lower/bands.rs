@@ -10,7 +10,7 @@ use crate::ir::{Block, Dim, Expr, Stmt, Type, VarId};
 use crate::schedule::{Band, bands};
 use crate::strategy::axes::assign;
 use crate::strategy::layout::order_by_stride;
-use crate::strategy::reuse::product;
+use crate::strategy::product::product;
 
 /// Enough blocks for each multiprocessor to even out their finishing times, when each leaves a partial result.
 const FOLDING_BLOCKS: u32 = 32;
@@ -93,7 +93,7 @@ impl Lowering<'_> {
             false => this.rows(band, results),
         };
         match product(band, &self.vars) {
-            Some(product) => self.tiled(band, &product, general),
+            Some(product) => self.tiled(&product, general),
             None => general(self),
         }
     }

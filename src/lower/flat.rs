@@ -9,7 +9,7 @@ use crate::analysis::verdict::Accumulated;
 use crate::ir::{BinaryOp, Block, Combiner, Dim, Expr, Intrinsic, Stmt, Type, Unroll, VarId, Visit, rename};
 use crate::schedule::{Band, unroll_short_loops};
 use crate::strategy::layout::{merge_contiguous, sure_traffic, traffic};
-use crate::strategy::reuse::{stencil, transposed};
+use crate::strategy::reuse::{stencil, transposed, windowed};
 use crate::strategy::vectors::{Vectorizer, Vectors};
 
 /// The shared memory that a block's own copies of histograms may take.
@@ -111,8 +111,18 @@ impl Lowering<'_> {
             }
         };
         let (narrow, wide) = (variant(self, "scalar", Type::I32), variant(self, "wide", Type::I64));
-        if !is_light(&band.body) || results.folds.needs_adjacency() || self.private_copies(&band.body).is_some() {
-            return self.flat_kernel(&Variant { name: "flat", ..wide }, results, has_bins);
+        let is_map = band.carried.is_empty() && band.earliest.is_none() && !has_bins;
+        let can_march =
+            narrow.condition.clone().and(size_of(&narrow.band.loops[narrow.band.loops.len() - 1..]).at_least(24));
+        let has_copies = self.private_copies(&band.body).is_some();
+        if !is_light(&band.body) || results.folds.needs_adjacency() || has_copies {
+            let general = |this: &mut Self| this.flat_kernel(&Variant { name: "flat", ..wide }, results, has_bins);
+            return match (is_map && !has_copies).then(|| windowed(&narrow.band, &self.vars)).flatten() {
+                Some((band, along, columns)) => {
+                    self.choose(can_march, |this| this.marching(&band, along, &columns), general)
+                }
+                None => general(self),
+            };
         }
         let vectorized = |base: &Variant, name, is_dense| {
             let vectors = self.vectors(&base.band, is_dense)?;
@@ -134,15 +144,14 @@ impl Lowering<'_> {
         };
         let general = |this: &mut Self| this.first_that_fits(&variants, results, has_bins);
         let (band, fits) = (&narrow.band, narrow.condition.clone());
-        if !band.carried.is_empty() || band.earliest.is_some() || has_bins {
+        if !is_map {
             general(self);
         } else if let Some((along, loads)) = transposed(band, &self.vars) {
             let is_worthwhile =
                 size_of(&band.loops[band.loops.len() - 1..]).above(4).and(size_of(&band.loops[along..=along]).above(1));
             self.choose(fits.and(is_worthwhile), |this| this.transposing(band, along, &loads), general);
         } else if let Some((along, columns)) = stencil(band, &self.vars) {
-            let is_worthwhile = size_of(&band.loops[band.loops.len() - 1..]).at_least(24);
-            self.choose(fits.and(is_worthwhile), |this| this.marching(band, along, &columns), general);
+            self.choose(can_march, |this| this.marching(band, along, &columns), general);
         } else {
             general(self);
         }

@@ -6,15 +6,17 @@ use super::{BLOCK, Lowering, thread_index};
 use crate::analysis::poly::Poly;
 use crate::ir::{Access, Block, Dim, Expr, For, Stmt, Type, relocate};
 use crate::schedule::Band;
-use crate::strategy::reuse::Column;
+use crate::strategy::reuse::{Column, is_mostly_shared};
 
 /// About how many loaded values a thread holds.
 const REGISTERS: u32 = 24;
 
 impl Lowering<'_> {
     pub(super) fn marching(&mut self, band: &Band, along: usize, columns: &[Column]) {
-        let words: u32 = columns.iter().map(|column| column.loads[0].0.bytes().div_ceil(4)).sum();
-        let steps = self.options.work.unwrap_or(1 << (REGISTERS / words).clamp(2, 8).ilog2());
+        let words: u32 =
+            columns.iter().filter(|column| column.moves).map(|column| column.loads[0].0.bytes().div_ceil(4)).sum();
+        let fewest = if is_mostly_shared(columns) { 4 } else { 2 };
+        let steps = self.options.work.unwrap_or(1 << (REGISTERS / words.max(1)).clamp(fewest, 8).ilog2());
         let last = band.loops.len() - 1;
         let beside = (0..last).rev().find(|&at| at > along);
         let [width, height, _] =
@@ -72,9 +74,16 @@ impl Lowering<'_> {
         steps: u32,
         (first, left): (Expr, Expr),
     ) -> Block {
-        let (mut block, mut homes) = (Block::new(), Vec::new());
+        let (mut block, mut homes, mut body) = (Block::new(), Vec::new(), band.body.clone());
         for column in columns {
             let (lowest, _) = &column.loads[0];
+            if !column.moves {
+                let (name, place) =
+                    (format!("{}_own", self.vars[lowest.access.array].name), Expr::Load(lowest.access.clone()));
+                let value = self.define(&mut block, &name, place.clone());
+                relocate(&mut body, &|node| (*node == place).then(|| value.clone()));
+                continue;
+            }
             let length = steps + column.loads[column.loads.len() - 1].1 as u32;
             let registers =
                 self.registers(&format!("{}_column", self.vars[lowest.access.array].name), lowest.access.ty, &[length]);
@@ -89,7 +98,6 @@ impl Lowering<'_> {
             homes.extend(column.loads.iter().map(|(load, lead)| (Expr::Load(load.access.clone()), registers, *lead)));
         }
         block.extend(self.unrolled("ahead", steps, |this, ahead| {
-            let mut body = band.body.clone();
             relocate(&mut body, &|node| {
                 homes.iter().find(|(load, ..)| load == node).map(|(_, home, lead)| this.load(*home, [&ahead + *lead]))
             });

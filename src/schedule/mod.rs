@@ -17,7 +17,7 @@ pub use arrange::{Scheduler, is_spilled};
 pub use judge::judge_loops;
 pub use perfect::rectangular_chain;
 pub use slice::Sliceable;
-pub use unroll::{constant_trips, unroll_short_loops};
+pub use unroll::{constant_trips, unroll_short_loops, unroll_windows};
 
 use crate::analysis::carried::Carried;
 use crate::analysis::facts::Facts;

@@ -5,8 +5,11 @@ use crate::analysis::poly::{Poly, trips};
 use crate::ir::{Block, Expr, For, Stmt, Type, Visit};
 use crate::normalize::fold;
 
-const MOST_COPIES: i128 = 4;
-const MOST_STATEMENTS: usize = 48;
+#[derive(Clone, Copy)]
+struct Most {
+    copies: i128,
+    statements: usize,
+}
 
 pub fn constant_trips(counted: &For) -> Option<i128> {
     Poly::span(counted).as_constant()?;
@@ -15,10 +18,19 @@ pub fn constant_trips(counted: &For) -> Option<i128> {
 
 /// Returns whether there were any.
 pub fn unroll_short_loops(block: &mut Block) -> bool {
+    unroll(block, Most { copies: 4, statements: 48 })
+}
+
+/// Also writes out the loops over a filter's window.
+pub fn unroll_windows(block: &mut Block) {
+    unroll(block, Most { copies: 9, statements: 128 });
+}
+
+fn unroll(block: &mut Block, most: Most) -> bool {
     let mut found = false;
     for mut stmt in std::mem::take(block) {
-        stmt.blocks_mut().for_each(|inner| found |= unroll_short_loops(inner));
-        match copies(&stmt) {
+        stmt.blocks_mut().for_each(|inner| found |= unroll(inner, most));
+        match copies(&stmt, most) {
             Some(copies) => {
                 found = true;
                 block.extend(copies);
@@ -29,12 +41,12 @@ pub fn unroll_short_loops(block: &mut Block) -> bool {
     found
 }
 
-fn copies(stmt: &Stmt) -> Option<Block> {
+fn copies(stmt: &Stmt, most: Most) -> Option<Block> {
     let Stmt::For(counted) = stmt else { return None };
-    let count = constant_trips(counted).filter(|&count| count <= MOST_COPIES)?;
+    let count = constant_trips(counted).filter(|&count| count <= most.copies)?;
     let mut statements = 0;
     counted.body.walk(&mut |_| statements += 1);
-    if statements * count as usize > MOST_STATEMENTS
+    if statements * count as usize > most.statements
         || counted.body.any(&Stmt::is_loop)
         || !escapes(&counted.body).is_empty()
     {

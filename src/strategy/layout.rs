@@ -92,6 +92,17 @@ pub fn sure_traffic(stmts: &[Stmt], vars: &Variables) -> Vec<Traffic> {
     found
 }
 
+pub fn distinct(mut loads: Vec<Traffic>) -> Vec<Traffic> {
+    let mut seen = Vec::new();
+    loads.retain(|load| {
+        !seen.contains(&load.access) && {
+            seen.push(load.access.clone());
+            true
+        }
+    });
+    loads
+}
+
 /// The number of iterations of a loop that has some.
 pub fn extent(counted: &For) -> Poly {
     if counted.step.as_int() == Some(1) { unclamped(Poly::span(counted)) } else { Poly::of(&trips(counted, Type::I64)) }

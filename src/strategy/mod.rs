@@ -2,6 +2,7 @@
 
 pub mod axes;
 pub mod layout;
+pub mod product;
 pub mod reuse;
 pub mod rows;
 pub mod vectors;

@@ -59,6 +59,36 @@ fn no_benchmark_needs_much_scratch_memory() {
 }
 
 #[test]
+fn nests_get_the_kernels_of_their_kind() {
+    for (name, sizes, kind, count) in [
+        ("half_products", "n=2000 depth=500", "tiled", 3),
+        ("padded_layers", "N=32 K=128 C=64 H=56 W=56 R=3 stride=2", "tiled", 2),
+        ("wide_windows", "depth=100 height=1000 width=1000", "march", 3),
+    ] {
+        let kernels = column(&explain(&program(name).text, sizes)["launches"], "kernel").to_string();
+        assert_eq!(kernels.matches(kind).count(), count, "{kernels}");
+    }
+}
+
+#[test]
+fn a_few_rows_do_not_hold_back_the_loops_inside_them() {
+    for nest in [
+        "for (int j = 0; j < m / k; j++) A[i][j] = 1;",
+        "if (k > 1) for (int j = 0; j < m; j++) A[i][j] = 1; else for (int j = 0; j < m; j++) A[i][j] += 2;",
+    ] {
+        let text = format!("void f(int n, int m, int k, char A[n][m]) {{ for (int i = 0; i < n; i++) {nest} }}");
+        let launch = &explain(&text, "n=2 m=100000000 k=2")["launches"][0];
+        assert!(launch["threads"].as_u64() > Some(1_000_000), "{launch}");
+    }
+}
+
+#[test]
+fn a_collision_is_named_only_when_it_can_happen() {
+    let reasons = column(&explain(&program("prime_sieve").text, "")["loops"], "reason").to_string();
+    assert!(reasons.contains("may be the same element") && !reasons.contains("p = "), "{reasons}");
+}
+
+#[test]
 fn says_which_accesses_coalesce() {
     for (map, [reads_a, writes_b]) in [("i=y,j=x", [false, true]), ("i=x,j=y", [true, false])] {
         let accesses = &explain(ROWS, &format!("n=1000 --map {map} --block 32x8"))["launches"][0]["accesses"];

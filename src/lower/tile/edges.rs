@@ -1,8 +1,8 @@
 //! Tests on counters inside a tile, such as `j != i`, which matter only in the few tiles that an edge runs through.
 
-use super::super::Lowering;
+use super::super::space::Space;
 use super::Tile;
-use crate::analysis::effects::{changed, changed_outside, may_fault};
+use crate::analysis::effects::{VarSet, changed, changed_outside, may_fault};
 use crate::analysis::poly::Poly;
 use crate::ir::{BinaryOp, Block, Expr, Stmt, Type, Variables, rename};
 use crate::normalize::structure;
@@ -40,59 +40,62 @@ pub fn without_branches(step: &Block, operands: &[Expr], vars: &mut Variables) -
     block
 }
 
-impl Lowering<'_> {
+/// Some consecutive iterations of a space: the number of the first, and how many.
+type Stretch<'a> = (&'a Space, &'a Expr, u32);
+
+impl Tile<'_> {
+    fn stretches(&self) -> Vec<Stretch<'_>> {
+        self.sides.iter().enumerate().map(|(at, side)| (&side.space, &side.first, self.shape.size(at))).collect()
+    }
+
+    /// A condition under which no iteration of the tile is in the product's region.
+    pub fn misses_region(&self) -> Expr {
+        let fails = |test: &Expr| throughout(&!test.clone(), &self.stretches(), &VarSet::new());
+        Expr::any_of(self.product.region.conjuncts().into_iter().filter_map(fails))
+    }
+
     /// The step without its comparisons of counters, such as `j != i`, and the condition for all of those to hold
     /// throughout the stretch that starts at `at`.
-    pub(super) fn without_edge_tests(&self, tile: &Tile, step: &Block, at: &Expr) -> (Block, Expr) {
-        let spans = [
-            (&tile.sides[0].space, &tile.sides[0].first, tile.shape.size(0)),
-            (&tile.sides[1].space, &tile.sides[1].first, tile.shape.size(1)),
-            (&tile.depth, at, tile.shape.depth),
-        ];
-        let range = |gap: Poly| {
-            let mut ends = [gap.clone(), gap];
-            for (space, first, size) in spans.iter().filter(|(space, ..)| space.loops.len() == 1) {
-                let counted = &space.loops[0];
-                let slope = ends[0].linear_in(&counted.counter_value())?.0.as_constant()? * counted.direction();
-                let steps = [(*first).clone(), *first + (size - 1)]
-                    .map(|step| Poly::of(&counted.counter_after(step.cast(Type::I64))));
-                for (end, value) in ends.iter_mut().zip(if slope < 0 { [1, 0] } else { [0, 1] }) {
-                    *end = end.with_value(counted.counter, &steps[value]);
-                }
-            }
-            Some(ends).filter(|ends| ends.iter().all(|end| !end.atoms().any(Expr::has_load)))
-        };
-        let unknown = &changed(step)
-            | &spans
-                .iter()
-                .flat_map(|(space, ..)| &space.loops)
-                .map(|it| it.counter)
-                .chain(tile.kept.keys().copied())
-                .collect();
-        let throughout = |test: &Expr| {
-            let Expr::Binary(op, a, b) = test else { return None };
-            let gap = (op.is_comparison() && a.ty().is_signed_integer()).then(|| Poly::of(a) - Poly::of(b))?;
-            let [least, most] = range(gap)
-                .filter(|ends| !ends[0].reads(&|var| unknown.contains(&var)))?
-                .map(|end| end.to_expr(Type::I64));
-            match op {
-                BinaryOp::Ne => Some(least.above(0).or(most.below(0))),
-                BinaryOp::Lt | BinaryOp::Le => Some(Expr::binary(*op, most, Expr::int(Type::I64, 0))),
-                BinaryOp::Gt | BinaryOp::Ge => Some(Expr::binary(*op, least, Expr::int(Type::I64, 0))),
-                _ => None,
-            }
-        };
+    pub fn without_edge_tests(&self, step: &Block, at: &Expr) -> (Block, Expr) {
+        let stretches = [self.stretches(), vec![(&self.depth, at, self.shape.depth)]].concat();
+        let unknown = &changed(step) | &self.kept.keys().copied().collect();
         let (mut plain, mut conditions) = (step.clone(), Vec::new());
         for stmt in &mut plain {
             if let Stmt::If(condition, ..) = stmt {
-                let tests = condition
-                    .conjuncts()
-                    .into_iter()
-                    .filter(|test| throughout(test).map(|it| conditions.push(it)).is_none());
-                *condition = Expr::all(tests.cloned().collect::<Vec<_>>());
+                let mut stays =
+                    |test: &&Expr| throughout(test, &stretches, &unknown).map(|it| conditions.push(it)).is_none();
+                *condition =
+                    Expr::all(condition.conjuncts().into_iter().filter(&mut stays).cloned().collect::<Vec<_>>());
             }
         }
         structure(&mut plain);
         (plain, Expr::all(conditions))
+    }
+}
+
+/// A condition under which the comparison holds for all iterations of the stretches.
+fn throughout(test: &Expr, stretches: &[Stretch], unknown: &VarSet) -> Option<Expr> {
+    let Expr::Binary(op, a, b) = test else { return None };
+    let gap = (op.is_comparison() && a.ty().is_signed_integer()).then(|| Poly::of(a) - Poly::of(b))?;
+    let mut ends = [gap.clone(), gap];
+    for (space, first, size) in stretches.iter().filter(|(space, ..)| space.loops.len() == 1) {
+        let counted = &space.loops[0];
+        let slope = ends[0].linear_in(&counted.counter_value())?.0.as_constant()? * counted.direction();
+        let steps =
+            [(*first).clone(), *first + (size - 1)].map(|step| Poly::of(&counted.counter_after(step.cast(Type::I64))));
+        for (end, value) in ends.iter_mut().zip(if slope < 0 { [1, 0] } else { [0, 1] }) {
+            *end = end.with_value(counted.counter, &steps[value]);
+        }
+    }
+    let is_counter = |var| stretches.iter().flat_map(|(space, ..)| &space.loops).any(|it| it.counter == var);
+    if ends[0].atoms().any(Expr::has_load) || ends[0].reads(&|var| unknown.contains(&var) || is_counter(var)) {
+        return None;
+    }
+    let [least, most] = ends.map(|end| end.to_expr(Type::I64));
+    match op {
+        BinaryOp::Ne => Some(least.above(0).or(most.below(0))),
+        BinaryOp::Lt | BinaryOp::Le => Some(Expr::binary(*op, most, Expr::int(Type::I64, 0))),
+        BinaryOp::Gt | BinaryOp::Ge => Some(Expr::binary(*op, least, Expr::int(Type::I64, 0))),
+        _ => None,
     }
 }

@@ -11,12 +11,12 @@ use super::space::{MOST_NARROW, Space, size_of};
 use super::split::Parts;
 use super::{Lowering, barrier, multiprocessors, thread_index};
 use crate::analysis::effects::{changed, changed_outside, mentioned};
-use crate::analysis::poly::Poly;
+
 use crate::gpu::MAX_SHARED_BYTES;
 use crate::ir::{Access, Block, Dim, Expr, For, Stmt, Storage, Type, Unroll, VarId, relocate, remove};
 use crate::schedule::{Band, Work};
 use crate::strategy::layout::{Traffic, sure_traffic, traffic};
-use crate::strategy::reuse::Product;
+use crate::strategy::product::{Product, is_inside};
 use crate::strategy::rows::can_split;
 use edges::without_branches;
 use stage::Operand;
@@ -81,7 +81,8 @@ struct Tile<'a> {
 }
 
 impl Lowering<'_> {
-    pub(super) fn tiled(&mut self, band: &Band, product: &Product, general: impl FnOnce(&mut Self)) {
+    pub(super) fn tiled(&mut self, product: &Product, general: impl FnOnce(&mut Self)) {
+        let band = &product.band;
         let [rows, columns, depth] = [&product.rows, &product.columns, &product.depth].map(|loops| size_of(loops));
         if !self.is_on_host(&depth) {
             return general(self);
@@ -91,6 +92,11 @@ impl Lowering<'_> {
         self.note_mapping(&product.columns, "x");
         let is_short = Expr::all([size_of(&band.loops), depth.clone()].map(|size| size.at_most(MOST_NARROW)))
             .and(self.has_short_arrays(&band.body));
+        let has_element = |access: &Access| match self.lengths.get(&access.array) {
+            Some(length) if !self.open_ended.contains(&access.array) => length.clone().above(0),
+            _ => Expr::bool(false),
+        };
+        let can_stage = is_short.and(Expr::all(product.stray.iter().map(has_element)));
         let has_reuse =
             if product.rows.is_empty() { columns.at_least(256) } else { rows.at_least(12).and(columns.at_least(12)) };
         let [large, small] = self.shapes(product);
@@ -102,7 +108,7 @@ impl Lowering<'_> {
                 |it| it.tile_kernel(band, product, small),
             )
         };
-        self.choose(is_short.and(has_reuse).and(depth.at_least(4)), tiles, general);
+        self.choose(can_stage.and(has_reuse).and(depth.at_least(4)), tiles, general);
     }
 
     /// The shape for a band that fills the device with it, and the shape for a smaller one.
@@ -114,7 +120,10 @@ impl Lowering<'_> {
             [&product.along_rows, &product.along_columns].map(|side| side.iter().map(Traffic::bytes).sum::<u32>());
         let fitted = |mut shape: Shape| {
             while shape.depth > 1
-                && 2 * shape.depth * (0..2).map(|side| (shape.size(side) + 16) * bytes[side]).sum::<u32>()
+                && 2 * shape.depth
+                    * (0..2)
+                        .map(|side| (shape.size(side) + 16) * (bytes[side] + product.masks[side].len() as u32))
+                        .sum::<u32>()
                     > MAX_SHARED_BYTES
             {
                 shape.depth /= 2;
@@ -209,7 +218,8 @@ impl Lowering<'_> {
         let mut each_tile = Block::new();
         let stretch = self.argument("stretch", &stretch, Type::I32);
         let begin = self.define(&mut each_tile, "begin", split.counter_value() * &stretch);
-        let end = self.define(&mut each_tile, "end", (&begin + stretch).least(&tile.depth.total));
+        let end = (&begin + stretch).least(&tile.depth.total);
+        let end = self.define(&mut each_tile, "end", tile.misses_region().select(begin.clone(), end));
         let is_split = self.argument("splits", &splits, Type::I32).above(1);
         each_tile.extend(self.tile_body(
             band,
@@ -255,6 +265,7 @@ impl Lowering<'_> {
         let (mut prologue, mut step, mut epilogue) =
             (tile.product.prologue.clone(), tile.product.step.clone(), tile.product.epilogue.clone());
         self.hoist_fixed_loads(band, tile.product, &mut prologue, &mut step);
+        tile.operands.iter().for_each(|operand| operand.name_mask(&mut step));
         if let Some((parts, split, is_split)) = split {
             prologue.extend(self.begin_folds(&parts.folds, &!is_split.clone()));
             step = self.marked(&parts.folds, &step, &split.counter_value());
@@ -283,10 +294,7 @@ impl Lowering<'_> {
         let moves = |var| varying.contains(&var) || product.depth.iter().any(|counted| counted.counter == var);
         let sure = sure_traffic(step, &self.vars);
         for load in traffic(step, &self.vars).into_iter().filter(|load| !load.offset.reads(&moves)) {
-            let mut dimensions = load.access.subscripts.iter().zip(&self.vars[load.access.array].extents);
-            if sure.iter().any(|it| it.access == load.access)
-                || dimensions.all(|(it, extent)| facts.is_inside(&Poly::of(it), &Poly::of(extent)))
-            {
+            if sure.iter().any(|it| it.access == load.access) || is_inside(&load.access, &facts, &self.vars) {
                 let (name, place) = (format!("{}_own", self.vars[load.access.array].name), Expr::Load(load.access));
                 let value = self.define(prologue, &name, place.clone());
                 relocate(step, &|node| (*node == place).then(|| value.clone()));
@@ -342,7 +350,7 @@ impl Lowering<'_> {
         let current = self.vars.read(buffer);
         let rounds = self.repeat("at", [&begin - depth, end.clone(), Expr::i32(depth)], Unroll::By(1), |this, at| {
             let has_next = (&at + depth).below(&end);
-            let (plain_step, is_plain) = this.without_edge_tests(tile, step, &at);
+            let (plain_step, is_plain) = tile.without_edge_tests(step, &at);
             let operands = tile.product.along_rows.iter().chain(&tile.product.along_columns);
             let operands: Vec<_> = operands.map(|load| Expr::Load(load.access.clone())).collect();
             let branchless = without_branches(step, &operands, &mut this.vars);
@@ -358,7 +366,8 @@ impl Lowering<'_> {
             let careful = run((&end - &at).least(depth), Unroll::By(if depth > 16 { 4 } else { 1 }), &branchless);
             let run = Stmt::If((&at + depth).at_most(&end).and(is_plain), whole, careful);
             let other = Expr::i32(1) - &current;
-            let (fetch, share) = (this.fetch_operands(tile, &(&at + depth)), this.share_operands(tile, &other));
+            let next = &at + depth;
+            let (fetch, share) = (this.fetch_operands(tile, &next), this.share_operands(tile, &next, &other));
             let turn = vec![barrier(), Stmt::Assign(buffer, other)];
             [
                 Stmt::when(has_next.clone(), fetch),

@@ -76,10 +76,11 @@ impl Generator {
                 &[name, size, &outer.name],
             );
         }
-        match self.below(16) {
+        match self.below(18) {
             0 => {
                 let step = self.parameter("step", "int", Argument::OneOf(&[1, 1, 2, 3, 50]));
-                let forms = "for (int $0 = 0; $0 < $1; $0 += $2)  |  for (int $0 = (int)$1 - 1; $0 >= 0; $0 -= $2)";
+                let forms = "for (int $0 = 0; $0 < $1; $0 += $2)  |  for (int $0 = (int)$1 - 1; $0 >= 0; $0 -= $2)  |  \
+                             for (int $0 = 0; $0 < (int)$1 / $2; $0++)  |  for (int $0 = (int)$1 % $2; $0 < $1; $0++)";
                 self.spell(forms, &[name, size, &step])
             }
                         1 | 9 => {
@@ -103,6 +104,10 @@ impl Generator {
                 self.final_tests.push((self.blocks.len(), test));
                 format!("if ({size} > 0) do")
             }
+            12 => self.spell(
+                "for (int $0 = 0; $0 * $0 < (int)$1; $0++)  |  for (long $0 = 1; 2 * $0 * $0 + 1 <= (long)$1; $0 += 2)",
+                &[name, size],
+            ),
             11 => {
                 let other = self.name("far");
                 let forms = "for (int $0 = 0, $2 = (int)$1 - 1; $0 < $2; $0++, $2--)  |  \

@@ -21,6 +21,9 @@ impl Generator {
             18..20 if outside < 2 => self.branch(),
             20 if outside == 0 => self.elimination(),
             21 => self.linearized(),
+            22 => self.window(),
+            23 => self.product(),
+            24 => self.chosen_nests(),
             _ => self.nest(),
         }
         self.close_to(outside);
@@ -66,11 +69,56 @@ impl Generator {
         self.element(array, Reach::Shifted)
     }
 
+    /// An element some way beside `along`, which is read only where its row has one.
+    fn padded_operand(&mut self, outer: &[Counter], along: &Counter, shift: &Counter) -> String {
+        let row = self.new_row(self.usual_type, outer, along.size, true);
+        self.costs.push(outer.iter().chain([along]).map(|it| it.size).collect());
+        let at = self.spell(
+            "(int)$0 + (int)$1 - 2  |  (int)$0 - (int)$1  |  2 * (int)$0 + (int)$1 - 9",
+            &[&along.name, &shift.name],
+        );
+        let at = self.declare("at", "int", &at);
+        if self.chance(50) {
+            return format!("({at} >= 0 && {at} < (int){} ? {row}[{at}] : 1)", along.size);
+        }
+        self.say(
+            "if ($0 < 0 || $0 >= (int)$1) continue;  |  if ($0 < 0) continue; if ($0 >= (int)$1) continue;",
+            &[&at, along.size],
+        );
+        format!("{row}[{at}]")
+    }
+
+    /// A stencil whose points are written as loops.
+    fn window(&mut self) {
+        let (ty, counters, widths) =
+            (self.usual_type, self.open_loops(2), [(); 2].map(|()| self.pick(&["3", "5", "7"])));
+        let (place, sum, inside) = (self.new_output(ty), self.declare("sum", ty, "0"), self.blocks.len());
+        let image = self.new_row(ty, &[], &format!("{} + 6][{} + 6", counters[0].size, counters[1].size), true);
+        let taps = widths.map(|width| self.open_loop(width));
+        let weight = self.operand(&taps);
+        let [down, right] = [0, 1].map(|at| format!("{} + {}", counters[at].name, taps[at].name));
+        let point = format!("{image}[{down}][{right}]");
+        self.say(
+            "$0 += $1 * $2;  |  $0 += $1;  |  $0 = MAX($0, $1);  |  if ($2 > 0) $0 -= $1;",
+            &[&sum, &point, &weight],
+        );
+        self.close_to(inside);
+        self.line(format!("{place} = {sum};"));
+    }
+
     /// Iterations that share operands along rows and columns.
     fn product(&mut self) {
         let (ty, count) = (self.usual_type, self.pick(&[1, 2, 2, 2, 2, 3]));
         let band = self.open_loops(count);
-        let (place, inside) = (self.new_output(ty), self.blocks.len());
+        let place = self.new_output(ty);
+        if count > 1 && self.chance(30) {
+            self.say(
+                "if ($0 < $1) continue;  |  if ((int)$0 >= (int)$1 + 2) continue;  |  if ($0 == $1) { $2 = 7; continue; }  |  \
+                 if (abs((int)$0 - (int)$1) > 9) continue;  |  if (2 * (int)$0 > (int)$1 || $0 < 3) { $2 = 1; continue; }",
+                &[&band[count - 2].name, &band[count - 1].name, &place],
+            );
+        }
+        let inside = self.blocks.len();
         if self.chance(20) {
             self.temporary();
         }
@@ -84,7 +132,11 @@ impl Generator {
         let (columns, rows) = (&band[count - 1..], &band[..count - 1]);
         let batch = if count == 3 && self.chance(60) { &band[..1] } else { &[] };
         let a = self.operand(&[rows, &depth].concat());
-        let b = if count == 1 { self.operand(columns) } else { self.operand(&[batch, &depth, columns].concat()) };
+        let b = match count {
+            1 => self.operand(columns),
+            _ if self.chance(25) => self.padded_operand(&[batch, &depth[1..]].concat(), &columns[0], &depth[0]),
+            _ => self.operand(&[batch, &depth, columns].concat()),
+        };
         if self.chance(15) {
             let condition = self.condition();
             self.say("if $0 continue;  |  if ($1 == $2) continue;", &[&condition, &depth[0].name, &columns[0].name]);
@@ -146,6 +198,19 @@ impl Generator {
                 _ => self.effect(&[size]),
             };
             self.nest_around(&[size], vec![effect]);
+        }
+    }
+
+    /// One of two nests for each row, most often the same for all rows.
+    fn chosen_nests(&mut self) {
+        self.open_loops(1);
+        self.temporary();
+        let mode = self.parameter("mode", "int", Argument::OneOf(&[0, 1]));
+        let condition = if self.varies() { self.condition() } else { format!("({mode})") };
+        for header in [format!("if {condition}"), "else".into()] {
+            self.open(header);
+            self.nest();
+            self.close();
         }
     }
 
