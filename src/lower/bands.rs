@@ -7,7 +7,7 @@ use super::space::size_of;
 use super::{BLOCK, Lowering, PARTIALS, multiprocessors, thread_index};
 use crate::gpu::{HostStmt, MAX_THREADS, Refusal, RefusalKind};
 use crate::ir::{Block, Dim, Expr, Stmt, Type, VarId};
-use crate::schedule::{Band, bands};
+use crate::schedule::Band;
 use crate::strategy::axes::assign;
 use crate::strategy::layout::order_by_stride;
 use crate::strategy::product::product;
@@ -88,10 +88,7 @@ impl Lowering<'_> {
             return self.on_axes(band, &axes);
         }
         order_by_stride(band, &self.vars);
-        let general = |this: &mut Self| match bands(&band.inner).is_empty() {
-            true => this.flat(band, results),
-            false => this.rows(band, results),
-        };
+        let general = |this: &mut Self| this.rows(band, results);
         match product(band, &self.vars) {
             Some(product) => self.tiled(&product, general),
             None => general(self),

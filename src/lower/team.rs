@@ -16,7 +16,7 @@ use crate::gpu::{MAX_THREADS, WARP};
 use crate::ir::{Block, Dim, Expr, For, Intrinsic, Stmt, Type, Unroll, VarId, Visit};
 use crate::schedule::{Band, Work, bands, filled, in_order, is_spilled, unroll_short_loops};
 use crate::strategy::layout::{merge_contiguous, order_by_stride, traffic};
-use crate::strategy::rows::{can_split, can_stay_in_registers, has_contiguous_rows};
+use crate::strategy::rows::{can_split, can_stay_in_registers, has_contiguous_rows, has_inner_scans};
 use crate::strategy::vectors::all_distinct;
 use std::collections::BTreeMap;
 
@@ -39,8 +39,11 @@ impl Lowering<'_> {
         let ordered: VarSet =
             band.carried.folds.iter().filter(|fold| fold.is_ordered()).flat_map(|it| it.vars()).copied().collect();
         let nests_order = bands(&band.inner).iter().any(|inner| !inner.carried.vars().is_disjoint(&ordered));
-        if nests_order || results.folds.needs_adjacency() || band.earliest.is_some() {
+        if bands(&band.inner).is_empty() || nests_order || results.folds.needs_adjacency() || band.earliest.is_some() {
             return self.flat(band, results);
+        }
+        if has_inner_scans(band) {
+            return self.scanning_rows(band, results);
         }
         let is_contiguous = has_contiguous_rows(band, &self.vars);
         let length = self.row_length(band);
@@ -97,7 +100,7 @@ impl Lowering<'_> {
     }
 
     /// About how many iterations the longest inner band has.
-    fn row_length(&self, band: &Band) -> Expr {
+    pub(super) fn row_length(&self, band: &Band) -> Expr {
         let length = |inner: &Band| {
             let facts = inner.facts_inside();
             let count = |counted: &For| {
@@ -120,7 +123,7 @@ impl Lowering<'_> {
             .unwrap_or(Expr::size(1))
     }
 
-    fn prepare(&mut self, works: &mut [Work], is_contiguous: bool) {
+    pub(super) fn prepare(&mut self, works: &mut [Work], is_contiguous: bool) {
         for work in works {
             match work {
                 Work::Serial(_) => {}
@@ -179,7 +182,7 @@ impl Lowering<'_> {
         self.resident = None;
     }
 
-    fn whole_rows(&mut self, band: &Band, results: &Results, lanes: Expr, is_contiguous: bool) {
+    pub(super) fn whole_rows(&mut self, band: &Band, results: &Results, lanes: Expr, is_contiguous: bool) {
         self.note_mapping(&band.loops, "block.x");
         let lanes = self.host_value("lanes", lanes);
         self.with_and_without_vectors(&bands(&band.inner), is_contiguous, &|this, uses_vectors| {
@@ -296,6 +299,9 @@ impl Lowering<'_> {
                 Work::Control(shell, parts) => {
                     let blocks: Vec<_> = parts.iter().map(|part| self.team_works(part, team)).collect();
                     block.push(filled(shell, blocks));
+                }
+                Work::Band(inner) if !inner.carried.scans.is_empty() => {
+                    block.extend(fenced(self.scan_in_warp(inner, team), &inner.body, team));
                 }
                 Work::Band(inner) => {
                     let folds = self.folds(&inner.carried.folds);

@@ -212,7 +212,10 @@ impl Scheduler<'_> {
                 let is_copied = |var: &VarId| {
                     changed_around.contains(var) && self.vars[*var].is_array() && !is_spilled(&self.vars[*var])
                 };
-                carried.scans.is_empty() && !spills && !changed_outside(&counted.body).iter().any(is_copied)
+                let restarts = carried.scans.iter().all(|scan| changed_around.contains(&scan.var));
+                (carried.scans.is_empty() || (can_scan && restarts))
+                    && !spills
+                    && !changed_outside(&counted.body).iter().any(is_copied)
             }
         };
         let is_refused =

@@ -1,6 +1,6 @@
 //! For a band with bands inside it: whether adjacent threads should take adjacent rows, or share one.
 
-use super::layout::{Traffic, extent, traffic};
+use super::layout::{Traffic, extent, sure_traffic, traffic};
 use super::vectors::Vectors;
 use crate::analysis::carried::Fold;
 use crate::analysis::effects::{changed, changed_outside, declared, escapes, mentioned, read};
@@ -33,6 +33,35 @@ pub fn has_contiguous_rows(band: &Band, vars: &Variables) -> bool {
     along_cost < across_cost
 }
 
+pub fn has_inner_scans(band: &Band) -> bool {
+    bands(&band.inner).iter().any(|inner| !inner.carried.scans.is_empty())
+}
+
+/// The band with some of its inner bands left to run in order.
+pub fn without_inner(band: &Band, is_dropped: &impl Fn(&Band) -> bool) -> Band {
+    fn kept(works: &[Work], is_dropped: &impl Fn(&Band) -> bool) -> Vec<Work> {
+        let each = |work: &Work| match work {
+            Work::Control(shell, parts) if parts.iter().flat_map(|part| bands(part)).any(|it| !is_dropped(it)) => {
+                vec![Work::Control(shell.clone(), parts.iter().map(|part| kept(part, is_dropped)).collect())]
+            }
+            Work::Band(inner) if !is_dropped(inner) => vec![work.clone()],
+            _ => in_order(std::slice::from_ref(work)).into_iter().map(Work::Serial).collect(),
+        };
+        works.iter().flat_map(each).collect()
+    }
+    Band { inner: kept(&band.inner, is_dropped), ..band.clone() }
+}
+
+/// Whether an inner band walks through a row of memory that belongs to its iteration of the band.
+pub fn streams_rows(band: &Band, vars: &Variables) -> bool {
+    let is_own = |access: &Traffic| band.loops.iter().all(|counted| access.offset.mentions(counted.counter));
+    bands(&band.inner).iter().any(|inner| {
+        let is_dense =
+            |access: &Traffic| inner.loops.last().is_some_and(|it| (1..SECTOR).contains(&cost(access, it, false)));
+        sure_traffic(&inner.body, vars).iter().any(|access| is_own(access) && is_dense(access))
+    })
+}
+
 fn cost(access: &Traffic, counted: &For, is_scattered: bool) -> i128 {
     let stride = access.stride(counted).and_then(|stride| stride.as_constant()).filter(|_| !is_scattered);
     stride.map_or(SECTOR, |stride| (stride.abs() * i128::from(access.bytes())).min(SECTOR))
@@ -49,6 +78,7 @@ pub fn can_split(band: &Band, vars: &Variables) -> bool {
     let is_shared = |var: &_| vars[*var].is_array() && !declared(&band.body).contains(var);
     let mut stored = changed_outside(&repeated).into_iter().filter(is_shared);
     band.carried.is_empty()
+        && !has_inner_scans(band)
         && band.inner.iter().all(|work| !matches!(work, Work::Control(..)))
         && escapes(&repeated).is_empty()
         && !repeated.any(&|stmt| matches!(stmt, Stmt::Effect(_)))

@@ -63,6 +63,7 @@ fn nests_get_the_kernels_of_their_kind() {
     for (name, sizes, kind, count) in [
         ("half_products", "n=2000 depth=500", "tiled", 3),
         ("padded_layers", "N=32 K=128 C=64 H=56 W=56 R=3 stride=2", "tiled", 2),
+        ("row_scans", "n=5000 m=5000 room=100", "team", 3),
         ("wide_windows", "depth=100 height=1000 width=1000", "march", 3),
     ] {
         let kernels = column(&explain(&program(name).text, sizes)["launches"], "kernel").to_string();

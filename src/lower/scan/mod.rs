@@ -5,6 +5,7 @@
 //! warp covers its part of the tile in rounds of 32 adjacent iterations.
 
 mod rare;
+mod rows;
 
 use super::bands::Results;
 use super::flat::is_light;
@@ -26,19 +27,24 @@ const BYTES_PER_THREAD: u32 = 128;
 /// The most rounds of a tile whose iterations have loops of their own.
 const MOST_HEAVY_ROUNDS: u32 = 8;
 
-/// One running value inside the kernel.
+/// One running value inside a kernel.
 struct Running {
     scan: Scan,
     /// The type that positions are computed in. A counter with a capacity counts on past it.
     ty: Type,
     identity: Expr,
     start: Expr,
+    /// All that comes before the warp's present round.
+    before: VarId,
+}
+
+/// What it takes to pass a running value from tile to tile.
+struct Relay {
+    value: Running,
     /// Each round's contribution, when it is too costly to compute twice.
     own: Option<VarId>,
     /// What the thread's iterations come to, and then the warp's.
     total: VarId,
-    /// All that comes before the warp's present round.
-    before: VarId,
     slots: VarId,
     result: VarId,
 }
@@ -47,7 +53,7 @@ struct Running {
 struct Tile<'a> {
     band: &'a Band,
     space: Space,
-    running: Vec<Running>,
+    running: Vec<Relay>,
     number: Expr,
     count: Expr,
     rounds: Expr,
@@ -125,9 +131,9 @@ impl Lowering<'_> {
         let mut body = Block::new();
         let scans = band.carried.scans.iter().zip(finals);
         let running: Vec<_> =
-            scans.map(|(scan, &result)| self.running(scan, result, is_light(&band.body), &mut body)).collect();
+            scans.map(|(scan, &result)| self.relay(scan, result, is_light(&band.body), &mut body)).collect();
         let ticket = self.scratch("ticket", Type::U64);
-        let slots = running.iter().map(|it| (it.slots, (&tiles + &tiles / BLOCK) * it.ty.bytes().div_ceil(4)));
+        let slots = running.iter().map(|it| (it.slots, (&tiles + &tiles / BLOCK) * it.value.ty.bytes().div_ceil(4)));
         self.reserve(TICKETS, [(ticket, Expr::size(1))].into_iter().chain(slots).collect(), true);
 
         let number = self.vars.scalar("tile", Type::I64);
@@ -150,7 +156,7 @@ impl Lowering<'_> {
         body.extend([next, Stmt::While { source: None, condition: tile.number.below(tile.count), body: each_tile }]);
 
         // Values of 64 bits need more registers than four blocks leave.
-        let per_multiprocessor = if tile.running.iter().any(|it| it.identity.ty().bytes() > 4) { 3 } else { 4 };
+        let per_multiprocessor = if tile.running.iter().any(|it| it.value.identity.ty().bytes() > 4) { 3 } else { 4 };
         let blocks = tiles.least(multiprocessors() * per_multiprocessor).least(self.grid_limit(Dim::X));
         let summary =
             format!("{} on x, in tiles that count, look back and then write in order.", self.names(&band.loops));
@@ -164,7 +170,7 @@ impl Lowering<'_> {
         self.vars.read(first)
     }
 
-    fn running(&mut self, scan: &Scan, result: VarId, is_light: bool, start: &mut Block) -> Running {
+    fn running(&mut self, scan: &Scan, start: &mut Block) -> Running {
         let (name, own_type) = (self.vars[scan.var].name.clone(), self.vars[scan.var].ty);
         let ty = if scan.capacity_test.is_some() { Type::I64 } else { own_type };
         Running {
@@ -172,9 +178,16 @@ impl Lowering<'_> {
             ty,
             identity: if scan.keeps_nan { scan.op.farthest(own_type) } else { scan.op.identity(own_type) },
             start: self.first_value(scan.var, start),
+            before: self.vars.scalar(format!("{name}_before"), ty),
+        }
+    }
+
+    fn relay(&mut self, scan: &Scan, result: VarId, is_light: bool, start: &mut Block) -> Relay {
+        let (name, own_type) = (self.vars[scan.var].name.clone(), self.vars[scan.var].ty);
+        Relay {
+            value: self.running(scan, start),
             own: (!is_light).then(|| self.registers(&format!("{name}_own"), own_type, &[MOST_HEAVY_ROUNDS])),
             total: self.vars.scalar(format!("{name}_total"), own_type),
-            before: self.vars.scalar(format!("{name}_before"), ty),
             slots: self.scratch(&format!("{name}_slots"), Type::U64),
             result,
         }
@@ -199,25 +212,27 @@ impl Lowering<'_> {
         block.push(each_round(Stmt::when(exists.clone(), [decode.clone(), loads].concat())));
         block.extend(ahead);
 
-        let only_counts = matches!(&running[..], [only] if only.ty.is_integer() && only.ty.bytes() >= 4 && acts_only_when_counting(&body, only.scan.var));
-        let mut count: Block = running.iter().map(|it| Stmt::Assign(it.scan.var, it.identity.clone())).collect();
+        let only_counts = matches!(&running[..], [only] if only.value.ty.is_integer() && only.value.ty.bytes() >= 4 && acts_only_when_counting(&body, only.value.scan.var));
+        let mut count: Block =
+            running.iter().map(|it| Stmt::Assign(it.value.scan.var, it.value.identity.clone())).collect();
         count.extend(Stmt::when(exists.clone(), [decode.clone(), counting(&body, band, &mut self.vars)].concat()));
-        block.extend(running.iter().map(|it| Stmt::Assign(it.total, it.identity.clone())));
+        block.extend(running.iter().map(|it| Stmt::Assign(it.total, it.value.identity.clone())));
         let note = running.iter().flat_map(|it| {
-            let (value, total) = (self.vars.read(it.scan.var), self.vars.read(it.total));
+            let (value, total) = (self.vars.read(it.value.scan.var), self.vars.read(it.total));
             let keep = it.own.map(|own| self.store(own, [round.clone()], value.clone()));
-            keep.into_iter().chain([Stmt::Assign(it.total, it.scan.op.apply(total, value))])
+            keep.into_iter().chain([Stmt::Assign(it.total, it.value.scan.op.apply(total, value))])
         });
         block.push(each_round(count.iter().cloned().chain(note).collect()));
         for it in running {
             block.extend(self.look_back(tile, it, only_counts));
         }
 
-        let recall = running.iter().map(|it| Some(Stmt::Assign(it.scan.var, self.load(it.own?, [round.clone()]))));
+        let recall =
+            running.iter().map(|it| Some(Stmt::Assign(it.value.scan.var, self.load(it.own?, [round.clone()]))));
         let mut write = recall.collect::<Option<Block>>().unwrap_or(count);
         let counted = running[0].own.filter(|_| only_counts).map(|own| self.load(own, [round.clone()]).differs(0));
         for it in running {
-            write.extend(self.across_warp(it, &body));
+            write.extend(self.across_warp(&it.value, &body));
         }
         let iteration = [decode, self.marked(&results.folds, &body, &number)].concat();
         write.extend(Stmt::when(exists.and(Expr::all(counted)), iteration));
@@ -228,8 +243,9 @@ impl Lowering<'_> {
         );
 
         let is_last = tile.number.clone().equals(&tile.count - 1).and(thread.equals(BLOCK - 1));
-        let finals =
-            running.iter().map(|it| self.store(it.result, [Expr::i32(0)], value_at(it, self.vars.read(it.before))));
+        let finals = running
+            .iter()
+            .map(|it| self.store(it.result, [Expr::i32(0)], value_at(&it.value, self.vars.read(it.value.before))));
         block.extend(Stmt::when(is_last, finals.collect()));
         block.extend(self.leave_results(results, Expr::i32(1), &Expr::i32(BLOCK), tile.number.clone()));
         block
@@ -256,19 +272,20 @@ impl Lowering<'_> {
     }
 
     /// Turns the threads' totals into the warp's, and finds what comes before the warp.
-    fn look_back(&mut self, tile: &Tile, running: &Running, may_skip: bool) -> Block {
-        let (op, total) = (running.scan.op, self.vars.read(running.total));
+    fn look_back(&mut self, tile: &Tile, relay: &Relay, may_skip: bool) -> Block {
+        let running = &relay.value;
+        let (op, total) = (running.scan.op, self.vars.read(relay.total));
         let sum = self.registers("warp_total", total.ty(), &[1]);
         let [own, identity, start] =
             [&total, &running.identity, &running.start].map(|value| value.clone().cast(running.ty));
-        let slots = self.address(running.slots, [Expr::i32(0)]);
+        let slots = self.address(relay.slots, [Expr::i32(0)]);
         let arguments = [own, identity, start, slots, tile.number.clone(), tile.count.clone(), Expr::bool(may_skip)];
         vec![
             Stmt::effect(
                 Intrinsic::WarpPrefix(op),
                 [total, running.identity.clone(), self.address(sum, [Expr::i32(0)])],
             ),
-            Stmt::Assign(running.total, self.load(sum, [Expr::i32(0)])),
+            Stmt::Assign(relay.total, self.load(sum, [Expr::i32(0)])),
             Stmt::Assign(running.before, Expr::call(Intrinsic::TilePrefix(op), running.ty, arguments)),
         ]
     }

@@ -172,7 +172,7 @@ impl Generator {
         format!("{places} * {} + 4", sizes.join(" * "))
     }
 
-    fn append(&mut self, sizes: &[Size]) -> Effect {
+    pub(super) fn append(&mut self, sizes: &[Size]) -> Effect {
         let (ty, counters) = (self.any_type(), self.space());
         let has_capacity = counters.is_empty() && self.chance(45);
         let extent = match has_capacity {

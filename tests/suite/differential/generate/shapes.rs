@@ -191,7 +191,9 @@ impl Generator {
         self.open_loops(count);
         let size = self.size();
         for _ in 0..self.pick(&[1, 1, 2, 3]) {
-            let effect = match self.below(8) {
+            let effect = match self.below(10) {
+                8 => self.scan(),
+                9 => self.append(&[size]),
                 0..4 => self.fold(),
                 4 => self.contest(),
                 5 => Effect::new(&[], Self::store),
