@@ -1,6 +1,6 @@
 //! What is known at a point of the program, and what follows from it.
 
-use super::effects::{VarSet, always_escapes, changed, escapes};
+use super::effects::{VarSet, always_escapes, changed, escapes, may_fault};
 use super::encode::Encoder;
 use super::poly::Poly;
 use super::solver::{self, Formula, Linear, System};
@@ -189,6 +189,12 @@ impl Facts {
         let mut parts = self.encode(&mut encoder, true);
         parts.push(encoder.not_negative(-poly.clone() - 1));
         solver::is_impossible(&encoder.finish(parts))
+    }
+
+    /// A condition on the arguments under which this point is not reached.
+    pub fn when_skipped(&self) -> Expr {
+        let tests = self.loops.iter().map(|it| it.is_entered()).chain(self.conditions.iter().map(|it| Expr::clone(it)));
+        Expr::any_of(tests.filter(|test| self.is_given(test) && !may_fault(test)).map(|test| !test))
     }
 
     /// The cases in which `poly < 0` may happen here, as conjunctions of polynomials over the arguments that are not

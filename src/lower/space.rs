@@ -3,6 +3,7 @@
 use super::{Lowering, block_index, grid_size};
 use crate::analysis::poly::{Poly, trips};
 use crate::ir::{Block, Dim, Expr, For, Stmt, Type, Unroll};
+use crate::schedule::divisors;
 
 /// The most iterations that a 32-bit index numbers, with room to step past the end.
 pub const MOST_NARROW: i32 = 1 << 30;
@@ -17,13 +18,15 @@ pub struct Space {
 }
 
 /// How many iterations the loops have together, as a `Size`.
+///
+/// A loop whose bounds divide by zero has none, since a valid program does not reach it.
 pub fn size_of(loops: &[For]) -> Expr {
-    Expr::product(
-        Type::Size,
-        loops.iter().map(|counted| {
-            trips(counted, if counted.start.ty() == Type::U64 { Type::I64 } else { Type::Size }).cast(Type::Size)
-        }),
-    )
+    let count = |counted: &For| {
+        let count = trips(counted, if counted.start.ty() == Type::U64 { Type::I64 } else { Type::Size });
+        let can_divide = Expr::all(divisors(counted).into_iter().map(|divisor| divisor.clone().differs(0)));
+        can_divide.select(count.cast(Type::Size), Expr::size(0))
+    };
+    Expr::product(Type::Size, loops.iter().map(count))
 }
 
 impl Space {

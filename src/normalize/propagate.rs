@@ -120,7 +120,12 @@ impl Propagator<'_> {
         match stmt {
             Stmt::Declare(var) => self.extents(*var, known),
             Stmt::Store(access, _) => access.subscripts.iter_mut().for_each(|it| self.subscript(it, known, &here)),
-            Stmt::For(_) => stmt.exprs_mut().for_each(|bound| known.expand(bound, true)),
+            Stmt::For(counted) => {
+                for bound in [&mut counted.start, &mut counted.limit, &mut counted.step] {
+                    known.expand(bound, true);
+                    self.unwrapper(&here, counted.source).secure_divisions(bound);
+                }
+            }
             Stmt::If(condition, then, _) => {
                 // A contest such as `if (d < best) best = d` has to keep one spelling of `d`.
                 let updated = changed(then);
@@ -159,7 +164,11 @@ impl Propagator<'_> {
                 known.expand(condition, true)
             }
             Expr::Binary(BinaryOp::And | BinaryOp::Or, a, _) if guards_load && !a.has_load() => known.expand(a, true),
-            _ => unwrap::comparison(expr, facts),
+            Expr::Binary(op, ..) if op.is_comparison() => {
+                unwrap::comparison(expr, facts);
+                self.unwrapper(facts, known.source).secure_divisions(expr);
+            }
+            _ => {}
         }
         each_operand(expr, facts, &mut |operand, facts| self.expr(operand, known, facts));
     }

@@ -2,6 +2,7 @@
 
 use super::Assumption;
 use crate::analysis::bounds::Assurance;
+use crate::analysis::effects::unsure_divisor;
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::ir::{BinaryOp, Expr, LoopId, Type, UnaryOp};
@@ -57,10 +58,27 @@ impl Unwrapper<'_> {
             _ => return false,
         };
         let is_possible = !condition.is_false();
-        if is_possible && !self.assumptions.iter().any(|known| known.condition == condition) {
-            self.assumptions.push(Assumption { source: self.source, condition, meaning });
+        if is_possible {
+            self.assume(condition, meaning);
         }
         is_possible
+    }
+
+    /// Makes sure that the arguments lead to no division by zero, whose result a proof could not trust.
+    pub fn secure_divisions(&mut self, expr: &Expr) {
+        expr.walk_unconditional(&mut |node| {
+            let Some(divisor) = unsure_divisor(node).filter(|_| self.facts.is_given(node)) else { return };
+            let is_safe = divisor.clone().differs(0);
+            if !self.facts.proves(&is_safe) {
+                self.assume(is_safe.or(self.facts.when_skipped()), "a division must be defined");
+            }
+        });
+    }
+
+    fn assume(&mut self, condition: Expr, meaning: &'static str) {
+        if !self.assumptions.iter().any(|known| known.condition == condition) {
+            self.assumptions.push(Assumption { source: self.source, condition, meaning });
+        }
     }
 
     /// Makes sure that the polynomial is a value of the type.

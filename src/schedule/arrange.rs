@@ -5,7 +5,7 @@
 
 use super::atomics::make_atomic;
 use super::distribute::{pieces, with_inner_cut};
-use super::perfect::{guards_to_lift, hoistings, inner_loop, rectangular, unswitched};
+use super::perfect::{can_lift, hoistings, inner_loop, rectangular, unswitched};
 use super::promote::{Promoted, promote};
 use super::search::split_search;
 use super::{Band, Work, bands, constant_trips, filled, in_order, nested, unroll_short_loops};
@@ -230,9 +230,8 @@ impl Scheduler<'_> {
 
     /// The nest with an inner loop outermost, if that loop's iterations then share nothing.
     fn hoisted(&self, counted: &For, facts: &Facts) -> Option<(For, Independence)> {
-        hoistings(counted, facts).into_iter().find_map(|(hoisted, guards)| {
-            let mut independence = self.runnable(&hoisted, facts, Runner::Host).filter(Independence::is_plain)?;
-            independence.guards.splice(..0, guards);
+        hoistings(counted, facts).into_iter().find_map(|hoisted| {
+            let independence = self.runnable(&hoisted, facts, Runner::Host).filter(Independence::is_plain)?;
             independence.marked.is_empty().then_some((hoisted, independence))
         })
     }
@@ -325,7 +324,8 @@ impl Scheduler<'_> {
         make_atomic(&mut current.body, &accumulated);
         loop {
             let inside = outside.inside(&current);
-            let Some((mut inner, found)) = self.next_loop(&current, [facts, &inside], &changing, &carried, runner)
+            let Some((mut inner, found)) =
+                self.next_loop(&current, &inside, facts.loops.len(), &changing, &carried, runner)
             else {
                 break;
             };
@@ -351,7 +351,8 @@ impl Scheduler<'_> {
     fn next_loop(
         &mut self,
         current: &For,
-        [outside, inside]: [&Facts; 2],
+        inside: &Facts,
+        depth: usize,
         changing: &VarSet,
         carried: &Carried,
         runner: Runner,
@@ -366,27 +367,22 @@ impl Scheduler<'_> {
             return None;
         }
         let boxed = |this: &mut Self, inner: For| {
-            let inner = rectangular(inner, inside, outside.loops.len(), this.vars)?;
-            let guards =
-                guards_to_lift(&inner, outside).filter(|_| !inner.header_reads(&|var| changing.contains(&var)))?;
-            Some((inner, guards))
+            rectangular(inner, inside, depth, this.vars)
+                .filter(|inner| can_lift(inner, inside) && !inner.header_reads(&|var| changing.contains(&var)))
         };
-        let (inner, guards) = boxed(self, inner)?;
+        let inner = boxed(self, inner)?;
         // An element that the inner loop keeps updating belongs in a register, not behind an atomic.
         let joins = |it: &Independence| {
             it.accumulated.iter().all(|cells| cells.is_scattered) && it.carried.vars().is_subset(&carried.vars())
         };
-        let ((inner, guards), mut independence) = match self.runnable(&inner, inside, runner).filter(joins) {
-            Some(independence) => ((inner, guards), independence),
+        match self.runnable(&inner, inside, runner).filter(joins) {
+            Some(independence) => Some((inner, independence)),
             None if is_host && carried.is_empty() => {
                 let (hoisted, independence) = self.hoisted(&inner, inside)?;
-                let (hoisted, more) = boxed(self, hoisted)?;
-                ((hoisted, [guards, more].concat()), independence)
+                Some((boxed(self, hoisted)?, independence))
             }
-            None => return None,
-        };
-        independence.guards.splice(..0, guards);
-        Some((inner, independence))
+            None => None,
+        }
     }
 }
 

@@ -15,7 +15,7 @@ mod unroll;
 
 pub use arrange::{Scheduler, is_spilled};
 pub use judge::judge_loops;
-pub use perfect::rectangular_chain;
+pub use perfect::{divisors, rectangular_chain};
 pub use slice::Sliceable;
 pub use unroll::{constant_trips, unroll_short_loops, unroll_windows};
 

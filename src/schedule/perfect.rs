@@ -1,6 +1,5 @@
 //! Makes nests perfect and rectangular, so that their loops can be reordered and linearized.
 
-use crate::analysis::dependence::Guard;
 use crate::analysis::effects::{changed, changed_outside, escapes, may_fault, read, unsure_divisor};
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
@@ -105,29 +104,32 @@ pub fn rectangular_chain(outermost: &For) -> (Vec<For>, Block) {
     (loops, current.body)
 }
 
-/// The guards under which a loop's bounds can be computed ahead, at a point with these facts.
-pub fn guards_to_lift(counted: &For, facts: &Facts) -> Option<Vec<Guard>> {
-    let (mut divisors, mut sure_divisors) = (Vec::new(), Vec::new());
+/// What the loop's bounds divide by whenever they are computed, apart from positive constants. Inner ones come first.
+pub fn divisors(counted: &For) -> Vec<&Expr> {
+    let mut found = Vec::new();
     for bound in [&counted.start, &counted.limit, &counted.step] {
-        (!bound.has_load()).then_some(())?;
-        bound.walk(&mut |node| divisors.extend(unsure_divisor(node)));
-        bound.walk_unconditional(&mut |node| sure_divisors.extend(unsure_divisor(node)));
+        bound.walk_unconditional(&mut |node| found.extend(unsure_divisor(node)));
     }
-    (divisors == sure_divisors && divisors.iter().all(|it| facts.is_given(it))).then_some(())?;
-    let excuses: Vec<_> = facts.conditions.iter().filter(|it| facts.is_given(it)).map(|it| !Expr::clone(it)).collect();
-    let conditions = divisors.into_iter().rev().map(|it| it.clone().differs(0)).filter(|it| !facts.proves(it));
-    Some(conditions.map(|condition| Guard { condition, excuses: excuses.clone() }).collect())
+    found.into_iter().rev().collect()
 }
 
-/// The nest with each of its inner loops in turn moved to the outside, where its bounds allow that under some guards.
-pub fn hoistings(outermost: &For, facts: &Facts) -> Vec<(For, Vec<Guard>)> {
+/// Whether the loop's bounds can be computed ahead of the loops around it.
+pub fn can_lift(counted: &For, facts: &Facts) -> bool {
+    let is_risky = |node: &Expr| {
+        matches!(node, Expr::Load(_))
+            || unsure_divisor(node).is_some_and(|it| !facts.is_given(it) || !divisors(counted).contains(&it))
+    };
+    ![&counted.start, &counted.limit, &counted.step].iter().any(|bound| bound.any(&is_risky))
+}
+
+/// The nest with each of its inner loops in turn moved to the outside, where its bounds allow that.
+pub fn hoistings(outermost: &For, facts: &Facts) -> Vec<For> {
     let inside = &changed(&outermost.body) | &[outermost.counter].into();
     let (mut crossed, mut current, mut found) = (vec![outermost.header()], outermost.clone(), Vec::new());
+
     while let Some(inner) = inner_loop(&current).filter(|inner| escapes(&inner.body).is_empty()) {
-        if !inner.header_reads(&|var| inside.contains(&var))
-            && let Some(guards) = guards_to_lift(&inner, facts)
-        {
-            found.push((inner.around(super::nested(&crossed, inner.body.clone())), guards));
+        if !inner.header_reads(&|var| inside.contains(&var)) && can_lift(&inner, facts) {
+            found.push(inner.around(super::nested(&crossed, inner.body.clone())));
         }
         crossed.push(inner.header());
         current = inner;

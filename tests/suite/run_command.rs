@@ -125,6 +125,23 @@ fn signed_overflow_never_leads_outside_an_array() {
 }
 
 #[test]
+fn a_bound_that_divides_by_zero_is_refused_only_where_it_is_reached() {
+    for nest in [
+        "for (int j = 0; j < n / k; j++) A[i][j] = 1;",
+        "for (int j = 1; j < n / k; j++) A[i][j] = A[i][j - 1] * A[i][j - 1] % 7;",
+        "for (int j = 0; j < n; j++) if (j < n / k) A[i][2 * j] = 1;",
+    ] {
+        let text = format!("void f(int m, int n, int k, int A[4][n]) {{ for (int i = 0; i < m; i++) {nest} }}");
+        let folder = Folder::with("f.lp", text);
+        folder.loopc("run f.lp m=4 n=40 k=3 --device emulate --check").succeeds();
+        folder.loopc("run f.lp m=0 n=40 k=0 --device emulate --check").succeeds();
+        folder
+            .loopc("run f.lp m=4 n=40 k=0 --device emulate")
+            .fails(1, "a division must be defined, which needs k != 0");
+    }
+}
+
+#[test]
 fn offsets_past_2_to_the_31_are_reached() {
     let ends = [("A[n][pitch]", "A[i][pitch - 1 - j]"), ("A[n * pitch]", "A[i * pitch + pitch - 1 - j]")];
     for (array, element) in ends {
