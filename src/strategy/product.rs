@@ -4,7 +4,7 @@ use super::layout::{Traffic, distinct, sure_traffic, traffic};
 use crate::analysis::effects::{changed, changed_outside, declared, escapes, may_fault, mentioned};
 use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
-use crate::ir::{Access, BinaryOp, Block, Expr, For, Stmt, Type, Variables, Visit};
+use crate::ir::{Access, BinaryOp, Block, Expr, For, Stmt, Type, VarId, Variables, Visit};
 use crate::schedule::{Band, Work, constant_trips, in_order, is_spilled, rectangular_chain, unroll_short_loops};
 
 /// A band whose iterations each run the same inner loops over operands that they share with a row or a column of
@@ -29,7 +29,7 @@ pub struct Product {
     pub along_columns: Vec<Traffic>,
     /// The operands that may lie outside their array where the program does not read them.
     pub stray: Vec<Access>,
-    /// The conditions in the step that are the same along a whole column, then those along a whole row.
+    /// The conditions in the step that are the same along a whole row, then those along a whole column.
     pub masks: [Vec<Expr>; 2],
 }
 
@@ -125,10 +125,6 @@ pub fn product(band: &Band, vars: &Variables) -> Option<Product> {
 
     let in_depth = |var| depth.iter().any(|counted| counted.counter == var);
     let in_band = |var| band.loops.iter().any(|counted| counted.counter == var);
-    let everywhere = depth.iter().fold(band.facts_inside(), |facts, counted| facts.inside(counted));
-    let sure = sure_traffic(&step, vars);
-    let is_sure = |access: &Access| sure.iter().any(|it| it.access == *access);
-    let is_in_range = |access: &Access| is_inside(access, &everywhere, vars);
     let is_private = |var| varying.contains(&var) && !in_depth(var);
     let can_stage = |load: &Traffic| {
         let mixes = |factors: &Vec<_>| {
@@ -140,14 +136,8 @@ pub fn product(band: &Band, vars: &Variables) -> Option<Product> {
     };
     let operands = distinct(traffic(&step, vars).into_iter().filter(|load| load.offset.reads(&in_depth)).collect());
     (operands.len() <= MOST_OPERANDS && operands.iter().all(can_stage)).then_some(())?;
-    let is_stray = |access: &Access| !((is_sure(access) && region.is_true()) || is_in_range(access));
-    let stray: Vec<_> = operands.iter().map(|load| load.access.clone()).filter(is_stray).collect();
-    // Outside the region, the step may load only what is staged or surely there.
-    let is_staged = |access: &Access| operands.iter().any(|load| load.access == *access);
-    let is_risky = |node: &Expr| matches!(node, Expr::Load(access) if !is_staged(access) && !is_in_range(access));
-    let may_run_anywhere = !step.any(&|stmt| stmt.exprs().any(|it| may_fault(it) || it.any(&is_risky)));
-    let can_fetch = |access: &Access| access.site.checked == 0 && !access.subscripts.iter().any(may_fault);
-    (stray.iter().all(can_fetch) && (region.is_true() || may_run_anywhere)).then_some(())?;
+    let everywhere = depth.iter().fold(band.facts_inside(), |facts, counted| facts.inside(counted));
+    let stray = stray_operands(&operands, &step, &region, &|access| is_inside(access, &everywhere, vars), vars)?;
 
     let innermost = band.loops.last()?;
     let (along_columns, along_rows): (Vec<_>, Vec<_>) =
@@ -160,18 +150,9 @@ pub fn product(band: &Band, vars: &Variables) -> Option<Product> {
     let has_reuse = !along_rows.is_empty() && (along_columns.is_empty() || !rows.is_empty());
     has_reuse.then_some(())?;
 
-    let masks = [(&rows, &columns), (&columns, &rows)].map(|(own, other)| {
-        let moves = |loops: &[For], test: &Expr| loops.iter().any(|counted| test.mentions(counted.counter));
-        let is_mask = |test: &Expr| {
-            let is_plain = test.ty() == Type::Bool && !test.has_load() && !may_fault(test) && !test.reads(&is_private);
-            is_plain && moves(own, test) && moves(&depth, test) && !moves(other, test)
-        };
-        let mut masks = Vec::new();
-        if !stray.is_empty() && !rows.is_empty() {
-            step.walk(&mut |stmt| stmt.exprs().for_each(|expr| find_outermost(expr, &is_mask, &mut masks)));
-        }
-        masks.truncate(MOST_MASKS);
-        masks
+    let masks = [[&rows, &columns], [&columns, &rows]].map(|[own, other]| match stray.is_empty() || rows.is_empty() {
+        true => Vec::new(),
+        false => masks(&step, [own, other, &depth], &is_private),
     });
     Some(Product {
         band,
@@ -188,6 +169,37 @@ pub fn product(band: &Band, vars: &Variables) -> Option<Product> {
         stray,
         masks,
     })
+}
+
+/// Fails if the step cannot run where the program would skip it.
+fn stray_operands(
+    operands: &[Traffic],
+    step: &Block,
+    region: &Expr,
+    is_in_range: &dyn Fn(&Access) -> bool,
+    vars: &Variables,
+) -> Option<Vec<Access>> {
+    let sure = if region.is_true() { sure_traffic(step, vars) } else { Vec::new() };
+    let is_stray = |access: &Access| !sure.iter().any(|it| it.access == *access) && !is_in_range(access);
+    let stray: Vec<_> = operands.iter().map(|load| load.access.clone()).filter(is_stray).collect();
+    let is_staged = |access: &Access| operands.iter().any(|load| load.access == *access);
+    let is_risky = |node: &Expr| matches!(node, Expr::Load(access) if !is_staged(access) && !is_in_range(access));
+    let may_run_anywhere = || !step.any(&|stmt| stmt.exprs().any(|it| may_fault(it) || it.any(&is_risky)));
+    let can_fetch = |access: &Access| access.site.checked == 0 && !access.subscripts.iter().any(may_fault);
+    (stray.iter().all(can_fetch) && (region.is_true() || may_run_anywhere())).then_some(stray)
+}
+
+/// The tests on counters that the inner loops and one side move, and the other side does not.
+fn masks(step: &Block, [own, other, depth]: [&Vec<For>; 3], is_private: &impl Fn(VarId) -> bool) -> Vec<Expr> {
+    let moves = |loops: &[For], test: &Expr| loops.iter().any(|counted| test.mentions(counted.counter));
+    let is_mask = |test: &Expr| {
+        let is_plain = test.ty() == Type::Bool && !test.has_load() && !may_fault(test) && !test.reads(is_private);
+        is_plain && moves(own, test) && moves(depth, test) && !moves(other, test)
+    };
+    let mut masks = Vec::new();
+    step.walk(&mut |stmt| stmt.exprs().for_each(|expr| find_outermost(expr, &is_mask, &mut masks)));
+    masks.truncate(MOST_MASKS);
+    masks
 }
 
 fn join_nested_ifs(stmt: &mut Stmt) {
