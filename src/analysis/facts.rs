@@ -191,10 +191,11 @@ impl Facts {
         solver::is_impossible(&encoder.finish(parts))
     }
 
-    /// A condition on the arguments under which this point is not reached.
-    pub fn when_skipped(&self) -> Expr {
+    /// A condition on the arguments under which this point is not reached, and whether it otherwise surely is.
+    pub fn when_skipped(&self) -> (Expr, bool) {
         let tests = self.loops.iter().map(|it| it.is_entered()).chain(self.conditions.iter().map(|it| Expr::clone(it)));
-        Expr::any_of(tests.filter(|test| self.is_given(test) && !may_fault(test)).map(|test| !test))
+        let (given, unknown): (Vec<_>, Vec<_>) = tests.partition(|test| self.is_given(test) && !may_fault(test));
+        (Expr::any_of(given.into_iter().map(|test| !test)), self.is_exact && unknown.is_empty())
     }
 
     /// The cases in which `poly < 0` may happen here, as conjunctions of polynomials over the arguments that are not

@@ -9,6 +9,7 @@ use crate::gpu::{ArrayParam, HostStmt, Param, Refusal, RefusalKind, Reservation}
 use crate::ir::{Access, BinaryOp, Block, Expr, Intrinsic, LoopId, Type, VarId};
 use crate::normalize::Assumption;
 use crate::schedule::{Work, bands};
+use std::iter::repeat;
 
 #[derive(Clone)]
 pub struct Conditions {
@@ -70,10 +71,17 @@ impl Lowering<'_> {
             assumed.into_iter().chain(free).chain(in_range).for_each(|test| self.require(test));
             return self.run(works);
         };
-        for (condition, refusal) in in_range {
-            self.require((condition.or(!all(&assumed)), refusal));
+        // Each test may rely on the assumptions before it.
+        let mut optional = Vec::new();
+        let is_vital = conditions.assumptions.iter().map(|it| it.is_vital).chain(repeat(true));
+        for ((condition, refusal), is_vital) in assumed.into_iter().chain(in_range).zip(is_vital) {
+            if is_vital {
+                self.require((condition.or(!all(&optional)), refusal));
+            } else {
+                optional.push((condition, refusal));
+            }
         }
-        let is_free = all(&assumed).and(all(&free));
+        let is_free = all(&optional).and(all(&free));
         self.may_overlap = free.is_empty() && bands(works).is_empty();
         let parallel = self.nested(|this| this.run(works));
         if is_free.is_true() {

@@ -55,6 +55,7 @@ impl Rewriter<'_> {
                 source: counted.source,
                 condition,
                 meaning: "the list must start with room",
+                is_vital: false,
             });
             Some(guarded)
         })

@@ -34,6 +34,8 @@ pub struct Assumption {
     pub source: Option<LoopId>,
     pub condition: Expr,
     pub meaning: &'static str,
+    /// Without it the source is undefined, so running in order is no way out.
+    pub is_vital: bool,
 }
 
 pub fn entry_facts(function: &Function) -> Facts {

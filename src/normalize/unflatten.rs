@@ -20,6 +20,7 @@ pub fn unflatten(block: &mut Block, facts: &Facts, vars: &mut Variables, assumpt
             source,
             condition,
             meaning: "the sizes must not be negative",
+            is_vital: false,
         }));
         found |= is_split;
     });

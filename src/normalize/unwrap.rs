@@ -59,7 +59,7 @@ impl Unwrapper<'_> {
         };
         let is_possible = !condition.is_false();
         if is_possible {
-            self.assume(condition, meaning);
+            self.assume(condition, meaning, false);
         }
         is_possible
     }
@@ -70,14 +70,16 @@ impl Unwrapper<'_> {
             let Some(divisor) = unsure_divisor(node).filter(|_| self.facts.is_given(node)) else { return };
             let is_safe = divisor.clone().differs(0);
             if !self.facts.proves(&is_safe) {
-                self.assume(is_safe.or(self.facts.when_skipped()), "a division must be defined");
+                let (is_skipped, is_otherwise_reached) = self.facts.when_skipped();
+                self.assume(is_safe.or(is_skipped), "a division must be defined", is_otherwise_reached);
             }
         });
     }
 
-    fn assume(&mut self, condition: Expr, meaning: &'static str) {
-        if !self.assumptions.iter().any(|known| known.condition == condition) {
-            self.assumptions.push(Assumption { source: self.source, condition, meaning });
+    fn assume(&mut self, condition: Expr, meaning: &'static str, is_vital: bool) {
+        match self.assumptions.iter_mut().find(|known| known.condition == condition) {
+            Some(known) => known.is_vital |= is_vital,
+            None => self.assumptions.push(Assumption { source: self.source, condition, meaning, is_vital }),
         }
     }
 

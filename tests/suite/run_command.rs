@@ -133,12 +133,22 @@ fn a_bound_that_divides_by_zero_is_refused_only_where_it_is_reached() {
     ] {
         let text = format!("void f(int m, int n, int k, int A[4][n]) {{ for (int i = 0; i < m; i++) {nest} }}");
         let folder = Folder::with("f.lp", text);
-        folder.loopc("run f.lp m=4 n=40 k=3 --device emulate --check").succeeds();
-        folder.loopc("run f.lp m=0 n=40 k=0 --device emulate --check").succeeds();
-        folder
-            .loopc("run f.lp m=4 n=40 k=0 --device emulate")
-            .fails(1, "a division must be defined, which needs k != 0");
+        for option in ["", "--allow-serial"] {
+            let run = |arguments| folder.loopc(&format!("run f.lp n=40 {arguments} --device emulate {option}"));
+            run("m=4 k=3 --check").succeeds();
+            run("m=0 k=0 --check").succeeds();
+            run("m=4 k=0").fails(1, "a division must be defined, which needs k != 0");
+        }
     }
+}
+
+#[test]
+fn a_zero_divisor_that_the_data_avoids_runs_in_order() {
+    let text = "void f(int n, int k, int A[n][n]) {
+        for (int i = 0; i < n; i++)
+            if (A[i][0]) for (int j = 0; j < n / k; j++) A[i][j] = 1;
+    }";
+    Folder::with("f.lp", text).loopc("run f.lp n=9 k=0 A=zeros --allow-serial --device emulate --check").succeeds();
 }
 
 #[test]
