@@ -8,8 +8,16 @@ const MAPPINGS: [&str; 8] =
     ["auto", "outer-serial", "inner-serial", "linear", "hybrid", "grid2d", "six-axis", "grid-stride"];
 const PERFECT_NESTS: [&str; 6] = ["fill4", "voxels", "pixels", "axpy", "permute6", "transpose"];
 
-fn check_results(device: &str) {
-    check_all(programs(""), |program| program.check(&format!("--device {device} --allow-serial")));
+/// `differential` runs the rest, under the flags that each one states.
+fn written_programs() -> impl Iterator<Item = Program> {
+    programs("").into_iter().filter(|program| !program.path.parent().is_some_and(|folder| folder.ends_with("found")))
+}
+
+fn check_results(devices: &[&str]) {
+    check_all(written_programs(), |program| {
+        let reference = program.reference();
+        devices.iter().try_for_each(|device| reference.check(&format!("--device {device} --allow-serial")))
+    });
 }
 
 fn check_mappings(device: &str) {
@@ -22,13 +30,8 @@ fn check_mappings(device: &str) {
 }
 
 #[test]
-fn results_on_serial() {
-    check_results("serial");
-}
-
-#[test]
-fn results_in_emulation() {
-    check_results("emulate");
+fn results_in_emulation_and_on_serial() {
+    check_results(&["serial", "emulate"]);
 }
 
 #[test]
@@ -39,7 +42,7 @@ fn every_mapping_in_emulation() {
 #[test]
 #[ignore = "needs a GPU"]
 fn results_on_gpu() {
-    check_results("cuda");
+    check_results(&["cuda"]);
 }
 
 #[test]
@@ -68,7 +71,7 @@ fn workloads_repeat_their_bits_on_gpu() {
 
 #[test]
 fn verdicts() {
-    check_all(programs(""), |program| {
+    check_all(written_programs(), |program| {
         check_verdicts(&program).map_err(|complaint| format!("{}: {complaint}", program.name()))
     });
 }

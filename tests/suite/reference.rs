@@ -67,11 +67,6 @@ impl Program {
         Reference { program: self, function, params, cases, folder }
     }
 
-    /// Runs every case with these options of `loopc run`, and compares with gcc.
-    pub fn check(&self, options: &str) -> Result<(), String> {
-        self.reference().check(options)
-    }
-
     /// The last `void` function, after gcc's preprocessor.
     pub fn signature(&self) -> (String, Vec<Param>) {
         let kept: Vec<_> = self.text.lines().filter(|line| !line.contains("#include <")).collect();

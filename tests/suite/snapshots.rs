@@ -5,6 +5,8 @@
 use crate::reference::program;
 use crate::support::{Folder, root};
 
+pub const WITH_CUDA_SNAPSHOTS: [&str; 6] = ["fill4", "transpose", "dot", "histogram", "search5", "heat3d"];
+
 /// `output` is the file to keep, or "-".
 fn snapshot(name: &str, extension: &str, arguments: &str, output: &str) {
     let folder = Folder::with(&format!("{name}.lp"), program(name).text);
@@ -33,7 +35,7 @@ fn ir() {
 
 #[test]
 fn cuda() {
-    for name in ["fill4", "transpose", "dot", "histogram", "search5", "heat3d"] {
+    for name in WITH_CUDA_SNAPSHOTS {
         snapshot(name, "cu", "FILE -o -", "-");
     }
 }

@@ -1,6 +1,7 @@
 //! NVIDIA's compilers accept the generated code without a warning. They need no GPU.
 
 use crate::reference::{Program, program, programs};
+use crate::snapshots::WITH_CUDA_SNAPSHOTS;
 use crate::support::{Folder, Run, check_all, loopc, nvcc, root, toolkit};
 use loopc_runtime::internal::Nvrtc;
 use std::process::Command;
@@ -31,9 +32,17 @@ fn check_with_nvcc(name: &str, cuda: &str, flags: &str) -> Result<(), String> {
     is_silent(name, nvcc().current_dir(folder.path()).args(format!("{STRICT} {flags} -c out.cu").split(' ')))
 }
 
+fn check_with_nvrtc(name: &str, cuda: &str) -> Result<(), String> {
+    match nvrtc().compile(cuda, 75) {
+        Ok((_, log)) if log.trim().is_empty() => Ok(()),
+        Ok((_, log)) => Err(format!("{name}:\n{log}")),
+        Err(error) => Err(format!("{name}: {error}")),
+    }
+}
+
 #[test]
-fn nvcc_builds_the_workloads_for_the_oldest_gpu() {
-    check_all(programs("workloads"), |program| check_with_nvcc(program.name(), &cuda(&program, ""), "-arch=sm_75"));
+fn nvcc_builds_the_snapshots_for_the_oldest_gpu() {
+    check_all(WITH_CUDA_SNAPSHOTS, |name| check_with_nvcc(name, &cuda(&program(name), ""), "-arch=sm_75"));
 }
 
 #[test]
@@ -55,11 +64,19 @@ fn nvcc_builds_each_option_for_the_newest_gpu() {
 }
 
 #[test]
-fn nvrtc_builds_every_program() {
-    check_all(programs(""), |program| match nvrtc().compile(&cuda(&program, "--allow-serial"), 75) {
-        Ok((_, log)) if log.trim().is_empty() => Ok(()),
-        Ok((_, log)) => Err(format!("{}:\n{log}", program.name())),
-        Err(error) => Err(format!("{}: {error}", program.name())),
+fn nvrtc_builds_the_workloads_and_cases() {
+    let with_options = |folder, options| programs(folder).into_iter().map(move |program| (program, options));
+    check_all(with_options("workloads", "").chain(with_options("cases", "--allow-serial")), |(program, options)| {
+        check_with_nvrtc(program.name(), &cuda(&program, options))
+    });
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn both_compilers_build_every_program() {
+    check_all(programs(""), |program| {
+        let cuda = cuda(&program, "--allow-serial");
+        check_with_nvrtc(program.name(), &cuda).and_then(|()| check_with_nvcc(program.name(), &cuda, "-arch=sm_90"))
     });
 }
 
@@ -79,7 +96,7 @@ fn odd_but_legal_source_draws_no_warning() {
         }";
     let cuda = Folder::with("odd.lp", text).loopc("odd.lp -o -").succeeds().stdout;
     assert_eq!(check_with_nvcc("odd", &cuda, "-arch=sm_75"), Ok(()));
-    assert_eq!(nvrtc().compile(&cuda, 75).unwrap().1.trim(), "");
+    assert_eq!(check_with_nvrtc("odd", &cuda), Ok(()));
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn generate(folder: &Path) {
     let manifest = format!(
         "package = {{ name = 'stubs', edition = '2024' }}
         dependencies.loopc-runtime = {{ path = {runtime:?}, features = ['emulate'] }}
-        profile.dev = {{ debug = false, build-override.opt-level = 1 }}
+        profile.dev.debug = false
         [workspace]"
     );
     fs::write(folder.join("Cargo.toml"), manifest).unwrap();
