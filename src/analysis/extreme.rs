@@ -158,6 +158,12 @@ impl Facts {
                 condition =
                     condition.with_value(*var, &value.to_expr(if ty == Type::I32 { ty } else { Type::I64 }).cast(ty));
             }
+            // `x == n - 1` at the last `x` would draw a C++ compiler's warning.
+            condition.rewrite(&mut |node| {
+                if let Expr::Binary(op, a, b) = node {
+                    *node = Expr::binary(*op, Expr::clone(a), Expr::clone(b));
+                }
+            });
             reached.push(condition);
         }
         reached.dedup();

@@ -68,6 +68,9 @@ impl Expr {
             (Mul | And, _, Some(0)) | (Or, _, Some(1)) if !left.has_load() => right,
             (Rem, _, Some(1)) if !left.has_load() => Self::int(left.ty(), 0),
             (Min | Max | And | Or, ..) if left == right => left,
+            (Eq | Ne | Lt | Le | Gt | Ge, ..) if is_totally_ordered(left.ty()) && left == right && !left.has_load() => {
+                Self::bool(matches!(op, Eq | Le | Ge))
+            }
             _ => Self::Binary(op, Box::new(left), Box::new(right)),
         }
     }

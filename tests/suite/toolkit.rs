@@ -57,6 +57,7 @@ fn nvcc_builds_each_option_for_the_newest_gpu() {
         ("cpp_reserved_names", ""),
         ("lookup_tables", ""),
         ("scan_in_place", ""),
+        ("sobel_edges", ""),
     ];
     check_all(variants, |(name, options)| {
         check_with_nvcc(name, &cuda(&program(name), options), &format!("-arch={newest} -std=c++20"))
