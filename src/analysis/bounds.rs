@@ -5,6 +5,7 @@ use super::facts::{Facts, avoiding};
 use super::overflow::{Fit, Overflows};
 use super::poly::Poly;
 use super::survey::each_access;
+use crate::effort;
 use crate::ir::{Access, Block, Expr, Type, VarId, Variables};
 use std::collections::BTreeMap;
 
@@ -37,11 +38,17 @@ pub fn check_bounds(body: &mut Block, facts: &Facts, vars: &Variables) -> Bounds
         let (always, usually, fits) = overflows.trusted(facts);
         for (dimension, extent) in vars[access.array].extents.iter().enumerate() {
             let (subscript, length) = (Poly::of(&access.subscripts[dimension]), Poly::of(extent));
-            if always.is_inside(&subscript, &length) {
+            if rationed(|| always.is_inside(&subscript, &length)) == Some(true) {
                 continue;
             }
-            let is_inside = !fits.is_empty() && usually.is_inside(&subscript, &length);
-            if is_inside || bounds.require(access, subscript, extent, &usually) {
+            let is_settled = rationed(|| {
+                (!fits.is_empty() && usually.is_inside(&subscript, &length))
+                    || bounds.require(access, subscript, extent, &usually)
+            });
+            if is_settled.is_none() && matches!(extent, Expr::Length(_)) {
+                bounds.open_ended.insert(access.array);
+            }
+            if is_settled == Some(true) {
                 bounds.rely_on(fits.iter().map(|fit| (fit.clone(), access.site.span.line)));
             } else {
                 access.site.checked |= 1 << dimension;
@@ -49,6 +56,11 @@ pub fn check_bounds(body: &mut Block, facts: &Facts, vars: &Variables) -> Bounds
         }
     });
     bounds
+}
+
+/// With a share of the steps that are left, a hard subscript costs a test in the kernel and not the build.
+fn rationed<T>(work: impl FnOnce() -> T) -> Option<T> {
+    effort::within(effort::left() / 20, work)
 }
 
 impl Bounds {
