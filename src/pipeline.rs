@@ -1,9 +1,10 @@
 //! The passes from a function to its launcher, in order, and the errors and warnings that follow from the verdicts.
 
 use crate::analysis::bounds::check_bounds;
+use crate::analysis::effects::declared;
 use crate::diagnostics::{Diagnostic, Span};
 use crate::gpu::Module;
-use crate::ir::{Axis, Function, Level, LoopId, SourceLoop, Stmt, Visit, verify};
+use crate::ir::{Axis, Function, Level, LoopId, SourceLoop, Stmt, Variables, Visit, rename, verify};
 use crate::lower::{Conditions, Lowered, lower};
 use crate::normalize::{entry_facts, normalize};
 use crate::options::Options;
@@ -54,6 +55,11 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
             return function.body.clone();
         }
         let mut body = source.body.clone();
+        for array in declared(&source.body).into_iter().filter(|&var| source.vars[var].is_array()) {
+            // The normal form has changed its extents.
+            let own = function.vars.add(source.vars[array].clone());
+            rename(&mut body, &|var| if var == array { own } else { var });
+        }
         bounds.rely_on(check_bounds(&mut body, &facts, &function.vars).fits);
         body
     });
@@ -66,6 +72,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
         compiled.warnings.extend(serial_nests(&function, &works, &loops)?);
     }
     compiled.warnings.extend(ignored_axes(&function, &loops));
+    let notes = unrepeatable_sums(&entry.vars, &works);
     compiled.module.entries.push(entry);
 
     let sliceable = Sliceable::of(&function, &facts)
@@ -87,7 +94,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
         None => {}
     }
     let divisible_iterations = sliceable.and_then(|it| it.divisible_iterations(&facts));
-    compiled.reports.push(Report { loops, notes: unrepeatable_sums(&function, &works), divisible_iterations });
+    compiled.reports.push(Report { loops, notes, divisible_iterations });
     Ok(())
 }
 
@@ -220,10 +227,10 @@ fn serial_nests(function: &Function, works: &[Work], loops: &[LoopReport]) -> Re
     Ok(warnings)
 }
 
-fn unrepeatable_sums(function: &Function, works: &[Work]) -> Vec<String> {
+fn unrepeatable_sums(vars: &Variables, works: &[Work]) -> Vec<String> {
     let outer = bands(works);
     let all = outer.iter().copied().chain(outer.iter().flat_map(|band| bands(&band.inner)));
-    let rounded = all.flat_map(|band| &band.accumulated).map(|cells| (cells.op, &function.vars[cells.array]));
+    let rounded = all.flat_map(|band| &band.accumulated).map(|cells| (cells.op, &vars[cells.array]));
     let mut notes: Vec<_> = (rounded.filter(|(op, array)| op.rounds(array.ty)))
         .map(|(_, array)| format!("`{}` is updated through a data-dependent subscript in no fixed order, so its last bits may differ from run to run", array.name))
         .collect();

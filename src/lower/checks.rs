@@ -8,7 +8,8 @@ use crate::analysis::overflow::Fit;
 use crate::gpu::{ArrayParam, HostStmt, Param, Refusal, RefusalKind, Reservation};
 use crate::ir::{Access, BinaryOp, Block, Expr, Intrinsic, LoopId, Type, VarId};
 use crate::normalize::Assumption;
-use crate::schedule::{Work, bands};
+use crate::normalize::extent_scalars;
+use crate::schedule::{Work, bands, in_order};
 use std::iter::repeat;
 
 #[derive(Clone)]
@@ -95,9 +96,10 @@ impl Lowering<'_> {
     }
 
     /// Lowers the work, with room for the scalars that it keeps on the device.
-    fn run(&mut self, works: &[Work]) {
+    pub(super) fn run(&mut self, works: &[Work]) {
         let start = self.plan.len();
-        self.works(works, &VarSet::new());
+        // No statement names the extents of a local array, yet each access to it needs them.
+        self.works(works, &extent_scalars(&in_order(works), &self.vars));
         self.flush(&VarSet::new());
         if !self.slots.is_empty() {
             let arrays = self.slots.values().map(|&slot| (slot, Expr::size(1))).collect();

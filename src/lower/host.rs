@@ -6,13 +6,13 @@
 use super::Lowering;
 use super::kernel::Draft;
 use crate::analysis::effects::{
-    Liveness, VarSet, always_escapes, changed, changed_outside, escapes, mentioned, read_by,
+    Liveness, VarSet, always_escapes, changed, changed_outside, declared, escapes, mentioned, read_by,
 };
 use crate::analysis::poly::trips;
 use crate::effort;
 use crate::gpu::{HostStmt, Reservation};
 use crate::ir::{Block, Expr, For, Label, Stmt, Storage, Type, VarId, Visit};
-use crate::schedule::{Band, Work, filled, in_order};
+use crate::schedule::{Band, Work, filled, in_order, sizes_array_inside, without_bands};
 
 impl Lowering<'_> {
     /// The plan that `write` adds, apart from the plan so far.
@@ -106,6 +106,7 @@ impl Lowering<'_> {
         {
             *bound = self.fetched(bound, live_before);
         }
+        self.fetch_extents(&band.body, live_before);
         self.flush(live_before);
         let results = self.scalars(&band.carried.vars() | &changed(&epilogue));
         epilogue.extend(self.saves(&(&results & live_after)));
@@ -113,7 +114,16 @@ impl Lowering<'_> {
         self.moved_to_device(&results, live_after);
     }
 
+    /// Brings the host the sizes of the private arrays that it must reserve for the statements.
+    fn fetch_extents(&mut self, stmts: &[Stmt], live: &VarSet) {
+        let arrays = declared(stmts).into_iter().flat_map(|var| &self.vars[var].extents);
+        for var in arrays.flat_map(read_by).collect::<VarSet>() {
+            self.fetched(&self.vars.read(var), live);
+        }
+    }
+
     fn serial(&mut self, stmt: &Stmt, live_before: &VarSet, live_after: &VarSet) {
+        stmt.blocks().for_each(|inner| self.fetch_extents(inner, live_before));
         let pending = changed(&self.pending);
         let is_elsewhere = |var| self.on_device.contains(&var) || pending.contains(&var);
         let can_run_on_host = self.can_run_on_host(stmt, &self.known(), &is_elsewhere);
@@ -401,8 +411,12 @@ impl Lowering<'_> {
         self.moved_to_device(&results, live);
     }
 
-    /// Runs a whole function in one thread.
+    /// Runs a whole function in one thread, which stops for the host where that must reserve an array.
     pub(super) fn run_in_order(&mut self, body: Block) {
+        if sizes_array_inside(&body, &self.vars) {
+            let works = without_bands(&body, &mut self.vars);
+            return self.run(&works);
+        }
         self.launch(Draft::one_thread(
             "in_order",
             "The whole function in one thread, for when it cannot run in parallel.",

@@ -3,13 +3,15 @@
 //! A variable that is reused in separate blocks becomes several, so "declared inside the loop" means "private".
 
 use super::extent_scalars;
-use crate::analysis::effects::{Liveness, VarSet, changed, escapes, mentioned};
+use crate::analysis::effects::{Liveness, VarSet, changed, declared, escapes, mentioned};
 use crate::ir::{Block, Stmt, Storage, VarId, Variables, Visit, remove, rename};
 use std::collections::BTreeMap;
 
 /// `outside` are the variables that belong to the block's surroundings. All others get a declaration.
 pub fn localize(block: &mut Block, vars: &mut Variables, outside: &VarSet) {
     let mut fixed = outside | &extent_scalars(block, vars);
+    let undeclared = &(&(&fixed & &changed(block)) - outside) - &declared(block);
+    block.splice(..0, undeclared.into_iter().map(Stmt::Declare));
     let sized_at_run_time = |var: &VarId| {
         vars[*var].extents.iter().any(|it| it.reads(&|read| fixed.contains(&read) && !vars[read].is_parameter()))
     };

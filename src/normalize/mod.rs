@@ -67,7 +67,7 @@ pub fn normalize(function: &mut Function) -> Vec<Assumption> {
 }
 
 /// The scalars that the extents of the statements' local arrays read. Accesses use them without naming them.
-fn extent_scalars(stmts: &[Stmt], vars: &Variables) -> VarSet {
+pub fn extent_scalars(stmts: &[Stmt], vars: &Variables) -> VarSet {
     let extents = mentioned(stmts).into_iter().flat_map(|var| &vars[var].extents);
     extents.flat_map(read_by).filter(|&var| !vars[var].is_parameter()).collect()
 }

@@ -181,11 +181,14 @@ impl Propagator<'_> {
     fn extents(&mut self, array: VarId, known: &Known) {
         let mut extents = self.vars[array].extents.clone();
         for extent in &mut extents {
+            let declared = extent.clone();
             self.subscript(extent, known, &known.facts);
-            // A local array may be longer than declared, and one size for all iterations can be reserved ahead.
-            let longest = known.facts.greatest(&Poly::of(extent), 0).map(|extreme| extreme.bound);
-            if let Some(longest) = longest.filter(|it| known.facts.is_given_poly(it) && !known.facts.is_given(extent)) {
-                *extent = longest.to_expr(Type::I64);
+            if !known.facts.is_given(extent) {
+                // A local array may be longer than declared, and one size for all iterations can be reserved ahead.
+                // Failing that it keeps its own variables, since others may change while it lives.
+                let longest = known.facts.greatest(&Poly::of(extent), 0).map(|extreme| extreme.bound);
+                let longest = longest.filter(|it| known.facts.is_given_poly(it));
+                *extent = longest.map_or(declared, |longest| longest.to_expr(Type::I64));
             }
         }
         self.vars[array].extents = extents;

@@ -5,7 +5,8 @@
 
 use super::atomics::make_atomic;
 use super::distribute::{pieces, with_inner_cut};
-use super::perfect::{can_lift, hoistings, inner_loop, rectangular, unswitched};
+use super::local_arrays::{is_spilled, sizes_array_inside, with_own_arrays};
+use super::perfect::{as_one_branch, can_lift, hoistings, inner_loop, rectangular, unswitched};
 use super::promote::{Promoted, promote};
 use super::search::split_search;
 use super::{Band, Work, bands, constant_trips, filled, in_order, nested, unroll_short_loops};
@@ -14,14 +15,12 @@ use crate::analysis::dependence::Guard;
 use crate::analysis::effects::{VarSet, changed, changed_outside, declared, escapes};
 use crate::analysis::facts::Facts;
 use crate::analysis::verdict::{Independence, classify};
-use crate::ir::{Block, Expr, For, LoopId, Stmt, Storage, VarId, Variable, Variables, Visit};
+use crate::ir::{Block, Expr, For, LoopId, Stmt, VarId, Variables, Visit};
 use crate::report::Verdict;
 use std::collections::BTreeSet;
 
 /// A loop of at most this many iterations is not worth a team, or a launch inside a host loop.
 const SHORT: i128 = 16;
-/// A larger private array lives in scratch memory, since CUDA reserves local memory for every thread it could run.
-const MOST_LOCAL_BYTES: i128 = 4096;
 
 pub struct Scheduler<'a> {
     pub vars: &'a mut Variables,
@@ -40,12 +39,6 @@ enum Runner<'a> {
     Host,
     /// Every thread of a team, inside a band that changes these variables.
     Team(&'a VarSet),
-}
-
-/// Whether a thread's private array is too large for its local memory.
-pub fn is_spilled(variable: &Variable) -> bool {
-    let bytes = variable.constant_length().map(|length| length * i128::from(variable.ty.bytes()));
-    variable.storage == Storage::Local && bytes.is_none_or(|bytes| bytes > MOST_LOCAL_BYTES)
 }
 
 fn is_short(stmt: &Stmt) -> bool {
@@ -67,6 +60,7 @@ impl Scheduler<'_> {
 
     fn block(&mut self, block: &[Stmt], facts: &Facts, runner: Runner) -> Vec<Work> {
         let (mut works, mut facts) = (Vec::new(), facts.clone());
+        let block = if matches!(runner, Runner::Host) { &with_own_arrays(block, self.vars) } else { block };
         for stmt in block {
             let is_wanted =
                 stmt.any(&|it| matches!(it, Stmt::For(it) if it.source.is_some_and(|id| self.wanted.contains(&id))));
@@ -95,13 +89,14 @@ impl Scheduler<'_> {
             let jumps = |work: &Work| escapes(&in_order(std::slice::from_ref(work))).contains(label);
             let first_jump = part.iter().position(jumps).unwrap_or(part.len());
             works.extend(part.drain(..first_jump));
-            if bands(part).is_empty() {
+            if bands(part).is_empty() && !sizes_array_inside(&in_order(part), self.vars) {
                 return works.push(Work::Serial(Stmt::Scope(*label, in_order(part))));
             }
         }
         let is_worthwhile =
             |band: &&Band| !stmt.is_loop() || !band.to_block().iter().all(is_short) || self.is_wanted(&band.loops[0]);
-        if parts.iter().any(|part| bands(part).iter().any(is_worthwhile)) || self.sizes_array_inside(stmt.stmts()) {
+        if parts.iter().any(|part| bands(part).iter().any(is_worthwhile)) || sizes_array_inside(stmt.stmts(), self.vars)
+        {
             works.push(Work::Control(filled(stmt, std::iter::repeat(Block::new())), parts));
         } else {
             self.guards.truncate(known);
@@ -117,15 +112,10 @@ impl Scheduler<'_> {
         counted.source.is_some_and(|id| self.kept_serial.contains(&id))
     }
 
-    /// Whether the statements declare an array whose size only they know, so that the host has to reserve it.
-    fn sizes_array_inside(&self, stmts: &[Stmt]) -> bool {
-        let changed = changed(stmts);
-        declared(stmts)
-            .iter()
-            .any(|&var| self.vars[var].extents.iter().any(|it| it.reads(&|read| changed.contains(&read))))
-    }
-
     fn counted(&mut self, counted: &For, facts: &Facts, runner: Runner, works: &mut Vec<Work>, may_cut: bool) {
+        if sizes_array_inside(&[counted.clone().into()], self.vars) {
+            return self.control(&counted.clone().into(), facts, runner, works);
+        }
         let is_host = matches!(runner, Runner::Host);
         let earlier = starting_values(works);
         let attempt = self.independent(counted, facts, &earlier, runner);
@@ -220,8 +210,7 @@ impl Scheduler<'_> {
         };
         let is_refused =
             self.is_kept_serial(counted) && !(independence.carried.is_empty() && self.has_free_inner(counted));
-        (is_repeatable && suits_runner && !is_refused && !self.sizes_array_inside(&[counted.clone().into()]))
-            .then_some(independence)
+        (is_repeatable && suits_runner && !is_refused).then_some(independence)
     }
 
     fn has_free_inner(&self, counted: &For) -> bool {
@@ -336,6 +325,9 @@ impl Scheduler<'_> {
             (current, outside) = (inner, inside);
         }
         loops.push(current.header());
+        let may_tile = matches!(runner, Runner::Host) && loops.len() > 1 && carried.is_empty();
+        let has_array = declared(&current.body).iter().any(|&var| self.vars[var].is_array());
+        current.body = as_one_branch(&current.body).filter(|_| may_tile && !has_array).unwrap_or(current.body);
         let inner = match runner {
             Runner::Host => self.block(
                 &current.body,

@@ -7,14 +7,16 @@ mod arrange;
 mod atomics;
 mod distribute;
 mod judge;
+mod local_arrays;
 mod perfect;
 mod promote;
 mod search;
 mod slice;
 mod unroll;
 
-pub use arrange::{Scheduler, is_spilled};
+pub use arrange::Scheduler;
 pub use judge::judge_loops;
+pub use local_arrays::{is_spilled, sizes_array_inside, without_bands};
 pub use perfect::{divisors, rectangular_chain};
 pub use slice::Sliceable;
 pub use unroll::{constant_trips, unroll_short_loops, unroll_windows};

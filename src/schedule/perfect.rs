@@ -5,6 +5,9 @@ use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::ir::{BinaryOp, Block, Expr, For, Stmt, Type, Variables, Visit};
 
+/// The longest body whose statements are worth repeating in both branches of an `if`.
+const MOST_REPEATED: usize = 8;
+
 /// The loop directly inside this one, with the statements in front of it moved into it.
 ///
 /// They then run once per inner iteration, so they must only set scalars of their own, from values that stay the same.
@@ -90,6 +93,21 @@ pub fn rectangular(inner: For, facts: &Facts, depth: usize, vars: &mut Variables
         }
     }
     Some(boxed)
+}
+
+/// The body as one `if`, when a test on counters confines its only loop to a region such as a triangle.
+pub fn as_one_branch(body: &[Stmt]) -> Option<Block> {
+    let at = body.iter().position(|stmt| stmt.any(&Stmt::is_loop))?;
+    let (before, Stmt::If(test, then, otherwise), after) = (&body[..at], &body[at], &body[at + 1..]) else {
+        return None;
+    };
+    let varying = changed(body);
+    let is_plain = |stmt: &Stmt| matches!(stmt, Stmt::Declare(_) | Stmt::Assign(..) | Stmt::Store(..));
+    let is_region = !test.has_load() && !test.reads(&|var| varying.contains(&var));
+    let has_one_loop = then.any(&Stmt::is_loop) != otherwise.any(&Stmt::is_loop);
+    let [then, otherwise] = [then, otherwise].map(|branch| [before, branch, after].concat());
+    (is_region && has_one_loop && body.len() <= MOST_REPEATED && before.iter().chain(after).all(is_plain))
+        .then(|| vec![Stmt::If(test.clone(), then, otherwise)])
 }
 
 /// The loops that nest perfectly from this one inwards with bounds that none of them changes, and their body.

@@ -44,6 +44,12 @@ pub fn split_search(counted: &For, facts: &Facts, vars: &mut Variables) -> Optio
     }
     structure(&mut finder);
     let guards = reads_nothing_shared(&finder, &without_exits, facts, vars)?;
+    // What the finder assigns on the way must not reach the parts after it.
+    for var in changed_outside(&finder).into_iter().filter(|&var| var != earliest) {
+        let own = vars.add(vars[var].clone());
+        rename(&mut finder, &|other| if other == var { own } else { other });
+        finder.insert(0, Stmt::Declare(own));
+    }
 
     let found = vars.scalar("found_at", Type::I64);
     let matched = vars.add(vars[counted.counter].clone());

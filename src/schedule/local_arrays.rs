@@ -1,0 +1,49 @@
+//! Where local arrays live. The host reserves those outside every band, and a thread has its own of those inside one.
+
+use super::{Work, filled};
+use crate::analysis::effects::{changed, declared};
+use crate::ir::{Block, Stmt, Storage, VarId, Variable, Variables, rename};
+use std::collections::BTreeMap;
+
+/// A larger private array lives in scratch memory, since CUDA reserves local memory for every thread it could run.
+const MOST_LOCAL_BYTES: i128 = 4096;
+
+/// Whether a thread's private array is too large for its local memory.
+pub fn is_spilled(variable: &Variable) -> bool {
+    let bytes = variable.constant_length().map(|length| length * i128::from(variable.ty.bytes()));
+    variable.storage == Storage::Local && bytes.is_none_or(|bytes| bytes > MOST_LOCAL_BYTES)
+}
+
+/// The block with new variables for the arrays that it declares itself.
+///
+/// Another copy of the same statements may be inside a kernel, where each thread needs an array of its own.
+pub fn with_own_arrays(block: &[Stmt], vars: &mut Variables) -> Block {
+    let renewed = |stmt: &Stmt| match *stmt {
+        Stmt::Declare(array) if vars[array].is_array() => Some((array, vars.add(vars[array].clone()))),
+        _ => None,
+    };
+    let (own, mut block): (BTreeMap<VarId, VarId>, _) = (block.iter().filter_map(renewed).collect(), block.to_vec());
+    if !own.is_empty() {
+        rename(&mut block, &|var| own.get(&var).copied().unwrap_or(var));
+    }
+    block
+}
+
+/// Whether the statements declare an array whose size only they know, so that the host has to reserve it.
+pub fn sizes_array_inside(stmts: &[Stmt], vars: &Variables) -> bool {
+    let changed = changed(stmts);
+    declared(stmts).iter().any(|&var| vars[var].extents.iter().any(|it| it.reads(&|read| changed.contains(&read))))
+}
+
+/// Work with no bands, in which the host can reserve each array.
+pub fn without_bands(block: &[Stmt], vars: &mut Variables) -> Vec<Work> {
+    let block = with_own_arrays(block, vars);
+    let work = |stmt: Stmt| {
+        if !stmt.blocks().flat_map(|inner| declared(inner)).any(|var| is_spilled(&vars[var])) {
+            return Work::Serial(stmt);
+        }
+        let parts = stmt.blocks().map(|inner| without_bands(inner, vars)).collect();
+        Work::Control(filled(&stmt, std::iter::repeat(Block::new())), parts)
+    };
+    block.into_iter().map(work).collect()
+}
