@@ -14,7 +14,7 @@ pub fn changed(stmts: &[Stmt]) -> VarSet {
         if let Expr::Intrinsic(intrinsic, _, arguments) = node {
             let written = match intrinsic {
                 Intrinsic::LoadVector(_) | Intrinsic::StoreVector(_) => &arguments[..1],
-                Intrinsic::Prefetch => &[],
+                Intrinsic::Prefetch | Intrinsic::PrefetchRowEnd => &[],
                 _ => arguments,
             };
             let addresses = written.iter().filter(|argument| matches!(argument, Expr::Address(_)));

@@ -31,12 +31,20 @@ pub enum Intrinsic {
     LoadFresh,
     /// `(&element)`: asks the caches to fetch an element that some block will soon read.
     Prefetch,
+    /// `(&element, is_last)`: `Prefetch` for a row's first or last element, if its sector reaches past the row.
+    PrefetchRowEnd,
     /// `(&counter)`: numbers the blocks in the order in which they start. The whole block calls it.
     Ticket,
     /// `(value, identity, &total)`: the combination of the earlier lanes' values. `total` gets the whole warp's.
     WarpPrefix(Combiner),
     /// `(flag, &total)`: `WarpPrefix` for a sum of `Bool`s, as an `I32`.
     WarpCount,
+    /// `(value, lane)`: the value of that lane of the warp.
+    OfLane,
+    /// `(value, is_source)`: the value of the one lane of the warp that is the source.
+    FromLane,
+    /// `(sums, row_factors, column_factors)`: adds four steps of a product to a warp's sums. All are arrays of `F64`.
+    WarpProduct,
     /// `(warp_total, identity, start, &slots, tile, tiles, may_skip)`: the combination of `start` with all earlier
     /// tiles and with this block's earlier warps. The whole block calls it.
     TilePrefix(Combiner),
