@@ -230,6 +230,9 @@ impl Lowering<'_> {
             let bins = self.bins(band, cells);
             self.keep_in_block(cells, bins, [&mut before, &mut body, &mut after], &mut draft);
         }
+        if is_map && is_light(&body) && !vectors.as_ref().is_some_and(|vectors| vectors.is_dense) {
+            body.splice(..0, self.prefetch_row_ends(&space, &band.body));
+        }
         let cutoff =
             band.earliest.map(|earliest| self.stop_at_earliest(band, earliest, &mut body, &mut draft).cast(*index));
         let is_one_round = is_map && copies.is_none() && *index == Type::I32 && self.options.max_grid.is_none();

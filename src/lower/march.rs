@@ -15,8 +15,9 @@ impl Lowering<'_> {
     pub(super) fn marching(&mut self, band: &Band, along: usize, columns: &[Column]) {
         let words: u32 =
             columns.iter().filter(|column| column.moves).map(|column| column.loads[0].0.bytes().div_ceil(4)).sum();
-        let fewest = if is_mostly_shared(columns) { 4 } else { 2 };
-        let steps = self.options.work.unwrap_or(1 << (REGISTERS / words.max(1)).clamp(fewest, 8).ilog2());
+        // Where most loads are shared, a longer march saves more of them than its registers cost.
+        let (registers, fewest) = if is_mostly_shared(columns) { (2 * REGISTERS, 4) } else { (REGISTERS, 2) };
+        let steps = self.options.work.unwrap_or(1 << (registers / words.max(1)).clamp(fewest, 8).ilog2());
         let last = band.loops.len() - 1;
         let beside = (0..last).rev().find(|&at| at > along);
         let [width, height, _] =

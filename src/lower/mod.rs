@@ -10,6 +10,7 @@ mod checks;
 mod flat;
 mod flatten;
 mod folds;
+mod gaps;
 mod host;
 mod kernel;
 mod march;
@@ -164,6 +165,11 @@ impl Lowering<'_> {
         if matches!(value, Expr::Const(_) | Expr::Var(..)) {
             return value;
         }
+        self.copy(block, name, value)
+    }
+
+    /// Keeps a value whose variables will change.
+    fn copy(&mut self, block: &mut Block, name: &str, value: Expr) -> Expr {
         let var = self.vars.scalar(name, value.ty());
         block.push(Stmt::Assign(var, value));
         self.vars.read(var)
