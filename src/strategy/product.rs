@@ -33,6 +33,15 @@ pub struct Product {
     pub masks: [Vec<Expr>; 2],
 }
 
+impl Product {
+    /// Whether an operand of the rows (0) or the columns (1) lies in memory along the inner loops.
+    pub fn is_deep(&self, side: usize, load: &Traffic) -> bool {
+        let is_dense_along =
+            |loops: &[For]| loops.last().is_some_and(|it| load.stride(it).is_some_and(|it| it.degree() == 0));
+        !is_dense_along([&self.rows, &self.columns][side]) && is_dense_along(&self.depth)
+    }
+}
+
 /// More operands or longer steps than these leave no registers for a tile.
 const MOST_OPERANDS: usize = 8;
 const MOST_STATEMENTS: usize = 40;

@@ -4,47 +4,28 @@
 //! past the band's edge repeat the last one and store nothing. When tiles are too few, the inner loops are split too.
 
 mod edges;
+mod shape;
 mod stage;
+mod warps;
 
 use super::kernel::Draft;
 use super::space::{MOST_NARROW, Space, size_of};
 use super::split::Parts;
 use super::{Lowering, barrier, multiprocessors, thread_index};
 use crate::analysis::effects::{changed, changed_outside, mentioned};
-
-use crate::gpu::MAX_SHARED_BYTES;
 use crate::ir::{Access, Block, Dim, Expr, For, Stmt, Storage, Type, Unroll, VarId, relocate, remove};
 use crate::schedule::{Band, Work};
+use crate::strategy::factors::{Padding, factors, padding};
 use crate::strategy::layout::{Traffic, sure_traffic, traffic};
 use crate::strategy::product::{Product, is_inside};
 use crate::strategy::rows::can_split;
 use edges::without_branches;
+use shape::Shape;
 use stage::Operand;
 use std::collections::BTreeMap;
 
 /// The scratch memory that the partial results of a split may take.
 const MOST_PARTIAL_BYTES: u32 = 48 << 20;
-
-#[derive(Clone, Copy, PartialEq)]
-struct Shape {
-    /// Along the rows, then along the columns.
-    threads: [u32; 2],
-    per_thread: [u32; 2],
-    /// How many iterations of the inner loops are staged at once.
-    depth: u32,
-    /// How many blocks a multiprocessor should have before the inner loops are left whole.
-    wanted_blocks: u32,
-}
-
-impl Shape {
-    fn size(self, side: usize) -> u32 {
-        self.threads[side] * self.per_thread[side]
-    }
-
-    fn block(self) -> u32 {
-        self.threads[0] * self.threads[1]
-    }
-}
 
 /// The rows or the columns of a block's tile.
 struct Side {
@@ -78,6 +59,9 @@ struct Tile<'a> {
     operands: Vec<Operand>,
     /// The register array for each variable that lives through the inner loops.
     kept: BTreeMap<VarId, VarId>,
+    padding: Option<Padding>,
+    /// For each buffer, whether it has held a value that the padding needs to be finite, and that was not.
+    is_spoiled: Option<VarId>,
 }
 
 impl Lowering<'_> {
@@ -109,50 +93,6 @@ impl Lowering<'_> {
             )
         };
         self.choose(can_stage.and(has_reuse).and(depth.at_least(4)), tiles, general);
-    }
-
-    /// The shape for a band that fills the device with it, and the shape for a smaller one.
-    fn shapes(&self, product: &Product) -> [Shape; 2] {
-        let variable_words =
-            |var: VarId| self.vars[var].ty.bytes().div_ceil(4) * self.vars[var].constant_length().unwrap_or(1) as u32;
-        let words: u32 = changed_outside(&product.step).into_iter().map(variable_words).sum();
-        let bytes =
-            [&product.along_rows, &product.along_columns].map(|side| side.iter().map(Traffic::bytes).sum::<u32>());
-        let fitted = |mut shape: Shape| {
-            while shape.depth > 1
-                && 2 * shape.depth
-                    * (0..2)
-                        .map(|side| (shape.size(side) + 16) * (bytes[side] + product.masks[side].len() as u32))
-                        .sum::<u32>()
-                    > MAX_SHARED_BYTES
-            {
-                shape.depth /= 2;
-            }
-            shape
-        };
-        if product.rows.is_empty() {
-            let shape = |per_thread, wanted_blocks| {
-                let per_thread = [1, self.options.work.unwrap_or(per_thread).min(8)];
-                fitted(Shape { threads: [1, 128], per_thread, depth: 128, wanted_blocks })
-            };
-            return [shape(if words <= 8 { 4 } else { 2 }, 32), shape(2, 8)];
-        }
-        let operand_words = bytes[0].max(bytes[1]) / 4;
-        let per_thread = match words.max(operand_words) {
-            ..=1 => [8, 8],
-            2 => [8, 4],
-            _ => [4, 4],
-        };
-        let shape = |per_thread, depth| fitted(Shape { threads: [16, 16], per_thread, depth, wanted_blocks: 1 });
-        match self.options.tile {
-            Some(tile) => {
-                [shape(
-                    tile.map(|size| (size / 16).clamp(1, 8).next_power_of_two()),
-                    self.options.work.unwrap_or(16).next_power_of_two(),
-                ); 2]
-            }
-            None => [shape(per_thread, 16), shape([per_thread[1], 4], 16)],
-        }
     }
 
     fn tile_count(&self, product: &Product, shape: Shape) -> Expr {
@@ -202,17 +142,26 @@ impl Lowering<'_> {
         let sides = [0, 1].map(|side| Side {
             space: self.space(loops[side], Type::I32),
             first: tiles[side].counter_value() * shape.size(side),
-            thread: if side == 0 {
-                thread_index(Dim::X) / shape.threads[1] % shape.threads[0]
-            } else {
-                thread_index(Dim::X) % shape.threads[1]
+            thread: match side {
+                _ if shape.uses_tensor_cores => warps::thread_on_side(shape, side),
+                0 => thread_index(Dim::X) / shape.threads[1] % shape.threads[0],
+                _ => thread_index(Dim::X) % shape.threads[1],
             },
             threads: shape.threads[side],
             per_thread: shape.per_thread[side],
-            run: if product.rows.is_empty() { 1 } else { shape.per_thread[side].min(16 / widest) },
+            run: match product.rows[..] {
+                _ if shape.uses_tensor_cores => warps::RUNS[side],
+                [] => 1,
+                _ => shape.per_thread[side].min(16 / widest),
+            },
         });
         let depth = self.space(&product.depth, Type::I32);
-        let mut tile = Tile { product, shape, sides, depth, operands: Vec::new(), kept: BTreeMap::new() };
+        // Adding a zero may change the sign of a sum that is zero.
+        let padding = padding(product, &self.vars).filter(|_| !self.options.strict_fp);
+        let is_spoiled = padding.iter().any(|it| it.must_be_finite.is_some());
+        let is_spoiled = is_spoiled.then(|| self.shared("is_spoiled", Type::I32, &[2]));
+        let mut tile =
+            Tile { product, shape, sides, depth, operands: Vec::new(), kept: BTreeMap::new(), padding, is_spoiled };
         tile.operands = self.operands(&tile);
 
         let mut each_tile = Block::new();
@@ -232,7 +181,7 @@ impl Lowering<'_> {
         let space = self.space(&blocks, Type::I32);
         let body = self.per_block(&space, each_tile);
         let summary = format!(
-            "tiles of {} x {} ({}; {}), {} x {} in each thread, with the operands of {} staged {} at a time.",
+            "tiles of {} x {} ({}; {}), {} x {} in each thread, with the operands of {} staged {} at a time{}.",
             shape.size(0),
             shape.size(1),
             self.names(&product.rows),
@@ -241,15 +190,16 @@ impl Lowering<'_> {
             shape.per_thread[1],
             self.names(&product.depth),
             shape.depth,
+            if shape.uses_tensor_cores { " for the tensor cores" } else { "" },
         );
         let draft = Draft::new(
-            "tiled",
+            if shape.uses_tensor_cores { "tensor" } else { "tiled" },
             summary.replace("(; ", "("),
             body,
             size_of(&blocks).least(self.grid_limit(Dim::X)),
             shape.block(),
         );
-        self.launch(Draft { index: Type::I32, min_blocks: Some(512 / shape.block()), ..draft });
+        self.launch(Draft { index: Type::I32, min_blocks: Some(shape.resident_blocks), ..draft });
         if let (Some((at, _)), Some(parts)) = (inner, parts) {
             self.choose(splits.above(1), |this| this.combine_rows(band, at, &parts, &Vec::new(), None), |_| {});
         }
@@ -350,33 +300,66 @@ impl Lowering<'_> {
         let current = self.vars.read(buffer);
         let rounds = self.repeat("at", [&begin - depth, end.clone(), Expr::i32(depth)], Unroll::By(1), |this, at| {
             let has_next = (&at + depth).below(&end);
-            let (plain_step, is_plain) = tile.without_edge_tests(step, &at);
-            let operands = tile.product.along_rows.iter().chain(&tile.product.along_columns);
-            let operands: Vec<_> = operands.map(|load| Expr::Load(load.access.clone())).collect();
-            let branchless = without_branches(step, &operands, &mut this.vars);
-            let mut run = |count: Expr, unroll, step: &Block| {
-                this.repeat("ahead", [Expr::i32(0), count, Expr::i32(1)], unroll, |this, ahead| {
-                    let reads = this.read_operands(tile, &current, &ahead);
-                    let steps =
-                        this.each_iteration(tile, step, false, &|this, node, own| this.operand_value(tile, node, own));
-                    [this.decode(&tile.depth, &at + ahead), reads, steps].concat()
-                })
-            };
-            let whole = run(Expr::i32(depth), if depth > 16 { Unroll::By(8) } else { Unroll::Full }, &plain_step);
-            let careful = run((&end - &at).least(depth), Unroll::By(if depth > 16 { 4 } else { 1 }), &branchless);
-            let run = Stmt::If((&at + depth).at_most(&end).and(is_plain), whole, careful);
-            let other = Expr::i32(1) - &current;
-            let next = &at + depth;
-            let (fetch, share) = (this.fetch_operands(tile, &next), this.share_operands(tile, &next, &other));
+            let (next, other) = (&at + depth, Expr::i32(1) - &current);
+            let run = this.staged_steps(tile, step, [&at, &end], &current);
+            let (fetch, mut share) = (this.fetch_operands(tile, &next), this.share_operands(tile, &other));
+            if tile.padding.is_none() {
+                share.extend(this.share_masks(tile, &next, &other));
+            }
             let turn = vec![barrier(), Stmt::Assign(buffer, other)];
             [
                 Stmt::when(has_next.clone(), fetch),
-                Stmt::when(at.at_least(&begin), vec![run]),
+                Stmt::when(at.at_least(&begin), run),
                 Stmt::when(has_next, share),
                 turn,
             ]
             .concat()
         });
-        [vec![Stmt::Assign(buffer, Expr::i32(0))], rounds].concat()
+        let mut start = vec![Stmt::Assign(buffer, Expr::i32(0))];
+        if let Some(flags) = tile.is_spoiled {
+            let thread = thread_index(Dim::X);
+            start.extend(Stmt::when(thread.clone().below(2), vec![self.store(flags, [thread], Expr::i32(0))]));
+            start.push(barrier());
+        }
+        [start, rounds].concat()
+    }
+
+    /// Runs the steps from `at` whose operands are in the buffer.
+    fn staged_steps(&mut self, tile: &Tile, step: &Block, [at, end]: [&Expr; 2], buffer: &Expr) -> Block {
+        let (depth, operands) = (tile.shape.depth, tile.product.along_rows.iter().chain(&tile.product.along_columns));
+        let operands: Vec<_> = operands.map(|load| Expr::Load(load.access.clone())).collect();
+        let run = |this: &mut Self, count: Expr, unroll, step: &Block| {
+            this.repeat("ahead", [Expr::i32(0), count, Expr::i32(1)], unroll, |this, ahead| {
+                let reads = this.read_operands(tile, step, buffer, &ahead);
+                let steps =
+                    this.each_iteration(tile, step, false, &|this, node, own| this.operand_value(tile, node, own));
+                [this.decode(&tile.depth, at + ahead), reads, steps].concat()
+            })
+        };
+        let unroll = match depth {
+            17.. => Unroll::By(8),
+            // nvcc regroups a long sum of bytes, and runs out of registers for it.
+            _ if operands.iter().all(|operand| operand.ty().bytes() == 1) => Unroll::By(4),
+            _ => Unroll::Full,
+        };
+        let factors = factors(tile.product).filter(|_| tile.shape.uses_tensor_cores);
+        let whole = |this: &mut Self, step: &Block| match &factors {
+            Some(factors) => this.warp_steps(tile, factors, buffer),
+            None => run(this, Expr::i32(depth), unroll, step),
+        };
+        let careful = |this: &mut Self, step: &Block| {
+            let branchless = without_branches(step, &operands, &mut this.vars);
+            run(this, (end - at).least(depth), Unroll::By(if depth > 16 { 4 } else { 1 }), &branchless)
+        };
+        let is_whole = (at + depth).at_most(end);
+        let Some(padding) = &tile.padding else {
+            let (plain_step, is_plain) = tile.without_edge_tests(step, at);
+            return vec![Stmt::If(is_whole.and(is_plain), whole(self, &plain_step), careful(self, step))];
+        };
+        let unmasked = vec![padding.step.clone()];
+        let unmasked = vec![Stmt::If(is_whole, whole(self, &unmasked), careful(self, &unmasked))];
+        let Some(flags) = tile.is_spoiled else { return unmasked };
+        let masked = [self.share_masks(tile, at, buffer), vec![barrier()], careful(self, step)].concat();
+        vec![Stmt::If(self.load(flags, [buffer.clone()]).equals(0), unmasked, masked)]
     }
 }

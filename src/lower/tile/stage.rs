@@ -2,7 +2,8 @@
 
 use super::super::{Lowering, thread_index};
 use super::Tile;
-use crate::ir::{Access, Block, Dim, Expr, For, Intrinsic, Stmt, Type, VarId, relocate};
+use crate::gpu::WARP;
+use crate::ir::{Access, BinaryOp, Block, Combiner, Dim, Expr, Intrinsic, Stmt, Type, VarId, Visit, relocate};
 use crate::strategy::layout::Traffic;
 
 pub struct Operand {
@@ -13,8 +14,9 @@ pub struct Operand {
     is_deep: bool,
     /// How many elements each thread fetches for one stretch.
     share: u32,
-    /// `[buffer][depth][place]`.
+    /// `[buffer][depth][place]`, or `[buffer][place][depth]` if it `is_turned`.
     staged: VarId,
+    is_turned: bool,
     /// The values for this thread's iterations, at one depth.
     values: VarId,
 }
@@ -38,6 +40,19 @@ struct Fetch {
 }
 
 impl Operand {
+    fn subscripts(&self, [buffer, depth, place]: [&Expr; 3]) -> [Expr; 3] {
+        if self.is_turned { [buffer, place, depth] } else { [buffer, depth, place] }.map(Expr::clone)
+    }
+
+    fn is_loaded_by(&self, node: &Expr) -> bool {
+        matches!((&self.source, node), (Source::Memory(fetch), Expr::Load(access)) if *access == fetch.load.access)
+    }
+
+    fn is_used_by(&self, step: &Block) -> bool {
+        let Source::Mask { flag, .. } = &self.source else { return true };
+        step.any(&|stmt| stmt.exprs().any(|expr| expr.any(&|node| node == flag)))
+    }
+
     pub fn name_mask(&self, step: &mut Block) {
         if let Source::Mask { test, flag } = &self.source {
             relocate(step, &|node| (node == test).then(|| flag.clone()));
@@ -52,18 +67,14 @@ impl Lowering<'_> {
             let size = tile.shape.size(side);
             let share = (size * tile.shape.depth).div_ceil(tile.shape.block());
             let operand = |this: &mut Self, name: &str, ty: Type, is_deep, source| {
-                // Padding keeps the threads that store one column on different banks.
-                let pitch = if is_deep && size > 1 { size + 16 / ty.bytes() } else { size };
-                let staged = this.shared(&format!("{name}_tile"), ty, &[2, tile.shape.depth, pitch]);
+                let is_turned = is_deep && tile.shape.uses_tensor_cores;
+                let staged = this.shared(&format!("{name}_tile"), ty, &tile.shape.staged_extents(side, ty, is_deep));
                 let values = this.registers(&format!("{name}_value"), ty, &[tile.shape.per_thread[side]]);
-                Operand { source, side, is_deep, share, staged, values }
+                Operand { source, side, is_deep, share, staged, is_turned, values }
             };
             for load in loads {
                 let (array, ty) = (load.access.array, load.access.ty);
                 let name = self.vars[array].name.clone();
-                let is_dense_along =
-                    |loops: &[For]| loops.last().is_some_and(|it| load.stride(it).is_some_and(|it| it.degree() == 0));
-                let is_deep = !is_dense_along(&tile.sides[side].space.loops) && is_dense_along(&tile.depth.loops);
                 let last = product.stray.contains(&load.access).then(|| &self.lengths[&array] - 1);
                 let fetch = Fetch {
                     load: load.clone(),
@@ -71,9 +82,10 @@ impl Lowering<'_> {
                     offsets: self.registers(&format!("{name}_offset"), Type::I32, &[share]),
                     fetched: self.registers(&format!("{name}_next"), ty, &[share]),
                 };
-                operands.push(operand(self, &name, ty, is_deep, Source::Memory(fetch)));
+                operands.push(operand(self, &name, ty, product.is_deep(side, load), Source::Memory(fetch)));
             }
-            for test in product.masks[side].iter().cloned() {
+            let tests_masks = tile.padding.is_none() || tile.is_spoiled.is_some();
+            for test in product.masks[side].iter().filter(|_| tests_masks).cloned() {
                 let flag = Expr::Var(self.vars.scalar("counts", Type::Bool), Type::Bool);
                 operands.push(operand(self, "mask", Type::U8, false, Source::Mask { test, flag }));
             }
@@ -82,25 +94,18 @@ impl Lowering<'_> {
     }
 
     /// Statements for each element that this thread moves, built from its slot, its depth and its place.
-    fn each_fetched(&mut self, tile: &Tile, build: &dyn Fn(&mut Self, &Operand, [Expr; 3]) -> Block) -> Block {
-        let mut block = Block::new();
-        for operand in &tile.operands {
-            let (size, depth, threads) = (tile.shape.size(operand.side), tile.shape.depth, tile.shape.block());
-            let (near, far) = if operand.is_deep { (depth, size) } else { (size, depth) };
-            block.extend(self.unrolled("slot", operand.share, |this, slot| {
-                let thread = thread_index(Dim::X);
-                let (inner, outer) = match threads % near {
-                    0 => (&thread % near, &thread / near + &slot * (threads / near)),
-                    _ => ((&slot * threads + &thread) % near, (&slot * threads + &thread) / near),
-                };
-                let exists = if near * far % threads == 0 { Expr::bool(true) } else { outer.clone().below(far) };
-                Stmt::when(
-                    exists,
-                    build(this, operand, if operand.is_deep { [slot, inner, outer] } else { [slot, outer, inner] }),
-                )
-            }));
-        }
-        block
+    fn each_fetched(&mut self, tile: &Tile, operand: &Operand, build: &dyn Fn(&mut Self, [Expr; 3]) -> Block) -> Block {
+        let (size, depth, threads) = (tile.shape.size(operand.side), tile.shape.depth, tile.shape.block());
+        let (near, far) = if operand.is_deep { (depth, size) } else { (size, depth) };
+        self.unrolled("slot", operand.share, |this, slot| {
+            let thread = thread_index(Dim::X);
+            let (inner, outer) = match threads % near {
+                0 => (&thread % near, &thread / near + &slot * (threads / near)),
+                _ => ((&slot * threads + &thread) % near, (&slot * threads + &thread) / near),
+            };
+            let exists = if near * far % threads == 0 { Expr::bool(true) } else { outer.clone().below(far) };
+            Stmt::when(exists, build(this, if operand.is_deep { [slot, inner, outer] } else { [slot, outer, inner] }))
+        })
     }
 
     /// The terms of an operand's offset that the inner loops move, or the other terms.
@@ -111,13 +116,15 @@ impl Lowering<'_> {
     }
 
     pub(super) fn operand_offsets(&mut self, tile: &Tile) -> Block {
-        self.each_fetched(tile, &|this, operand, [slot, _, place]| {
-            let Source::Memory(fetch) = &operand.source else { return Block::new() };
-            let side = &tile.sides[operand.side];
-            let mut block = this.decode(&side.space, side.clamped(place));
-            block.push(this.store(fetch.offsets, [slot], this.offset_part(tile, fetch, false)));
-            block
-        })
+        let mut block = Block::new();
+        for operand in &tile.operands {
+            let (Source::Memory(fetch), side) = (&operand.source, &tile.sides[operand.side]) else { continue };
+            block.extend(self.each_fetched(tile, operand, &|this, [slot, _, place]| {
+                let store = this.store(fetch.offsets, [slot], this.offset_part(tile, fetch, false));
+                [this.decode(&side.space, side.clamped(place)), vec![store]].concat()
+            }));
+        }
+        block
     }
 
     fn decode_depth(&mut self, tile: &Tile, number: Expr) -> Block {
@@ -125,43 +132,109 @@ impl Lowering<'_> {
     }
 
     pub(super) fn fetch_operands(&mut self, tile: &Tile, start: &Expr) -> Block {
-        self.each_fetched(tile, &|this, operand, [slot, depth, _]| {
-            let Source::Memory(fetch) = &operand.source else { return Block::new() };
-            let mut block = this.decode_depth(tile, start + depth);
-            let parts = [this.load(fetch.offsets, [slot.clone()]), this.offset_part(tile, fetch, true)];
-            let offset = match (parts, &fetch.last) {
-                ([fixed, moving], None) => fixed + moving,
-                ([fixed, moving], Some(last)) => (fixed.cast(Type::U32) + moving.cast(Type::U32)).least(last),
+        let fetching = |operand: &Operand| match &operand.source {
+            Source::Memory(fetch) => self.fetch_operand(tile, operand, fetch, start),
+            Source::Mask { .. } => Block::new(),
+        };
+        tile.operands.iter().flat_map(fetching).collect()
+    }
+
+    fn fetch_operand(&mut self, tile: &Tile, operand: &Operand, fetch: &Fetch, start: &Expr) -> Block {
+        let mask = tile.padding.as_ref().filter(|it| it.zeroed == fetch.load.access).map(|it| &it.mask);
+        let moving = self.offset_part(tile, fetch, true);
+        // Each lane decodes one depth: that of all its own elements, or else one that it tells the whole warp.
+        let (shape, size) = (tile.shape, tile.shape.size(operand.side));
+        let fills_warps = shape.depth <= WARP && operand.share * shape.block() == size * shape.depth;
+        let decodes_once = tile.depth.loops.len() > 1 && operand.share > 2 && fills_warps;
+        let mut block = if decodes_once {
+            self.decode_depth(tile, start + thread_index(Dim::X) % shape.depth)
+        } else {
+            Block::new()
+        };
+        let told = (decodes_once && !operand.is_deep).then(|| {
+            let tested = tile.depth.loops.iter().filter(|it| mask.is_some_and(|mask| mask.mentions(it.counter)));
+            let counters: Vec<_> =
+                tested.map(|it| (it.counter, self.copy(&mut block, "lane_counter", it.counter_value()))).collect();
+            (self.copy(&mut block, "lane_offset", moving.clone()), counters)
+        });
+        block.extend(self.each_fetched(tile, operand, &|this, [slot, depth, place]| {
+            let of_lane = |value: &Expr| Expr::call(Intrinsic::OfLane, value.ty(), [value.clone(), depth.clone()]);
+            let (mut block, moving) = match &told {
+                Some((offset, counters)) => {
+                    let mut block = counters.iter().map(|(var, value)| Stmt::Assign(*var, of_lane(value))).collect();
+                    let moving = this.define(&mut block, "moving", of_lane(offset));
+                    (block, moving)
+                }
+                None if decodes_once => (Block::new(), moving.clone()),
+                None => (this.decode_depth(tile, start + &depth), moving.clone()),
+            };
+            let offset = match (this.load(fetch.offsets, [slot.clone()]), &fetch.last) {
+                (fixed, None) => fixed + moving,
+                (fixed, Some(last)) => (fixed.cast(Type::U32) + moving.cast(Type::U32)).least(last),
             };
             let mut element = Access { subscripts: vec![offset.cast(Type::I32)], ..fetch.load.access.clone() };
             element.site.checked = 0;
-            block.push(this.store(fetch.fetched, [slot], Expr::Load(element)));
+            let (mut value, side) = (Expr::Load(element), &tile.sides[operand.side]);
+            if let Some(mask) = mask {
+                block.extend(this.decode(&side.space, side.clamped(place)));
+                // Without `&&` there is no branch.
+                let tests = mask.conjuncts().into_iter().map(|test| test.clone().cast(Type::I32));
+                let holds = tests.fold(Expr::i32(1), |all, test| Expr::binary(BinaryOp::BitAnd, all, test));
+                value = holds.differs(0).select(value, Expr::i32(0).cast(fetch.load.access.ty));
+            }
+            block.push(this.store(fetch.fetched, [slot], value));
             block
-        })
+        }));
+        block
     }
 
-    pub(super) fn share_operands(&mut self, tile: &Tile, start: &Expr, buffer: &Expr) -> Block {
-        self.each_fetched(tile, &|this, operand, [slot, depth, place]| {
-            let side = &tile.sides[operand.side];
-            let (mut block, value) = match &operand.source {
-                Source::Memory(fetch) => (Block::new(), this.load(fetch.fetched, [slot])),
-                Source::Mask { test, .. } => {
-                    let counters = this.decode(&side.space, side.clamped(place.clone()));
-                    ([counters, this.decode_depth(tile, start + &depth)].concat(), test.clone().cast(Type::U8))
-                }
-            };
-            block.push(this.store(operand.staged, [buffer.clone(), depth, place], value));
-            block
-        })
-    }
-
-    pub(super) fn read_operands(&mut self, tile: &Tile, buffer: &Expr, depth: &Expr) -> Block {
+    /// Moves what was fetched into a buffer.
+    pub(super) fn share_operands(&mut self, tile: &Tile, buffer: &Expr) -> Block {
         let mut block = Block::new();
         for operand in &tile.operands {
+            let Source::Memory(Fetch { load, fetched, .. }) = &operand.source else { continue };
+            block.extend(self.each_fetched(tile, operand, &|this, [slot, depth, place]| {
+                let value = this.load(*fetched, [slot]);
+                vec![this.store(operand.staged, operand.subscripts([buffer, &depth, &place]), value)]
+            }));
+            let must_be_finite = tile.padding.iter().any(|it| it.must_be_finite.as_ref() == Some(&load.access));
+            if let Some(flags) = tile.is_spoiled.filter(|_| must_be_finite) {
+                let (probe, zero) =
+                    (self.vars.scalar("zero_if_finite", load.access.ty), Expr::i32(0).cast(load.access.ty));
+                block.push(Stmt::Assign(probe, zero.clone()));
+                block.extend(self.each_fetched(tile, operand, &|this, [slot, ..]| {
+                    vec![Stmt::Assign(probe, this.vars.read(probe) + this.load(*fetched, [slot]) * &zero)]
+                }));
+                let flag = [self.address(flags, [buffer.clone()]), Expr::i32(1)];
+                let note = Stmt::effect(Intrinsic::Atomic(Combiner::Max), flag);
+                block.extend(Stmt::when(self.vars.read(probe).differs(zero), vec![note]));
+            }
+        }
+        block
+    }
+
+    pub(super) fn share_masks(&mut self, tile: &Tile, start: &Expr, buffer: &Expr) -> Block {
+        let mut block = Block::new();
+        for operand in &tile.operands {
+            let (Source::Mask { test, .. }, side) = (&operand.source, &tile.sides[operand.side]) else { continue };
+            block.extend(self.each_fetched(tile, operand, &|this, [_, depth, place]| {
+                let counters = this.decode(&side.space, side.clamped(place.clone()));
+                let element = operand.subscripts([buffer, &depth, &place]);
+                let store = this.store(operand.staged, element, test.clone().cast(Type::U8));
+                [counters, this.decode_depth(tile, start + &depth), vec![store]].concat()
+            }));
+        }
+        block
+    }
+
+    pub(super) fn read_operands(&mut self, tile: &Tile, step: &Block, buffer: &Expr, depth: &Expr) -> Block {
+        let mut block = Block::new();
+        for operand in tile.operands.iter().filter(|operand| operand.is_used_by(step)) {
             let side = &tile.sides[operand.side];
-            for own in (0..side.per_thread).step_by(side.run as usize).map(Expr::i32) {
-                let from = [buffer.clone(), depth.clone(), side.place(&own)];
-                block.push(match side.run {
+            let run = if operand.is_turned { 1 } else { side.run };
+            for own in (0..side.per_thread).step_by(run as usize).map(Expr::i32) {
+                let from = operand.subscripts([buffer, depth, &side.place(&own)]);
+                block.push(match run {
                     1 => self.store(operand.values, [own], self.load(operand.staged, from)),
                     run => Stmt::effect(
                         Intrinsic::LoadVector(run),
@@ -177,11 +250,21 @@ impl Lowering<'_> {
     pub(super) fn operand_value(&self, tile: &Tile, node: &Expr, own: [&Expr; 2]) -> Option<Expr> {
         tile.operands.iter().find_map(|operand| {
             let value = || self.load(operand.values, [own[operand.side].clone()]);
-            match (&operand.source, node) {
-                (Source::Memory(fetch), Expr::Load(access)) if *access == fetch.load.access => Some(value()),
-                (Source::Mask { flag, .. }, _) if node == flag => Some(value().cast(Type::I32).differs(0)),
-                _ => None,
+            match &operand.source {
+                Source::Mask { flag, .. } if node == flag => Some(value().cast(Type::I32).differs(0)),
+                _ => operand.is_loaded_by(node).then(value),
             }
         })
+    }
+
+    /// The expression with its operands read from shared memory, at a buffer, a depth and a place.
+    pub(super) fn as_staged(&self, tile: &Tile, expr: &Expr, at: [&Expr; 3]) -> Expr {
+        let mut expr = expr.clone();
+        expr.rewrite(&mut |node| {
+            if let Some(operand) = tile.operands.iter().find(|operand| operand.is_loaded_by(node)) {
+                *node = self.load(operand.staged, operand.subscripts(at));
+            }
+        });
+        expr
     }
 }
