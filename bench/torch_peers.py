@@ -12,6 +12,8 @@ from torch import Tensor
 
 Arrays = dict[str, Tensor]
 Run = Callable[..., Arrays]
+# Each is one call of a library, and is bound by arithmetic.
+PRODUCTS = ("matmul", "conv2d", "batched_product", "city_blocks", "lower_gram", "same_size_layer")
 
 
 def fill4(a: int, b: int, c: int, d: int, x: int, y: int, z: int, A: Tensor) -> Arrays:
@@ -162,6 +164,22 @@ def apply_matrix(A: Tensor, x: Tensor, **_: Any) -> Arrays:
     return {"y": A @ x}
 
 
+def lower_gram(X: Tensor, **_: Any) -> Arrays:
+    return {"gram": (X @ X.T).tril_()}
+
+
+def same_size_layer(image: Tensor, weights: Tensor, **_: Any) -> Arrays:
+    return {"out": F.conv2d(image, weights, padding=1)}
+
+
+def filter_image(image: Tensor, weights: Tensor, **_: Any) -> Arrays:
+    return {"out": F.conv2d(image[None, None], weights[None, None])[0, 0]}
+
+
+def row_totals(**arrays: Any) -> Arrays:
+    return {"out": arrays["in"].cumsum(1)}
+
+
 def eager(name: str) -> Run:
     run: Run = globals()[name]
     return run
@@ -170,8 +188,7 @@ def eager(name: str) -> Run:
 def compiled(name: str) -> Run | None:
     """The program under torch.compile with fixed shapes, or None where that has nothing to add."""
     torch.compiler.reset()
-    is_one_call = ("histogram", "matmul", "conv2d", "batched_product", "city_blocks", "count_bytes")
-    if name in ("search5", "allpairs", "compact", *is_one_call):
+    if name in ("search5", "allpairs", "compact", "histogram", "count_bytes", "filter_image", *PRODUCTS):
         return None
     if name == "heat3d":
         step = torch.compile(_heat_step, dynamic=False)
@@ -183,9 +200,9 @@ def compiled(name: str) -> Run | None:
 def fewest_bytes(name: str, values: dict[str, Any]) -> int | None:
     """None for the programs that arithmetic or launch cost bounds."""
     every_array: int = sum(value.nbytes for value in values.values() if torch.is_tensor(value))
+    if name in ("search4", "search5", "allpairs", "minplus", *PRODUCTS):
+        return None
     match name:
-        case "search4" | "search5" | "allpairs" | "matmul" | "minplus" | "conv2d" | "city_blocks" | "batched_product":
-            return None
         case "fill4":
             return int(4 * values["a"] * values["b"] * values["c"] * values["d"])
         case "axpy":

@@ -260,8 +260,8 @@ impl Lowering<'_> {
             ));
         }
         let summary = format!("{summary}{}.", if uses_vectors { ", in vectors" } else { "" });
-        let mut draft =
-            Draft::new(name, summary, body, blocks.clone(), if lanes.as_int().is_some() { BLOCK } else { MAX_THREADS });
+        let most_threads = lanes.as_int().map_or(MAX_THREADS, |lanes| BLOCK.max(lanes as u32));
+        let mut draft = Draft::new(name, summary, body, blocks.clone(), most_threads);
         // Teams of one thread each run long, so all must start at once.
         let is_one_wave = lanes.as_int() == Some(1) && bands(&band.inner).iter().all(|inner| is_light(&inner.body));
         draft.min_blocks = is_one_wave.then_some(4);
@@ -301,7 +301,9 @@ impl Lowering<'_> {
                     block.push(filled(shell, blocks));
                 }
                 Work::Band(inner) if !inner.carried.scans.is_empty() => {
-                    block.extend(fenced(self.scan_in_warp(inner, team), &inner.body, team));
+                    let rounds = self.unroll_for(inner, None, 32, 8);
+                    let Some(lanes) = team.lanes.as_int() else { unreachable!("rows with scans get a set size") };
+                    block.extend(fenced(self.scan_in_team(inner, &team.lane, lanes as u32, rounds), &inner.body, team));
                 }
                 Work::Band(inner) => {
                     let folds = self.folds(&inner.carried.folds);

@@ -6,6 +6,7 @@
 
 mod rare;
 mod rows;
+mod turns;
 
 use super::bands::Results;
 use super::flat::is_light;
@@ -20,7 +21,7 @@ use crate::gpu::{HostStmt, WARP};
 use crate::ir::{Block, Combiner, Dim, Expr, Intrinsic, Stmt, Type, Unroll, VarId, Visit};
 use crate::schedule::{Band, unroll_short_loops};
 use crate::strategy::layout::{merge_contiguous, sure_traffic};
-use rare::{counting, in_strips};
+use rare::{Counting, in_strips};
 
 /// The bytes that a thread loads for one tile. It takes this much in flight to cover the wait for earlier tiles.
 const BYTES_PER_THREAD: u32 = 128;
@@ -49,9 +50,19 @@ struct Relay {
     result: VarId,
 }
 
+/// One kernel for a band, and when the launcher takes it.
+struct Variant {
+    name: &'static str,
+    band: Band,
+    /// The innermost loop of the whole band, if this one leaves that to each thread.
+    residual: Option<Band>,
+    condition: Expr,
+}
+
 /// A tile being lowered.
 struct Tile<'a> {
     band: &'a Band,
+    residual: Option<&'a Band>,
     space: Space,
     running: Vec<Relay>,
     number: Expr,
@@ -76,13 +87,15 @@ impl Lowering<'_> {
         if let Some((runs, is_long_enough)) = self.with_residual_loop(&band) {
             // A strip is long, so it takes several for each thread to even out their matches.
             let has_many = size_of(&runs.loops).at_least(resident_threads() * 16);
-            variants.extend(in_strips(&runs, &mut self.vars).map(|strips| ("strips", strips, has_many)));
-            variants.push(("runs", runs, is_long_enough));
+            let residual = Band { loops: band.loops[runs.loops.len()..].to_vec(), ..band.clone() };
+            let variant = |name, band, condition| Variant { name, band, residual: Some(residual.clone()), condition };
+            variants.extend(in_strips(&runs, &mut self.vars).map(|strips| variant("strips", strips, has_many)));
+            variants.push(variant("runs", runs, is_long_enough));
         }
-        variants.retain(|(_, shorter, _)| counting_part(&shorter.body, &band.carried.scans, &self.vars).is_some());
+        variants.retain(|it| counting_part(&it.band.body, &band.carried.scans, &self.vars).is_some());
         let mut merged = band.clone();
         merge_contiguous(&mut merged, Type::I64, &mut self.vars);
-        variants.push(("scan", merged, Expr::bool(true)));
+        variants.push(Variant { name: "scan", band: merged, residual: None, condition: Expr::bool(true) });
         let kernels = |this: &mut Self| this.first_scan_that_fits(&variants, &results, &finals);
         self.choose(size.clone().above(0), kernels, |this| this.reserve_results(&results, &finals));
 
@@ -98,10 +111,10 @@ impl Lowering<'_> {
         self.finish(&results, epilogue);
     }
 
-    fn first_scan_that_fits(&mut self, variants: &[(&'static str, Band, Expr)], results: &Results, finals: &[VarId]) {
-        if let [(name, band, condition), others @ ..] = variants {
-            let first = |this: &mut Self| this.scan_kernel(name, band, results, finals);
-            self.choose(condition.clone(), first, |this| this.first_scan_that_fits(others, results, finals));
+    fn first_scan_that_fits(&mut self, variants: &[Variant], results: &Results, finals: &[VarId]) {
+        if let [variant, others @ ..] = variants {
+            let first = |this: &mut Self| this.scan_kernel(variant, results, finals);
+            self.choose(variant.condition.clone(), first, |this| this.first_scan_that_fits(others, results, finals));
         }
     }
 
@@ -111,9 +124,10 @@ impl Lowering<'_> {
     }
 
     /// How many rounds a tile has, as a `Size`. For a light body it is a constant, so that its loads can be staged.
-    fn rounds(&mut self, band: &Band) -> Expr {
+    fn rounds(&mut self, Variant { band, residual, .. }: &Variant) -> Expr {
         if !is_light(&band.body) {
-            let filling = size_of(&band.loops) / (resident_threads() * 4);
+            // Runs of one loop are alike in length, so few tiles even out as well as many, and look back less.
+            let filling = size_of(&band.loops) / (resident_threads() * if residual.is_some() { 1 } else { 4 });
             return self.host_value("rounds", filling.least(MOST_HEAVY_ROUNDS).greatest(1));
         }
         let mut loads: Vec<_> = sure_traffic(&band.body, &self.vars).into_iter().filter(|it| !it.is_store).collect();
@@ -123,8 +137,9 @@ impl Lowering<'_> {
         Expr::size(self.options.work.unwrap_or(1 << (BYTES_PER_THREAD / bytes.max(4)).max(1).ilog2()))
     }
 
-    fn scan_kernel(&mut self, name: &'static str, band: &Band, results: &Results, finals: &[VarId]) {
-        let (rounds, tiles) = (self.rounds(band), self.vars.read(results.count));
+    fn scan_kernel(&mut self, variant: &Variant, results: &Results, finals: &[VarId]) {
+        let Variant { name, band, residual, .. } = variant;
+        let (rounds, tiles) = (self.rounds(variant), self.vars.read(results.count));
         self.plan.push(HostStmt::Assign(results.count, size_of(&band.loops).div_ceil(&rounds * BLOCK)));
         self.reserve_results(results, finals);
 
@@ -141,6 +156,7 @@ impl Lowering<'_> {
             Stmt::Assign(number, Expr::call(Intrinsic::Ticket, Type::I64, [self.address(ticket, [Expr::i32(0)])]));
         let tile = Tile {
             band,
+            residual: residual.as_ref(),
             space: self.space(&band.loops, Type::I64),
             running,
             number: self.vars.read(number),
@@ -165,9 +181,7 @@ impl Lowering<'_> {
 
     /// Keeps the value that a scalar comes in with.
     fn first_value(&mut self, var: VarId, block: &mut Block) -> Expr {
-        let first = self.vars.scalar(format!("{}_first", self.vars[var].name), self.vars[var].ty);
-        block.push(Stmt::Assign(first, self.vars.read(var)));
-        self.vars.read(first)
+        self.copy(block, &format!("{}_first", self.vars[var].name), self.vars.read(var))
     }
 
     fn running(&mut self, scan: &Scan, start: &mut Block) -> Running {
@@ -215,7 +229,17 @@ impl Lowering<'_> {
         let only_counts = matches!(&running[..], [only] if only.value.ty.is_integer() && only.value.ty.bytes() >= 4 && acts_only_when_counting(&body, only.value.scan.var));
         let mut count: Block =
             running.iter().map(|it| Stmt::Assign(it.value.scan.var, it.value.identity.clone())).collect();
-        count.extend(Stmt::when(exists.clone(), [decode.clone(), counting(&body, band, &mut self.vars)].concat()));
+        let counting = Counting::of(&body, band, &mut self.vars);
+        let shared = tile.residual.filter(|_| only_counts && results.folds.is_empty() && counting.question.is_some());
+        if let (Some(residual), Some((any, asking))) = (shared, counting.question.clone()) {
+            let mut unlimited = residual.clone();
+            unlimited.carried.scans[0].capacity_test = None;
+            count.push(Stmt::write(any.clone(), Expr::bool(false)));
+            count.extend(Stmt::when(exists.clone(), [decode.clone(), asking].concat()));
+            count.extend(self.for_matches(tile, &unlimited, [&any, &number], &counting.updates));
+        } else {
+            count.extend(Stmt::when(exists.clone(), [decode.clone(), counting.in_one_thread()].concat()));
+        }
         block.extend(running.iter().map(|it| Stmt::Assign(it.total, it.value.identity.clone())));
         let note = running.iter().flat_map(|it| {
             let (value, total) = (self.vars.read(it.value.scan.var), self.vars.read(it.total));
@@ -234,8 +258,13 @@ impl Lowering<'_> {
         for it in running {
             write.extend(self.across_warp(&it.value, &body));
         }
-        let iteration = [decode, self.marked(&results.folds, &body, &number)].concat();
-        write.extend(Stmt::when(exists.and(Expr::all(counted)), iteration));
+        write.extend(match (shared, &counted) {
+            (Some(residual), Some(counted)) => self.for_matches(tile, residual, [counted, &number], &body),
+            _ => Stmt::when(
+                exists.and(Expr::all(counted)),
+                [decode, self.marked(&results.folds, &body, &number)].concat(),
+            ),
+        });
         let has_work = if only_counts { self.vars.read(running[0].total).differs(0) } else { Expr::bool(true) };
         block.extend(
             [self.begin_folds(&results.folds, &Expr::bool(false)), Stmt::when(has_work, vec![each_round(write)])]

@@ -47,21 +47,33 @@ pub fn in_strips(band: &Band, vars: &mut Variables) -> Option<Band> {
 }
 
 /// The part of an iteration that updates the running values.
-pub fn counting(body: &Block, band: &Band, vars: &mut Variables) -> Block {
-    let Some(counting) = counting_part(body, &band.carried.scans, vars) else {
-        unreachable!("the verdict found this part")
-    };
-    if !seldom_counts(&counting, band) {
-        return counting;
+pub struct Counting {
+    /// Where they seldom change, a flag and the statements that set it if they do.
+    pub question: Option<(Expr, Block)>,
+    pub updates: Block,
+}
+
+impl Counting {
+    pub fn of(body: &Block, band: &Band, vars: &mut Variables) -> Self {
+        let Some(updates) = counting_part(body, &band.carried.scans, vars) else {
+            unreachable!("the verdict found this part")
+        };
+        let question = seldom_counts(&updates, band).then(|| {
+            let (any, mut asking) = (vars.scalar("any", Type::Bool), side_by_side(&updates).unwrap_or(updates.clone()));
+            asking.rewrite(&mut |stmt| {
+                if is_update(stmt, band) {
+                    *stmt = Stmt::Assign(any, Expr::bool(true));
+                }
+            });
+            (vars.read(any), asking)
+        });
+        Self { question, updates }
     }
-    let (any, mut asking) =
-        (vars.scalar("any", Type::Bool), side_by_side(&counting).unwrap_or_else(|| counting.clone()));
-    asking.rewrite(&mut |stmt| {
-        if is_update(stmt, band) {
-            *stmt = Stmt::Assign(any, Expr::bool(true));
-        }
-    });
-    [vec![Stmt::Assign(any, Expr::bool(false))], asking, Stmt::when(vars.read(any), counting)].concat()
+
+    pub fn in_one_thread(self) -> Block {
+        let Some((any, asking)) = self.question else { return self.updates };
+        [vec![Stmt::write(any.clone(), Expr::bool(false))], asking, Stmt::when(any, self.updates)].concat()
+    }
 }
 
 /// A strip's loop moved inside the loop that it encloses, without the test for the end of the last strip.

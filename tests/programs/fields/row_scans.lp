@@ -4,6 +4,7 @@
 // case: n=9 m=31 room=3 values=-9..10
 // case: n=11 m=32 room=0 values=-9..10
 // case: n=19 m=777 room=300 values=-9..10
+// case: n=3 m=9001 room=4000 values=-9..10
 void row_scans(int n, int m, int room, const int values[n][m], float shares[n][m], long drops[n][2], int lists[n][room],
                int lengths[n]) {
     for (int i = 0; i < n; i++) {
