@@ -82,6 +82,8 @@ struct Generator {
     /// How often a construct gets an unusual spelling or type.
     variety: u32,
     usual_type: Type,
+    /// Whether conditions are equations over the counters.
+    is_searching: bool,
 
     parameters: Vec<Parameter>,
     arrays: Vec<Array>,

@@ -24,6 +24,8 @@ impl Generator {
             22 => self.window(),
             23 => self.product(),
             24 => self.chosen_nests(),
+            25 | 26 if outside == 0 => self.search(),
+            27 | 28 => self.workspace(),
             _ => self.nest(),
         }
         self.close_to(outside);
@@ -37,6 +39,45 @@ impl Generator {
             self.open_loop(size)
         };
         (0..count).map(open).collect()
+    }
+
+    /// A list of the solutions of an equation.
+    fn search(&mut self) {
+        let mut sizes: Vec<_> = ["n", "m"][..self.pick(&[1, 2, 2])].iter().map(|size| self.sized(size)).collect();
+        // Only a short last loop leaves enough runs of it to fill a device.
+        sizes.push(if self.chance(25) { self.sized("p") } else { self.pick(&["3", "9", "17", "35"]) });
+        let mut effects = vec![self.append(&sizes)];
+        if self.chance(15) {
+            effects.push(self.effect(&sizes));
+        }
+        self.is_searching = true;
+        self.nest_around(&sizes, effects);
+        self.is_searching = false;
+    }
+
+    /// A local array that one nest fills and the next reads backwards.
+    fn workspace(&mut self) {
+        let (ty, name, work, outside) =
+            (self.any_type(), self.pick(&["n", "m", "12"]), self.name("work"), self.blocks.len());
+        let size = if name == "12" { name } else { self.sized(name) };
+        let spare = if self.chance(35) { self.small(0) } else { "1".into() };
+        let length = format!("(int){size} + 1 + ({spare} & 3)");
+        let length = if self.chance(50) { self.declare("length", "int", &length) } else { length };
+        self.line(format!("{ty} {work}[{length}];"));
+        let counter = self.name("cell");
+        self.open(plain_header(&counter, size));
+        self.counters.push(Counter { name: counter.clone(), size, is_tile: false });
+        self.costs.push(self.counters.iter().map(|it| it.size).collect());
+        let value = self.value(ty, 1);
+        self.line(format!("{work}[{counter}] = {value};"));
+        self.close_to(outside);
+
+        let counter = self.open_loop(size).name;
+        let held = self.declare("held", ty, &format!("{work}[(int){size} - 1 - (int){counter}]"));
+        let place = self.new_output(ty);
+        self.line(format!("{place} = {held};"));
+        self.locals.push((held, ty));
+        if self.chance(50) { self.nest() } else { self.store() }
     }
 
     /// One loop that divides its counter into three.
@@ -79,7 +120,7 @@ impl Generator {
         );
         let at = self.declare("at", "int", &at);
         if self.chance(50) {
-            return format!("({at} >= 0 && {at} < (int){} ? {row}[{at}] : 1)", along.size);
+            return format!("({at} >= 0 && {at} < (int){} ? {row}[{at}] : {})", along.size, self.pick(&[0, 0, 1]));
         }
         self.say(
             "if ($0 < 0 || $0 >= (int)$1) continue;  |  if ($0 < 0) continue; if ($0 >= (int)$1) continue;",
@@ -108,6 +149,10 @@ impl Generator {
 
     /// Iterations that share operands along rows and columns.
     fn product(&mut self) {
+        // Double precision has tiles of its own.
+        if self.chance(20) {
+            self.usual_type = "double";
+        }
         let (ty, count) = (self.usual_type, self.pick(&[1, 2, 2, 2, 2, 3]));
         let band = self.open_loops(count);
         let place = self.new_output(ty);
@@ -124,6 +169,11 @@ impl Generator {
         }
         let sum = if self.chance(65) { self.declare("sum", ty, "0") } else { place.clone() };
         let (at, size) = (self.chance(15).then(|| self.declare("where", "int", "-1")), self.size());
+        if count > 1 && self.chance(15) {
+            let pair = [band[count - 2].name.as_str(), &band[count - 1].name];
+            let test = self.spell("if ($1 <= $0)  |  if ((int)$0 - (int)$1 < 3)  |  if ($0 != $1)", &pair);
+            self.open(test);
+        }
         let mut depth = vec![self.open_loop(size)];
         if self.chance(20) {
             let size = self.size();
@@ -144,7 +194,8 @@ impl Generator {
         let forms = match at {
             Some(_) => "if (($1 - $2) < $0) { $0 = ($1 - $2); $3 = $4; }",
             None => {
-                "$0 += ($1 * $2);  |  $0 += ($1 * $2);  |  $0 = MIN($0, $1 + $2);  |  $0 += (($1 - $2) * ($1 - $2));  |  $0 += ($1 < $2);"
+                "$0 += ($1 * $2);  |  $0 += ($1 * $2);  |  $0 -= (2 * $2 * $1);  |  $0 = (($1 + 1) * $2 + $0);  |  \
+                 $0 = MIN($0, $1 + $2);  |  $0 += (($1 - $2) * ($1 - $2));  |  $0 += ($1 < $2);"
             }
         };
         self.say(forms, &[&sum, &a, &b, at.as_deref().unwrap_or(""), &depth[0].name]);

@@ -7,7 +7,9 @@ use super::{Generator, INTEGERS, Type, is_float};
 impl Generator {
     /// A value that can be converted to the type.
     pub(super) fn value(&mut self, ty: Type, depth: usize) -> String {
-        if is_float(ty) {
+        if let Some(counter) = self.pick_any(self.counters.clone()).filter(|_| self.is_searching && self.chance(80)) {
+            format!("((int){} % 100)", counter.name)
+        } else if is_float(ty) {
             self.real(ty, depth)
         } else if self.varies() {
             self.wild(depth)
@@ -131,6 +133,9 @@ impl Generator {
 
     pub(super) fn condition(&mut self) -> String {
         let comparison = self.pick(&["<", "<=", ">", ">=", "!=", "=="]);
+        if self.is_searching && self.counters.len() > 1 {
+            return self.equation();
+        }
         let counters = self.pick_any(self.counters.clone()).zip(self.pick_any(self.counters.clone()));
         match (self.below(10), counters) {
             (0..3, Some((a, b))) => self.spell(
@@ -148,6 +153,18 @@ impl Generator {
                 self.spell("($0 $2 $1)  |  ($0 $2 1)  |  ($0 > 0)", &[&a, &b, comparison])
             }
         }
+    }
+
+    /// An equation with solutions in few runs of the innermost loop, or in most.
+    fn equation(&mut self) -> String {
+        let last = self.counters.len() - 1;
+        let [a, b, c] = [0, last - 1, last].map(|at| format!("(int){}", self.counters[at].name));
+        let target = self.parameter("target", "int", Argument::OneOf(&[0, 7, 24, 100, 1001]));
+        self.spell(
+            "($0 + $1 + $2 == $3)  |  (5 * $0 - $1 + 23 * $2 == $3)  |  (($0 ^ $1) - $2 / 8 == $3)  |  \
+             ($0 % 41 * 3 + $1 % 7 == $3 + $2 / 50 && $2 % 3 != 1)  |  ($0 % 97 * ($2 % 11) == $3 + $1 % 5)",
+            &[&a, &b, &c, &target],
+        )
     }
 
     /// A condition that holds in few iterations, and often in none.
