@@ -126,7 +126,14 @@ impl Carried {
         let scans = running.iter().map(scan).collect::<Result<Vec<_>, _>>()?;
         let running: VarSet = scans.iter().map(|scan| scan.var).collect();
         for scan in &scans {
-            let operands = counting_part(&erased, std::slice::from_ref(scan), vars).ok_or(scan.var)?;
+            // An erased update looks like a plain assignment, which would hide the updates before it.
+            let mut updates = erased.clone();
+            updates.rewrite(&mut |stmt| {
+                if scan.capacity_test.is_none() && matches!(stmt, Stmt::Assign(var, _) if *var == scan.var) {
+                    *stmt = Stmt::If(Expr::bool(true), vec![stmt.clone()], Block::new());
+                }
+            });
+            let operands = counting_part(&updates, std::slice::from_ref(scan), vars).ok_or(scan.var)?;
             if !read(&operands).is_disjoint(&running) {
                 return Err(scan.var);
             }
