@@ -22,9 +22,16 @@ impl Judgement {
     fn new(verdict: Verdict, reason: impl Into<String>) -> Self {
         Self { verdict, reason: reason.into(), evidence: Vec::new(), guards: Vec::new() }
     }
+
+    /// The worse of the two, which rests on the guards of both.
+    fn joined(self, other: Self) -> Self {
+        let guards = [&self.guards[..], &other.guards].concat();
+        let worse = if self.verdict < other.verdict { other } else { self };
+        if worse.verdict == Verdict::Serial { worse } else { Self { guards, ..worse } }
+    }
 }
 
-/// One report for each source loop, with no mapping yet. A loop that is inlined twice gets its worse verdict.
+/// One report for each source loop, with no mapping yet. One that is inlined twice or split gets its worst verdict.
 pub fn judge_loops(function: &Function, facts: &Facts, strict_fp: bool) -> Vec<LoopReport> {
     let mut vars = function.vars.clone();
     let mut judgements: Vec<Option<Judgement>> = function.loops.iter().map(|_| None).collect();
@@ -38,10 +45,11 @@ pub fn judge_loops(function: &Function, facts: &Facts, strict_fp: bool) -> Vec<L
             }
             _ => return,
         };
-        if let Some(known) = source.map(|id| &mut judgements[id.0 as usize])
-            && known.as_ref().is_none_or(|known| known.verdict < judgement.verdict)
-        {
-            *known = Some(judgement);
+        if let Some(known) = source.map(|id| &mut judgements[id.0 as usize]) {
+            *known = Some(match known.take() {
+                Some(earlier) => earlier.joined(judgement),
+                None => judgement,
+            });
         }
     });
     let reports = function.loops.iter().zip(judgements).map(|(source, judgement)| {

@@ -84,6 +84,15 @@ fn a_few_rows_do_not_hold_back_the_loops_inside_them() {
 }
 
 #[test]
+fn a_loop_that_is_split_lists_the_guards_of_all_its_parts() {
+    let text = "void f(int n, int m, int p, int rows, int width, int A[(m * rows + p) * width + n]) {
+        for (size_t at = 0; at < n * m * p; at++) A[at / p % m * rows * width + at % p * width + at / (m * p)] = 1;
+    }";
+    let guards = explain(text, "")["loops"][0]["guards"].to_string();
+    assert!(guards.contains("n <= width") && guards.contains("p <= rows"), "{guards}");
+}
+
+#[test]
 fn a_collision_is_named_only_when_it_can_happen() {
     let reasons = column(&explain(&program("prime_sieve").text, "")["loops"], "reason").to_string();
     assert!(reasons.contains("may be the same element") && !reasons.contains("p = "), "{reasons}");
