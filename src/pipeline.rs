@@ -6,7 +6,7 @@ use crate::diagnostics::{Diagnostic, Span};
 use crate::gpu::Module;
 use crate::ir::{Axis, Function, Level, LoopId, SourceLoop, Stmt, Variables, Visit, rename, verify};
 use crate::lower::{Conditions, Lowered, lower};
-use crate::normalize::{entry_facts, normalize};
+use crate::normalize::{entry_context, normalize};
 use crate::options::Options;
 use crate::report::{LoopReport, Report, Verdict};
 use crate::schedule::{Scheduler, Sliceable, Work, bands, constant_trips, judge_loops};
@@ -40,11 +40,11 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
         let mapped = options.map.iter().rev().find(|(name, _)| *name == source_loop.name);
         source_loop.axis = mapped.map(|(_, axis)| *axis).or(source_loop.axis);
     }
-    let facts = entry_facts(&function);
+    let context = entry_context(&function);
     let assumptions = normalize(&mut function);
-    let mut bounds = check_bounds(&mut function.body, &facts, &function.vars);
+    let mut bounds = check_bounds(&mut function.body, &context, &function.vars);
     debug_assert_eq!(verify(&function), Ok(()));
-    let mut loops = judge_loops(&function, &facts, options.strict_fp);
+    let mut loops = judge_loops(&function, &context, options.strict_fp);
     check_axes(&function, &loops)?;
 
     let fallback = options.allow_serial.then(|| {
@@ -60,7 +60,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
             let own = function.vars.add(source.vars[array].clone());
             rename(&mut body, &|var| if var == array { own } else { var });
         }
-        bounds.rely_on(check_bounds(&mut body, &facts, &function.vars).fits);
+        bounds.rely_on(check_bounds(&mut body, &context, &function.vars).fits);
         body
     });
     let conditions = Conditions { assumptions, bounds, guards: Vec::new(), fallback };
@@ -75,7 +75,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
     let notes = unrepeatable_sums(&entry.vars, &works);
     compiled.module.entries.push(entry);
 
-    let sliceable = Sliceable::of(&function, &facts)
+    let sliceable = Sliceable::of(&function, &context)
         .filter(|it| it.source().source.is_some_and(|id| loops[id.0 as usize].verdict != Verdict::Serial));
     match sliceable.as_ref().filter(|_| options.slices).map(Sliceable::restricted) {
         Some(slice) => {
@@ -93,20 +93,20 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
         ),
         None => {}
     }
-    let divisible_iterations = sliceable.and_then(|it| it.divisible_iterations(&facts));
+    let divisible_iterations = sliceable.and_then(|it| it.divisible_iterations(&context));
     compiled.reports.push(Report { loops, notes, divisible_iterations });
     Ok(())
 }
 
 fn schedule_and_lower(mut function: Function, mut conditions: Conditions, options: &Options) -> (Vec<Work>, Lowered) {
-    let facts = entry_facts(&function);
+    let context = entry_context(&function);
     let with_axis = |test: &dyn Fn(Axis) -> bool| {
         (0..).map(LoopId).zip(&function.loops).filter(|(_, it)| it.axis.is_some_and(test)).map(|(id, _)| id).collect()
     };
     let (kept_serial, wanted) = (with_axis(&|axis| axis == Axis::Serial), with_axis(&|axis| axis != Axis::Serial));
     let mut scheduler =
         Scheduler { vars: &mut function.vars, strict_fp: options.strict_fp, kept_serial, wanted, guards: Vec::new() };
-    let works = scheduler.schedule(&function.body, &facts);
+    let works = scheduler.schedule(&function.body, &context);
     conditions.guards = scheduler.guards;
     let lowered = lower(function, &works, conditions, options);
     (works, lowered)

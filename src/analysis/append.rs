@@ -3,8 +3,8 @@
 //! If the counter only ever moves one way, an iteration owns the positions between its first and its last value. An
 //! access stays there when its offset from the counter is covered by the steps that surely come before and after it.
 
+use super::context::Context;
 use super::effects::{changed, escapes};
-use super::facts::Facts;
 use super::poly::Poly;
 use super::survey::{each_stmt, survey};
 use super::update::Update;
@@ -15,10 +15,10 @@ struct Claim {
     subscripts: Vec<Poly>,
     before: Poly,
     after: Poly,
-    facts: Facts,
+    context: Context,
 }
 
-pub fn places_output(counted: &For, outside: &Facts, counter: &Expr, array: VarId) -> bool {
+pub fn places_output(counted: &For, outside: &Context, counter: &Expr, array: VarId) -> bool {
     let inside = outside.inside(counted);
     let Some(direction) = direction(&counted.body, &inside, counter) else { return false };
     let mut claims = Vec::new();
@@ -45,7 +45,7 @@ pub fn places_output(counted: &For, outside: &Facts, counter: &Expr, array: VarI
                 let reach = |moved: &Poly| moved.clone() * direction * scale.clone();
                 let offset = offset.clone() - base.clone();
                 let margins = [scale.clone() - 1, offset.clone() + reach(below), reach(above) - 1 - offset];
-                own_scale == scale && margins.iter().all(|margin| claim.facts.implies(margin))
+                own_scale == scale && margins.iter().all(|margin| claim.context.implies(margin))
             })
         };
         !scale.reads(&varies) && bases.iter().any(holds)
@@ -67,12 +67,13 @@ fn movement(stmt: &Stmt, counter: &Expr) -> Option<Poly> {
     Some(constant.map_or_else(|| Poly::of(amount), Poly::constant))
 }
 
-fn direction(body: &[Stmt], facts: &Facts, counter: &Expr) -> Option<i128> {
+fn direction(body: &[Stmt], context: &Context, counter: &Expr) -> Option<i128> {
     let mut possible = vec![1, -1];
-    each_stmt(&mut body.to_vec(), facts, &mut |stmt, facts| {
+    each_stmt(&mut body.to_vec(), context, &mut |stmt, context| {
         if stmt.target() == counter.variable() {
             let moved = movement(stmt, counter);
-            possible.retain(|&sign| moved.as_ref().is_some_and(|moved| facts.is_not_negative(&(moved.clone() * sign))));
+            possible
+                .retain(|&sign| moved.as_ref().is_some_and(|moved| context.is_not_negative(&(moved.clone() * sign))));
         }
     });
     possible.first().copied()
@@ -85,8 +86,8 @@ struct Collector<'a> {
 }
 
 impl Collector<'_> {
-    fn block(&mut self, block: &[Stmt], facts: &Facts, before: &Poly, after: &Poly) {
-        let mut facts = facts.clone();
+    fn block(&mut self, block: &[Stmt], context: &Context, before: &Poly, after: &Poly) {
+        let mut context = context.clone();
         for (at, stmt) in block.iter().enumerate() {
             let stays = |amount: &Poly, between: &[Stmt]| {
                 let changed = changed(between);
@@ -106,17 +107,17 @@ impl Collector<'_> {
 
             let mut own = stmt.clone();
             own.blocks_mut().for_each(Vec::clear);
-            let here = if let Stmt::While { body, .. } = stmt { facts.repeating(body) } else { facts.clone() };
+            let here = if let Stmt::While { body, .. } = stmt { context.repeating(body) } else { context.clone() };
             self.claims.extend(survey(own.stmts(), &here, &|access| access.array == self.array).into_iter().map(
                 |at| {
                     let subscripts = at.access.subscripts.iter().map(Poly::of).collect();
-                    Claim { subscripts, before: before.clone(), after: after.clone(), facts: at.facts }
+                    Claim { subscripts, before: before.clone(), after: after.clone(), context: at.context }
                 },
             ));
-            for (inside, inner) in facts.in_blocks(stmt).iter().zip(stmt.blocks()) {
+            for (inside, inner) in context.in_blocks(stmt).iter().zip(stmt.blocks()) {
                 self.block(inner, inside, &before, &after);
             }
-            facts.pass(stmt);
+            context.pass(stmt);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Settles, for each subscript, who makes sure that it is in range: a proof, the launcher, or the kernel.
 
+use super::context::{Context, avoiding};
 use super::effects::VarSet;
-use super::facts::{Facts, avoiding};
 use super::overflow::{Fit, Overflows};
 use super::poly::Poly;
 use super::survey::each_access;
@@ -31,11 +31,11 @@ pub enum Assurance {
 }
 
 /// Marks the subscripts that only a kernel can test, in `Site::checked`, and returns what the launcher must test.
-pub fn check_bounds(body: &mut Block, facts: &Facts, vars: &Variables) -> Bounds {
-    let (mut bounds, mut overflows) = (Bounds::default(), Overflows::of(body, facts));
-    each_access(body, facts, &mut |access, _, facts| {
+pub fn check_bounds(body: &mut Block, context: &Context, vars: &Variables) -> Bounds {
+    let (mut bounds, mut overflows) = (Bounds::default(), Overflows::of(body, context));
+    each_access(body, context, &mut |access, _, context| {
         access.site.checked = 0;
-        let (always, usually, fits) = overflows.trusted(facts);
+        let (always, usually, fits) = overflows.trusted(context);
         for (dimension, extent) in vars[access.array].extents.iter().enumerate() {
             let (subscript, length) = (Poly::of(&access.subscripts[dimension]), Poly::of(extent));
             if rationed(|| always.is_inside(&subscript, &length)) == Some(true) {
@@ -73,9 +73,9 @@ impl Bounds {
     }
 
     /// Notes what the launcher can test about one subscript, and returns whether that leaves nothing to the kernel.
-    fn require(&mut self, access: &Access, subscript: Poly, extent: &Expr, facts: &Facts) -> bool {
+    fn require(&mut self, access: &Access, subscript: Poly, extent: &Expr, context: &Context) -> bool {
         let mut sides = vec![subscript.clone()];
-        match facts.greatest_reached(&subscript).filter(|_| matches!(extent, Expr::Length(_))) {
+        match context.greatest_reached(&subscript).filter(|_| matches!(extent, Expr::Length(_))) {
             Some((reached, greatest)) => {
                 let needed = reached.select((greatest + 1).to_expr(Type::Size), Expr::size(0));
                 let known = self.needed_lengths.entry(access.array).or_insert(Expr::size(0));
@@ -90,7 +90,7 @@ impl Bounds {
         }
         let mut is_settled = true;
         for side in sides {
-            match facts.assure(&side) {
+            match context.assure(&side) {
                 Assurance::Proved => {}
                 Assurance::Exactly(condition) if self.requirements.iter().any(|(it, _)| *it == condition) => {}
                 Assurance::Exactly(condition) => self.requirements.push((condition, access.clone())),
@@ -101,7 +101,7 @@ impl Bounds {
     }
 }
 
-impl Facts {
+impl Context {
     /// Whether `0 <= subscript < length`, taking a flattened subscript apart along the factors of the length.
     pub fn is_inside(&self, subscript: &Poly, length: &Poly) -> bool {
         let is_own_counter = self.loops.iter().any(|counted| {

@@ -1,23 +1,23 @@
 //! The scalars that pass from one iteration to the next, or out of the loop.
 //!
-//! Each recognized update is erased, leaving only its operand. A scalar that nothing reads after that is a fold. One
+//! Each recognized update is erased, leaving only its operand. A scalar that nothing reads after that is a reduction. One
 //! that is still read is a scan, provided that its operands can be computed without it.
 
 use super::effects::{VarSet, changed, changed_outside, declared, exposed, may_fault, read};
 use super::prune::slice;
-use super::update::{Contest, Update};
+use super::update::{Ranking, Update};
 use crate::ir::{BinaryOp, Block, Combiner, Expr, For, Stmt, Type, VarId, Variables, Visit, remove};
 
 /// A result that partial results combine into.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Fold {
+pub enum Reduction {
     Combine(VarId, Combiner),
     /// `&&` or `||` into an integer, which keeps its value until the first update makes it 0 or 1.
     Logical(VarId, Combiner),
-    /// Scalars that are assigned together. The winner of the contest counts, or with none, the last assignment.
+    /// Scalars that are assigned together. The winner of the ranking counts, or with none, the last assignment.
     Select {
         vars: Vec<VarId>,
-        contest: Option<Contest>,
+        ranking: Option<Ranking>,
     },
 }
 
@@ -34,11 +34,11 @@ pub struct Scan {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Carried {
-    pub folds: Vec<Fold>,
+    pub reductions: Vec<Reduction>,
     pub scans: Vec<Scan>,
 }
 
-impl Fold {
+impl Reduction {
     pub fn vars(&self) -> &[VarId] {
         match self {
             Self::Combine(var, _) | Self::Logical(var, _) => std::slice::from_ref(var),
@@ -49,8 +49,8 @@ impl Fold {
     /// Whether it matters which of two iterations came first.
     pub fn is_ordered(&self) -> bool {
         match self {
-            Self::Select { vars, contest } => {
-                vars.len() > 1 || contest.as_ref().is_none_or(|it| it.combiner().is_none())
+            Self::Select { vars, ranking } => {
+                vars.len() > 1 || ranking.as_ref().is_none_or(|it| it.combiner().is_none())
             }
             _ => false,
         }
@@ -58,7 +58,7 @@ impl Fold {
 
     /// Whether only the partial results of adjacent iterations can be combined.
     pub fn needs_adjacency(&self) -> bool {
-        matches!(self, Self::Select { contest: Some(contest), .. } if contest.is_negated)
+        matches!(self, Self::Select { ranking: Some(ranking), .. } if ranking.is_negated)
     }
 }
 
@@ -76,11 +76,16 @@ impl Scan {
 
 impl Carried {
     pub fn is_empty(&self) -> bool {
-        self.folds.is_empty() && self.scans.is_empty()
+        self.reductions.is_empty() && self.scans.is_empty()
     }
 
     pub fn vars(&self) -> VarSet {
-        self.folds.iter().flat_map(Fold::vars).copied().chain(self.scans.iter().map(|scan| scan.var)).collect()
+        self.reductions
+            .iter()
+            .flat_map(Reduction::vars)
+            .copied()
+            .chain(self.scans.iter().map(|scan| scan.var))
+            .collect()
     }
 
     /// Fails with a scalar that makes the iterations depend on one another.
@@ -90,32 +95,32 @@ impl Carried {
         let recurring = &outliving & &exposed(body);
         let varying = &changed(body) | &[counted.counter].into();
         let mut erased = body.clone();
-        let mut folds = Vec::new();
+        let mut reductions = Vec::new();
         for &var in &recurring {
-            let fold = erase_updates(&mut erased, var).ok_or(var)?;
-            if let Fold::Select { vars: chosen, contest: Some(contest) } = &fold {
+            let reduction = erase_updates(&mut erased, var).ok_or(var)?;
+            if let Reduction::Select { vars: chosen, ranking: Some(ranking) } = &reduction {
                 let is_moving = |other| other != var && varying.contains(&other);
                 let is_plain = |other: &VarId| outliving.contains(other) && !recurring.contains(other);
                 let has_nan_payload =
-                    contest.is_negated && (chosen.len() > 1 || *contest.key.uncast() != contest.place);
-                if contest.key.reads(&is_moving) || !chosen[1..].iter().all(is_plain) || has_nan_payload {
+                    ranking.is_negated && (chosen.len() > 1 || *ranking.key.uncast() != ranking.place);
+                if ranking.key.reads(&is_moving) || !chosen[1..].iter().all(is_plain) || has_nan_payload {
                     return Err(var);
                 }
             }
-            outliving.retain(|other| !fold.vars().contains(other));
-            folds.push(fold);
+            outliving.retain(|other| !reduction.vars().contains(other));
+            reductions.push(reduction);
         }
         let still_read = read(&erased);
-        let (running, mut folds): (Vec<_>, Vec<_>) =
-            folds.into_iter().partition(|fold| fold.vars().iter().any(|var| still_read.contains(var)));
-        folds.extend(outliving.into_iter().map(|var| Fold::Select { vars: vec![var], contest: None }));
+        let (running, mut reductions): (Vec<_>, Vec<_>) =
+            reductions.into_iter().partition(|reduction| reduction.vars().iter().any(|var| still_read.contains(var)));
+        reductions.extend(outliving.into_iter().map(|var| Reduction::Select { vars: vec![var], ranking: None }));
 
-        let scan = |fold: &Fold| {
-            let var = fold.vars()[0];
-            let (op, keeps_nan) = match fold {
-                Fold::Combine(_, op) => (*op, false),
-                Fold::Select { contest: Some(contest), .. } if !fold.is_ordered() => {
-                    (contest.combiner().ok_or(var)?, vars[var].ty.is_float())
+        let scan = |reduction: &Reduction| {
+            let var = reduction.vars()[0];
+            let (op, keeps_nan) = match reduction {
+                Reduction::Combine(_, op) => (*op, false),
+                Reduction::Select { ranking: Some(ranking), .. } if !reduction.is_ordered() => {
+                    (ranking.combiner().ok_or(var)?, vars[var].ty.is_float())
                 }
                 _ => return Err(var),
             };
@@ -138,7 +143,7 @@ impl Carried {
                 return Err(scan.var);
             }
         }
-        Ok(Self { folds, scans })
+        Ok(Self { reductions, scans })
     }
 }
 
@@ -172,22 +177,26 @@ pub fn counting_part(body: &[Stmt], scans: &[Scan], vars: &Variables) -> Option<
 }
 
 /// Replaces each update of the scalar by an assignment of its operand, if all are of one kind.
-fn erase_updates(block: &mut Block, var: VarId) -> Option<Fold> {
-    fn erase(block: &mut Block, var: VarId, found: &mut Vec<Option<Fold>>) {
+fn erase_updates(block: &mut Block, var: VarId) -> Option<Reduction> {
+    fn erase(block: &mut Block, var: VarId, found: &mut Vec<Option<Reduction>>) {
         for stmt in block {
-            if let Some((contest, others)) = Contest::of(stmt, var)
+            if let Some((ranking, others)) = Ranking::of(stmt, var)
                 && let Stmt::If(condition, then, _) = stmt
                 && let Some(vars) = chosen_together(then, var)
             {
                 *condition = others;
-                found.push(Some(match contest.combiner() {
-                    Some(op) if vars.len() == 1 && contest.place.ty().is_integer() => Fold::Combine(var, op),
-                    _ => Fold::Select { vars, contest: Some(contest) },
+                found.push(Some(match ranking.combiner() {
+                    Some(op) if vars.len() == 1 && ranking.place.ty().is_integer() => Reduction::Combine(var, op),
+                    _ => Reduction::Select { vars, ranking: Some(ranking) },
                 }));
             } else if matches!(stmt, Stmt::Assign(target, _) if *target == var) {
                 found.push(Update::of(stmt).map(|update| {
                     *stmt = Stmt::Assign(var, update.operand);
-                    if update.is_logical { Fold::Logical(var, update.op) } else { Fold::Combine(var, update.op) }
+                    if update.is_logical {
+                        Reduction::Logical(var, update.op)
+                    } else {
+                        Reduction::Combine(var, update.op)
+                    }
                 }));
             } else {
                 stmt.blocks_mut().for_each(|inner| erase(inner, var, found));
@@ -196,11 +205,11 @@ fn erase_updates(block: &mut Block, var: VarId) -> Option<Fold> {
     }
     let mut found = Vec::new();
     erase(block, var, &mut found);
-    let fold = found.first()?.clone()?;
+    let reduction = found.first()?.clone()?;
     let mut assignments = 0;
-    block.walk(&mut |stmt| assignments += usize::from(stmt.target().is_some_and(|it| fold.vars().contains(&it))));
-    (assignments == found.len() * fold.vars().len() && found.iter().all(|it| it.as_ref() == Some(&fold)))
-        .then_some(fold)
+    block.walk(&mut |stmt| assignments += usize::from(stmt.target().is_some_and(|it| reduction.vars().contains(&it))));
+    (assignments == found.len() * reduction.vars().len() && found.iter().all(|it| it.as_ref() == Some(&reduction)))
+        .then_some(reduction)
 }
 
 /// The key and then the other scalars that a winning branch sets, if it does nothing else.

@@ -3,9 +3,9 @@
 //! The second access gets its own copy of all that changes in the loop. A flattened subscript is taken apart first:
 //! `stride × q + r = 0` forces `q = 0` and `r = 0` once `|r| < stride`, which is proved or else becomes a guard.
 
+use super::context::Context;
 use super::effects::{VarSet, changed};
 use super::encode::Encoder;
-use super::facts::Facts;
 use super::poly::Poly;
 use super::solver::{self, Formula};
 use super::survey::Occurrence;
@@ -38,7 +38,7 @@ pub enum Order {
 
 pub struct Dependences<'a> {
     counted: &'a For,
-    outside: &'a Facts,
+    outside: &'a Context,
     changed: VarSet,
 }
 
@@ -50,13 +50,13 @@ pub struct Collision {
 
 struct Pair<'a> {
     of: &'a Dependences<'a>,
-    facts: Facts,
+    context: Context,
     order: Order,
     attempts: u32,
 }
 
 impl<'a> Dependences<'a> {
-    pub fn new(counted: &'a For, outside: &'a Facts) -> Self {
+    pub fn new(counted: &'a For, outside: &'a Context) -> Self {
         let mut changed = changed(&counted.body);
         changed.insert(counted.counter);
         Self { counted, outside, changed }
@@ -77,11 +77,11 @@ impl<'a> Dependences<'a> {
     }
 
     fn pair(&self, a: &Occurrence, b: &Occurrence, order: Order) -> (Pair<'_>, Vec<Poly>) {
-        let mut facts = a.facts.clone();
-        facts.include(&b.facts, self.outside, &|var| self.copy_of(var));
+        let mut context = a.context.clone();
+        context.include(&b.context, self.outside, &|var| self.copy_of(var));
         let subscripts = a.access.subscripts.iter().zip(&b.access.subscripts);
         let equations = subscripts.map(|(a, b)| Poly::of(a) - Poly::of(&self.second(b))).collect();
-        (Pair { of: self, facts, order, attempts: 0 }, equations)
+        (Pair { of: self, context, order, attempts: 0 }, equations)
     }
 
     /// The guards under which the accesses never meet, or `None` if they may meet whatever the arguments are.
@@ -110,16 +110,16 @@ impl<'a> Dependences<'a> {
         let (counter, depth) = (self.counted.counter, self.outside.loops.len() + 1);
         let end = |at: &Occurrence, sign: i128| {
             let subscript = Poly::of(&at.access.subscripts[dimension]) * sign;
-            let end = at.facts.greatest(&subscript, depth)?.bound * sign;
+            let end = at.context.greatest(&subscript, depth)?.bound * sign;
             (!end.reads(&|var| var != counter && self.varies(var))).then_some(end)
         };
         let next = Poly::of(&self.counted.counter_value()) + Poly::of(&self.counted.step) * self.counted.direction();
         let has_next = self.counted.admits(next.to_expr(Type::I64));
-        let facts = self.outside.inside(self.counted).assuming(&has_next);
+        let context = self.outside.inside(self.counted).assuming(&has_next);
         let rises = |earlier: &Occurrence, later: &Occurrence| {
             let (highest, lowest) = (end(earlier, 1)?, end(later, -1)?);
             let next_lowest = lowest.with_value(counter, &next);
-            (facts.implies(&(next_lowest.clone() - highest - 1)) && facts.implies(&(next_lowest - lowest)))
+            (context.implies(&(next_lowest.clone() - highest - 1)) && context.implies(&(next_lowest - lowest)))
                 .then_some(())
         };
         rises(a, b).and_then(|()| rises(b, a)).is_some()
@@ -128,7 +128,7 @@ impl<'a> Dependences<'a> {
     /// An example of the accesses meeting, when their subscripts are affine.
     pub fn collision(&self, a: &Occurrence, b: &Occurrence) -> Option<Collision> {
         let subscripts = || a.access.subscripts.iter().chain(&b.access.subscripts);
-        let is_counter = |var| [a, b].iter().any(|at| at.facts.loops.iter().any(|counted| counted.counter == var));
+        let is_counter = |var| [a, b].iter().any(|at| at.context.loops.iter().any(|counted| counted.counter == var));
         if subscripts()
             .any(|subscript| subscript.has_load() || subscript.reads(&|var| self.varies(var) && !is_counter(var)))
         {
@@ -140,7 +140,7 @@ impl<'a> Dependences<'a> {
                 |(factors, _): (&Vec<Expr>, _)| factors.iter().filter(|it| it.reads(&is_counter)).count() > 1;
             counted.step.reads(&is_counter) || Poly::of(&counted.start).terms().any(is_product)
         };
-        if [a, b].iter().any(|at| at.facts.loops.iter().any(|counted| is_bent(counted))) {
+        if [a, b].iter().any(|at| at.context.loops.iter().any(|counted| is_bent(counted))) {
             return None;
         }
         let (pair, equations) = self.pair(a, b, Order::Different);
@@ -157,7 +157,7 @@ impl<'a> Dependences<'a> {
                 (poly.degree() <= 1).then_some(poly)
             };
             let mut encoder = Encoder::default();
-            let mut parts = pair.facts.encode(&mut encoder, true);
+            let mut parts = pair.context.encode(&mut encoder, true);
             parts.extend(fixed.iter().map(|&atom| encoder.zero(Poly::atom(atom.clone()) - size)));
             parts.push(pair.meeting(&mut encoder, &equations.iter().map(linear).collect::<Option<Vec<_>>>()?));
             let own = self.counted.counter_value();
@@ -215,7 +215,7 @@ impl Pair<'_> {
     /// The sizes that multiply the counter where an inner loop starts, as in `i = tile * width`.
     fn tile_widths(&self) -> BTreeSet<Poly> {
         let counter = self.of.counted.counter_value();
-        let widths = self.facts.loops.iter().filter_map(|inner| Some(Poly::of(&inner.start).linear_in(&counter)?.0));
+        let widths = self.context.loops.iter().filter_map(|inner| Some(Poly::of(&inner.start).linear_in(&counter)?.0));
         widths.filter(|width| width.degree() > 0 && !width.reads(&|var| self.of.varies(var))).collect()
     }
 
@@ -226,7 +226,7 @@ impl Pair<'_> {
                 *equation = gap;
             }
         }
-        if self.facts.rules_out(|encoder| self.meeting(encoder, &equations)) {
+        if self.context.rules_out(|encoder| self.meeting(encoder, &equations)) {
             return Some(Vec::new());
         }
         let mut with_strides = equations.iter().map(|equation| self.strides(equation)).enumerate();
@@ -262,13 +262,13 @@ impl Pair<'_> {
             return None;
         };
         let gap = Poly::of(a) - Poly::of(b);
-        let is_short = |sign: i128| self.facts.implies(&(Poly::of(modulus) - 1 - gap.clone() * sign));
+        let is_short = |sign: i128| self.context.implies(&(Poly::of(modulus) - 1 - gap.clone() * sign));
         (factor == -opposite && modulus == same && is_short(1) && is_short(-1)).then_some(gap)
     }
 
     /// The symbolic coefficients to split by: the one that divides all others, or else each of them.
     fn strides(&self, equation: &Poly) -> Vec<Poly> {
-        let is_counter = |var| self.facts.loops.iter().any(|counted| counted.counter == var);
+        let is_counter = |var| self.context.loops.iter().any(|counted| counted.counter == var);
         let moving = equation.atoms().filter(|atom| atom.reads(&|var| self.of.varies(var) || is_counter(var)));
         let mut strides: Vec<_> = moving
             .map(|atom| equation.divided_by(&Poly::atom(atom.clone())).0)
@@ -283,23 +283,24 @@ impl Pair<'_> {
 
     fn split(&self, equation: &Poly, stride: &Poly) -> Option<([Poly; 2], Vec<Expr>)> {
         let (quotient, remainder) = equation.divided_by(stride);
-        let facts = &self.facts;
-        if remainder.is_zero() && !facts.is_not_negative(&(stride.clone() - 1)) {
-            let not_zero = facts.is_given_poly(stride).then(|| stride.to_expr(Type::Size).differs(0))?;
+        let context = &self.context;
+        if remainder.is_zero() && !context.is_not_negative(&(stride.clone() - 1)) {
+            let not_zero = context.is_given_poly(stride).then(|| stride.to_expr(Type::Size).differs(0))?;
             return Some(([quotient, remainder], vec![not_zero]));
         }
         // A reversed index such as `n - 1 - j` leaves part of the remainder in the quotient.
         let shifted = |shift: i128| [quotient.clone() - shift, remainder.clone() + stride.clone() * shift];
         let margins = |parts: &[Poly; 2]| [1, -1].map(|sign| stride.clone() - 1 - parts[1].clone() * sign);
-        if let Some(parts) = [0, 1, -1].map(shifted).into_iter().find(|it| margins(it).iter().all(|m| facts.implies(m)))
+        if let Some(parts) =
+            [0, 1, -1].map(shifted).into_iter().find(|it| margins(it).iter().all(|m| context.implies(m)))
         {
             return Some((parts, Vec::new()));
         }
         [0, 1, -1].map(shifted).into_iter().find_map(|parts| {
             let mut conditions = Vec::new();
-            for margin in margins(&parts).into_iter().filter(|margin| !facts.implies(margin)) {
-                let least = -facts.greatest(&-margin, 0)?.bound;
-                if !facts.is_not_negative(&least) {
+            for margin in margins(&parts).into_iter().filter(|margin| !context.implies(margin)) {
+                let least = -context.greatest(&-margin, 0)?.bound;
+                if !context.is_not_negative(&least) {
                     self.is_plausible(&least).then_some(())?;
                     conditions.push(least.not_negative(Type::Size));
                 }
@@ -312,25 +313,25 @@ impl Pair<'_> {
     /// Whether a launcher can test `poly >= 0`, and it does not take tiny loops to make it true.
     fn is_plausible(&self, poly: &Poly) -> bool {
         let long_loops_contradict = |encoder: &mut Encoder| {
-            let spans = self.facts.loops.iter().map(|counted| Poly::span(counted)).filter(|span| span.degree() > 0);
-            let given = spans.filter(|span| self.facts.is_given_poly(span)).map(|span| span - 64);
+            let spans = self.context.loops.iter().map(|counted| Poly::span(counted)).filter(|span| span.degree() > 0);
+            let given = spans.filter(|span| self.context.is_given_poly(span)).map(|span| span - 64);
             Formula::All(given.chain([poly.clone()]).map(|part| encoder.not_negative(part)).collect())
         };
         let mut encoder = Encoder::default();
         let state = long_loops_contradict(&mut encoder);
-        self.facts.is_given_poly(poly) && !solver::is_impossible(&encoder.finish(vec![state]))
+        self.context.is_given_poly(poly) && !solver::is_impossible(&encoder.finish(vec![state]))
     }
 
     fn too_few_iterations(&self) -> Vec<Expr> {
         let mut excuses = Vec::new();
-        for counted in &self.facts.loops {
+        for counted in &self.context.loops {
             let most = i128::from(counted.counter == self.of.counted.counter && self.order != Order::Any);
             let room = -Poly::span(counted);
-            if self.facts.is_given_poly(&room) && counted.counter.0 & SECOND == 0 {
+            if self.context.is_given_poly(&room) && counted.counter.0 & SECOND == 0 {
                 excuses.extend((0..=most).map(|most| (room.clone() + most).not_negative(Type::Size)));
             }
         }
-        let given = self.facts.conditions.iter().filter(|condition| self.facts.is_given(condition));
+        let given = self.context.conditions.iter().filter(|condition| self.context.is_given(condition));
         excuses.into_iter().chain(given.map(|condition| !Expr::clone(condition))).collect()
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Counters are eliminated from the innermost outwards, each at the end of its range that its coefficient favours.
 
-use super::facts::Facts;
+use super::context::Context;
 use super::poly::Poly;
 use crate::ir::{BinaryOp, Expr, For, Type, VarId};
 
@@ -15,7 +15,7 @@ pub struct Extreme {
     is_tight: bool,
 }
 
-impl Facts {
+impl Context {
     /// Eliminates the counters of the loops from `depth` inwards.
     pub fn greatest(&self, poly: &Poly, depth: usize) -> Option<Extreme> {
         let mut extreme = Extreme { bound: poly.clone(), point: Vec::new(), is_tight: true };

@@ -3,11 +3,11 @@
 mod append;
 pub mod bounds;
 pub mod carried;
+pub mod context;
 pub mod dependence;
 pub mod effects;
 mod encode;
 mod extreme;
-pub mod facts;
 pub mod overflow;
 pub mod poly;
 pub mod prune;

@@ -3,7 +3,7 @@
 //! Signed overflow is undefined in C, so any result may follow from it, but never an access outside an array.
 
 use super::bounds::Assurance;
-use super::facts::Facts;
+use super::context::Context;
 use super::poly::Poly;
 use super::survey::{each_operand, each_stmt};
 use crate::ir::{BinaryOp, Expr, For, Stmt, Type, UnaryOp};
@@ -51,7 +51,7 @@ impl Calculation {
 #[derive(Default)]
 pub struct Overflows {
     /// What is known at each place where a signed calculation is made.
-    places: BTreeMap<Calculation, Vec<Facts>>,
+    places: BTreeMap<Calculation, Vec<Context>>,
     /// What keeps a calculation within its type, or `None` if the launcher cannot tell.
     fits: BTreeMap<Calculation, Option<Vec<Fit>>>,
 }
@@ -71,35 +71,35 @@ fn calculations(expr: &Expr, is_part: bool, found: &mut Vec<Calculation>) {
 }
 
 impl Overflows {
-    pub fn of(body: &mut [Stmt], facts: &Facts) -> Self {
+    pub fn of(body: &mut [Stmt], context: &Context) -> Self {
         let mut overflows = Self::default();
-        each_stmt(body, facts, &mut |stmt, facts| {
-            stmt.exprs_mut().for_each(|it| overflows.note(it, false, facts));
+        each_stmt(body, context, &mut |stmt, context| {
+            stmt.exprs_mut().for_each(|it| overflows.note(it, false, context));
             if let Stmt::For(counted) = stmt
                 && let Some(step) = Calculation::last_step(counted)
             {
-                overflows.places.entry(step).or_default().push(facts.assuming(&counted.is_entered()));
+                overflows.places.entry(step).or_default().push(context.assuming(&counted.is_entered()));
             }
         });
         overflows
     }
 
-    fn note(&mut self, expr: &mut Expr, is_part: bool, facts: &Facts) {
+    fn note(&mut self, expr: &mut Expr, is_part: bool, context: &Context) {
         let calculates = is_calculation(expr);
         if calculates && !is_part {
-            self.places.entry(Calculation::of(expr)).or_default().push(facts.clone());
+            self.places.entry(Calculation::of(expr)).or_default().push(context.clone());
         }
-        each_operand(expr, facts, &mut |operand, facts| self.note(operand, calculates, facts));
+        each_operand(expr, context, &mut |operand, context| self.note(operand, calculates, context));
     }
 
-    /// The facts that hold whatever the arguments are. Then those that hold under some conditions, with these.
-    pub fn trusted(&mut self, facts: &Facts) -> (Facts, Facts, Vec<Fit>) {
-        let of_loops: Vec<_> = (facts.loops.iter())
+    /// What holds whatever the arguments are. Then what holds under some conditions, with these.
+    pub fn trusted(&mut self, context: &Context) -> (Context, Context, Vec<Fit>) {
+        let of_loops: Vec<_> = (context.loops.iter())
             .map(|it| self.needs(&[&it.start, &it.limit, &it.step], Calculation::last_step(it)))
             .collect();
-        let of_conditions: Vec<_> = facts.conditions.iter().map(|condition| self.needs(&[condition], None)).collect();
+        let of_conditions: Vec<_> = context.conditions.iter().map(|condition| self.needs(&[condition], None)).collect();
         let keeping = |is_kept: fn(&Option<Vec<Fit>>) -> bool| {
-            let (mut kept, mut needs) = (facts.clone(), of_loops.iter().chain(&of_conditions));
+            let (mut kept, mut needs) = (context.clone(), of_loops.iter().chain(&of_conditions));
             kept.is_exact &= needs.clone().all(is_kept);
             kept.loops.retain(|_| needs.next().is_some_and(is_kept));
             kept.conditions.retain(|_| needs.next().is_some_and(is_kept));
@@ -120,24 +120,26 @@ impl Overflows {
     }
 }
 
-fn fits(Calculation { written, value }: &Calculation, places: &[Facts]) -> Option<Vec<Fit>> {
+fn fits(Calculation { written, value }: &Calculation, places: &[Context]) -> Option<Vec<Fit>> {
     let (low, high) = written.ty().range();
     let is_plain = value.degree() == 1 && value.atoms().all(|atom| matches!(atom, Expr::Var(..)));
     let mut fits = Vec::new();
-    for facts in places {
+    for context in places {
         for (sign, reach) in [(1, -low), (-1, high)] {
-            if facts.types_imply(&(value.clone() * sign + reach)) {
+            if context.types_imply(&(value.clone() * sign + reach)) {
                 continue;
             }
             let margin = value.clone() * sign + reach.min(LAUNCHER_REACH);
             // A linear condition refuses needlessly only near the end of the type's range.
-            let condition = if is_plain && facts.is_given_poly(value) {
+            let condition = if is_plain && context.is_given_poly(value) {
                 margin.not_negative(Type::Size)
             } else {
-                match facts.assure(&margin) {
+                match context.assure(&margin) {
                     Assurance::Proved => continue,
                     Assurance::Exactly(condition) => condition,
-                    Assurance::AtLeast(condition) if value.degree() == 1 || facts.follows_counters_alone() => condition,
+                    Assurance::AtLeast(condition) if value.degree() == 1 || context.follows_counters_alone() => {
+                        condition
+                    }
                     _ => return None,
                 }
             };

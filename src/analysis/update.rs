@@ -139,7 +139,7 @@ impl Combiner {
 
 /// When a candidate replaces the best so far: `key(candidate) beats key(best)`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Contest {
+pub struct Ranking {
     /// The scalar or element that holds the best.
     pub place: Expr,
     /// An expression of the place, and most often the place itself.
@@ -149,7 +149,7 @@ pub struct Contest {
     pub is_negated: bool,
 }
 
-impl Contest {
+impl Ranking {
     /// Matches `if (others && candidate < place) { …; place = candidate; … }`. Returns the other conditions too.
     pub fn of(stmt: &Stmt, var: VarId) -> Option<(Self, Expr)> {
         let Stmt::If(condition, then, otherwise) = stmt else { return None };
@@ -165,17 +165,17 @@ impl Contest {
             return None;
         };
         let (beats, challenger, key) = if b.mentions(var) { (*op, a, b) } else { (op.mirrored(), b, a) };
-        let contest = Self { place, key: (**key).clone(), beats, is_negated };
+        let ranking = Self { place, key: (**key).clone(), beats, is_negated };
         let earlier = changed(&then[..at]);
-        let stores_challenger = contest.key_of(candidate) == **challenger
-            || (contest.key.uncast() == &contest.place && challenger.uncast() == candidate.uncast());
+        let stores_challenger = ranking.key_of(candidate) == **challenger
+            || (ranking.key.uncast() == &ranking.place && challenger.uncast() == candidate.uncast());
         let mut after_test = condition.conjuncts().into_iter().skip_while(|part| !part.mentions(var)).skip(1);
         (otherwise.is_empty()
             && stores_challenger
             && !challenger.mentions(var)
             && !candidate.reads(&|read| earlier.contains(&read))
             && !after_test.any(may_fault))
-        .then(|| (contest, Expr::all(others.into_iter().cloned())))
+        .then(|| (ranking, Expr::all(others.into_iter().cloned())))
     }
 
     pub fn key_of(&self, value: &Expr) -> Expr {
@@ -196,7 +196,7 @@ impl Contest {
         if self.is_negated { !test } else { test }
     }
 
-    /// The minimum or maximum that this contest is, if ties and NaNs leave no trace.
+    /// The minimum or maximum that this ranking is, if ties and NaNs leave no trace.
     pub fn combiner(&self) -> Option<Combiner> {
         let op = if matches!(self.beats, BinaryOp::Lt | BinaryOp::Le) { Combiner::Min } else { Combiner::Max };
         (!self.is_negated && *self.key.uncast() == self.place).then_some(op)

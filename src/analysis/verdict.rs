@@ -1,12 +1,12 @@
 //! Decides how the iterations of one loop depend on one another.
 
 use super::append::places_output;
-use super::carried::{Carried, Fold};
+use super::carried::{Carried, Reduction};
+use super::context::Context;
 use super::dependence::{Dependences, Guard, Order};
 use super::effects::{changed_outside, escapes, read};
-use super::facts::Facts;
 use super::survey::{Occurrence, survey};
-use super::update::{Contest, Update};
+use super::update::{Ranking, Update};
 use crate::effort;
 use crate::ir::{Block, Combiner, Expr, For, Stmt, VarId, Variables, Visit};
 use crate::report::Verdict;
@@ -45,12 +45,14 @@ pub enum Obstacle {
 
 impl Independence {
     pub fn verdict(&self) -> Verdict {
-        let is_reduction = |fold: &Fold| !matches!(fold, Fold::Select { contest: None, .. });
+        let is_reduction = |reduction: &Reduction| !matches!(reduction, Reduction::Select { ranking: None, .. });
         if !self.appended.is_empty() {
             Verdict::Append
         } else if !self.carried.scans.is_empty() {
             Verdict::Scan
-        } else if self.carried.folds.iter().any(is_reduction) || !self.accumulated.is_empty() || !self.marked.is_empty()
+        } else if self.carried.reductions.iter().any(is_reduction)
+            || !self.accumulated.is_empty()
+            || !self.marked.is_empty()
         {
             Verdict::Reduction
         } else {
@@ -64,7 +66,7 @@ impl Independence {
     }
 }
 
-pub fn classify(counted: &For, outside: &Facts, vars: &Variables, strict_fp: bool) -> Result<Independence, Obstacle> {
+pub fn classify(counted: &For, outside: &Context, vars: &Variables, strict_fp: bool) -> Result<Independence, Obstacle> {
     if !escapes(&counted.body).is_empty() {
         return Err(Obstacle::Exit);
     }
@@ -93,12 +95,12 @@ pub fn classify(counted: &For, outside: &Facts, vars: &Variables, strict_fp: boo
             return Err(conflict);
         }
     }
-    let folds = result.carried.folds.iter().filter_map(|fold| match fold {
-        Fold::Combine(var, op) => Some((*var, *op)),
+    let reductions = result.carried.reductions.iter().filter_map(|reduction| match reduction {
+        Reduction::Combine(var, op) => Some((*var, *op)),
         _ => None,
     });
     let scans = result.carried.scans.iter().map(|scan| (scan.var, scan.op));
-    let mut regrouped = folds.chain(scans).chain(result.accumulated.iter().map(|cells| (cells.array, cells.op)));
+    let mut regrouped = reductions.chain(scans).chain(result.accumulated.iter().map(|cells| (cells.array, cells.op)));
     match regrouped.find(|&(var, op)| strict_fp && op.rounds(vars[var].ty)) {
         Some((var, _)) => Err(Obstacle::Rounding(var)),
         None => Ok(result),
@@ -137,9 +139,9 @@ pub fn merge_guards(guards: &mut Vec<Guard>, more: Vec<Guard>) {
 }
 
 fn is_scattered(occurrence: &Occurrence, dependences: &Dependences) -> bool {
-    let is_counter = |var| occurrence.facts.loops.iter().any(|counted| counted.counter == var);
+    let is_counter = |var| occurrence.context.loops.iter().any(|counted| counted.counter == var);
     let is_data = |var| dependences.varies(var) && !is_counter(var);
-    let mut bounds = occurrence.facts.loops.iter().map(|counted| (counted.counter, &counted.start));
+    let mut bounds = occurrence.context.loops.iter().map(|counted| (counted.counter, &counted.start));
     occurrence.access.subscripts.iter().any(|subscript| subscript.has_load() || subscript.reads(&is_data))
         || bounds.any(|(counter, start)| {
             dependences.varies(counter)
@@ -152,12 +154,12 @@ fn is_scattered(occurrence: &Occurrence, dependences: &Dependences) -> bool {
 fn common_update(body: &Block, array: VarId) -> Option<(Combiner, bool)> {
     fn erase(block: &mut Block, array: VarId, found: &mut Vec<Option<(Combiner, bool)>>) {
         for stmt in block {
-            if let Some((contest, others)) = Contest::of(stmt, array)
+            if let Some((ranking, others)) = Ranking::of(stmt, array)
                 && let Stmt::If(condition, then, _) = stmt
                 && then.len() == 1
             {
                 *condition = others;
-                found.push(contest.combiner().map(|op| (op, contest.place.ty().is_float())));
+                found.push(ranking.combiner().map(|op| (op, ranking.place.ty().is_float())));
             } else if let Stmt::Store(access, _) = stmt
                 && access.array == array
             {

@@ -1,8 +1,8 @@
 //! Picks the kernels for a band, and the launcher's tests that choose among them.
 
 use super::abbreviate::{abbreviate, shorten};
-use super::folds::Folds;
 use super::kernel::Draft;
+use super::reductions::Reductions;
 use super::space::size_of;
 use super::{BLOCK, Lowering, PARTIALS, multiprocessors, thread_index};
 use crate::gpu::{HostStmt, MAX_THREADS, Refusal, RefusalKind};
@@ -13,12 +13,12 @@ use crate::strategy::layout::order_by_stride;
 use crate::strategy::product::product;
 
 /// Enough blocks for each multiprocessor to even out their finishing times, when each leaves a partial result.
-const FOLDING_BLOCKS: u32 = 32;
+const REDUCING_BLOCKS: u32 = 32;
 
 /// Where the blocks of a band's kernel leave their partial results.
 #[derive(Clone)]
 pub struct Results {
-    pub folds: Folds,
+    pub reductions: Reductions,
     pub arrays: Vec<(VarId, VarId)>,
     /// The launcher's `Size` for how many there are.
     pub count: VarId,
@@ -40,13 +40,13 @@ impl Lowering<'_> {
         let start = self.plan.len();
         if band.carried.scans.is_empty() {
             let mut results = Results {
-                folds: self.folds(&band.carried.folds),
+                reductions: self.reductions(&band.carried.reductions),
                 arrays: Vec::new(),
                 count: self.vars.scalar("parts", Type::Size),
             };
-            if !results.folds.is_empty() {
+            if !results.reductions.is_empty() {
                 results.arrays =
-                    self.partial_arrays(&results.folds.state(), PARTIALS, &(multiprocessors() * FOLDING_BLOCKS));
+                    self.partial_arrays(&results.reductions.state(), PARTIALS, &(multiprocessors() * REDUCING_BLOCKS));
                 self.plan.push(HostStmt::Assign(results.count, Expr::size(0)));
             }
             self.choose(size.above(0), |this| this.spread(&mut band, &results), |_| {});
@@ -95,30 +95,31 @@ impl Lowering<'_> {
         }
     }
 
-    /// How many blocks to launch for this many rounds of work. A fold records it as its number of partial results.
+    /// How many blocks to launch for this many rounds of work. A reduction records it as its number of partial results.
     pub(super) fn blocks_for(&mut self, rounds: Expr, results: &Results) -> Expr {
         let blocks = rounds.least(self.grid_limit(Dim::X));
-        if results.folds.is_empty() {
+        if results.reductions.is_empty() {
             return self.host_value("blocks", blocks);
         }
-        self.plan.push(HostStmt::Assign(results.count, blocks.least(multiprocessors() * FOLDING_BLOCKS)));
+        self.plan.push(HostStmt::Assign(results.count, blocks.least(multiprocessors() * REDUCING_BLOCKS)));
         self.vars.read(results.count)
     }
 
     /// Combines the partial results of a block's `threads`, which are `nearest` apart, and saves them as number `at`.
     pub(super) fn leave_results(&mut self, results: &Results, nearest: Expr, threads: &Expr, at: Expr) -> Block {
         let is_first = thread_index(Dim::X).equals(0).and(thread_index(Dim::Y).equals(0));
-        let combine = self.across_lanes(&results.folds, nearest, threads);
+        let combine = self.across_lanes(&results.reductions, nearest, threads);
         [combine, Stmt::when(is_first, self.save_partials(&results.arrays, &at))].concat()
     }
 
     pub(super) fn finish(&mut self, results: &Results, epilogue: Block) {
-        if results.folds.is_empty() {
+        if results.reductions.is_empty() {
             return self.launch(Draft::one_thread("finish", "what follows the loop.", epilogue));
         }
-        let threads = if results.folds.state().len() > 4 { BLOCK } else { MAX_THREADS };
+        let threads = if results.reductions.state().len() > 4 { BLOCK } else { MAX_THREADS };
         let (lane, count) = (thread_index(Dim::X), self.argument("parts", &self.vars.read(results.count), Type::I32));
-        let mut body = self.gather(&results.folds, &results.arrays, &count, &|part| part, [&lane, &Expr::i32(threads)]);
+        let mut body =
+            self.gather(&results.reductions, &results.arrays, &count, &|part| part, [&lane, &Expr::i32(threads)]);
         if !epilogue.is_empty() {
             body.extend(Stmt::when(lane.equals(0), epilogue));
             self.launch(Draft::new(

@@ -1,4 +1,4 @@
-//! One iteration after another along x: maps, folds, histograms and searches whose bodies each thread runs alone.
+//! One iteration after another along x: maps, reductions, histograms and searches whose bodies each thread runs alone.
 
 use super::bands::Results;
 use super::kernel::Draft;
@@ -115,7 +115,7 @@ impl Lowering<'_> {
         let can_march =
             narrow.condition.clone().and(size_of(&narrow.band.loops[narrow.band.loops.len() - 1..]).at_least(24));
         let has_copies = self.private_copies(&band.body).is_some();
-        if !is_light(&band.body) || results.folds.needs_adjacency() || has_copies {
+        if !is_light(&band.body) || results.reductions.needs_adjacency() || has_copies {
             let general = |this: &mut Self| this.flat_kernel(&Variant { name: "flat", ..wide }, results, has_bins);
             return match (is_map && !has_copies).then(|| windowed(&narrow.band, &self.vars)).flatten() {
                 Some((band, along, columns)) => {
@@ -193,7 +193,7 @@ impl Lowering<'_> {
 
     fn flat_kernel(&mut self, variant: &Variant, results: &Results, has_bins: bool) {
         let Variant { band, index, vectors, .. } = variant;
-        let is_map = results.folds.is_empty() && band.earliest.is_none() && !has_bins;
+        let is_map = results.reductions.is_empty() && band.earliest.is_none() && !has_bins;
         let threads = self.options.block.map(|block| block.iter().product()).filter(|_| is_map).unwrap_or(BLOCK);
         let copies = self.private_copies(&band.body);
         let unroll =
@@ -225,7 +225,7 @@ impl Lowering<'_> {
         draft.busy_threads = size.div_ceil(per_thread).least(&draft.busy_threads);
         draft.private_copy = (crew.worker().cast(Type::I64), blocks * threads);
         let (mut body, mut before, mut after) =
-            (band.body.clone(), self.begin_folds(&results.folds, &Expr::bool(false)), Block::new());
+            (band.body.clone(), self.begin_reductions(&results.reductions, &Expr::bool(false)), Block::new());
         for cells in band.accumulated.iter().filter(|_| has_bins) {
             let bins = self.bins(band, cells);
             self.keep_in_block(cells, bins, [&mut before, &mut body, &mut after], &mut draft);
@@ -239,7 +239,7 @@ impl Lowering<'_> {
         let walk = Walk {
             space: &space,
             body: &body,
-            folds: &results.folds,
+            reductions: &results.reductions,
             crew,
             offsets: *index,
             unroll,

@@ -1,7 +1,7 @@
 //! Turns scheduled work into kernels and the host plan that launches them.
 //!
 //! `host` walks the work. `bands` picks the kernels for each band, and the launcher's tests that choose among them.
-//! Each kind of kernel has a file, and all are built from `space`, `walk` and `folds` and finished by `kernel`.
+//! Each kind of kernel has a file, and all are built from `space`, `walk` and `reductions` and finished by `kernel`.
 
 mod abbreviate;
 mod axes;
@@ -9,12 +9,12 @@ mod bands;
 mod checks;
 mod flat;
 mod flatten;
-mod folds;
 mod gaps;
 mod host;
 mod kernel;
 mod march;
 mod ranges;
+mod reductions;
 mod scan;
 mod space;
 mod split;

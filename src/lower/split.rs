@@ -3,7 +3,7 @@
 //! Each inner band gets a launch that leaves a partial result per team, and one that combines those of each row. A
 //! launch first repeats the row's earlier statements, without their stores and with the earlier bands' results.
 
-use super::folds::Folds;
+use super::reductions::Reductions;
 use super::space::{Space, size_of};
 use super::team::Team;
 use super::{Lowering, PARTIALS, power_of_two_above};
@@ -14,7 +14,7 @@ use crate::strategy::layout::is_in_memory;
 
 /// The partial results of one inner band.
 pub struct Parts {
-    pub folds: Folds,
+    pub reductions: Reductions,
     pub arrays: Vec<(VarId, VarId)>,
     /// How many there are for each row, and how many lanes combine them, as `Size`s.
     count: Expr,
@@ -55,15 +55,16 @@ impl Lowering<'_> {
 
     /// Reserves `count` partial results for each row of the band, unless `is_needed` is false at launch.
     pub(super) fn parts(&mut self, band: &Band, inner: &Band, count: &Expr, is_needed: Expr) -> Parts {
-        let (folds, rows) = (self.folds(&inner.carried.folds), size_of(&band.loops));
-        let arrays = self.partial_arrays(&folds.state(), PARTIALS, &is_needed.select(&rows * count, Expr::size(0)));
+        let (reductions, rows) = (self.reductions(&inner.carried.reductions), size_of(&band.loops));
+        let arrays =
+            self.partial_arrays(&reductions.state(), PARTIALS, &is_needed.select(&rows * count, Expr::size(0)));
         let lanes = self.host_value("combining_lanes", power_of_two_above(count / 8).least(MAX_THREADS));
         // Adjacent threads read adjacent results, whether they share a row or not.
         let shares = lanes.clone().above(4);
         let pitches = [("row_pitch", count.clone(), Expr::size(1)), ("part_pitch", Expr::size(1), rows)];
         let pitches =
             pitches.map(|(name, shared, alone)| self.argument(name, &shares.clone().select(shared, alone), Type::I64));
-        Parts { folds, arrays, count: count.clone(), lanes, pitches }
+        Parts { reductions, arrays, count: count.clone(), lanes, pitches }
     }
 
     pub(super) fn split_rows(&mut self, band: &Band, lanes: &Expr, splits: Expr, is_contiguous: bool) {
@@ -83,13 +84,13 @@ impl Lowering<'_> {
                     let rows = Space { loops: band.loops.clone(), counts: space.counts[1..].to_vec(), ..space.clone() };
                     let mut block = this.replayed(&band.inner[..at], &settled, &rows, None);
                     let crew = [split.counter_value(), space.counts[0].clone()];
-                    block.extend(this.shared_band(inner, &parts.folds, team, crew, &Expr::bool(false)));
+                    block.extend(this.shared_band(inner, &parts.reductions, team, crew, &Expr::bool(false)));
                     let save = this.save_partials(&parts.arrays, &parts.place(rows.number(), split.counter_value()));
                     [block, Stmt::when(team.lane.clone().equals(0), save)].concat()
                 });
             });
             let mut results = Vec::new();
-            if Some(at) != last && !parts.folds.is_empty() {
+            if Some(at) != last && !parts.reductions.is_empty() {
                 self.arenas += 1;
                 results =
                     self.partial_arrays(&Vec::from_iter(inner.carried.vars()), self.arenas - 1, &size_of(&band.loops));
@@ -111,13 +112,13 @@ impl Lowering<'_> {
         results: Option<&Vec<(VarId, VarId)>>,
     ) {
         let summary = format!("combines the partial results of each {} in a fixed order", self.names(&band.loops));
-        let lanes = if parts.folds.is_empty() { Expr::size(1) } else { parts.lanes.clone() };
+        let lanes = if parts.reductions.is_empty() { Expr::size(1) } else { parts.lanes.clone() };
         self.teams(band, &band.loops, &lanes, None, false, ("combine", summary), &|this, team, rows| {
             let mut block = this.replayed(&band.inner[..at], settled, rows, results.is_none().then_some(team));
             let (row, count) =
                 (this.define(&mut block, "number", rows.number()), this.argument("parts", &parts.count, Type::I32));
             block.extend(this.gather(
-                &parts.folds,
+                &parts.reductions,
                 &parts.arrays,
                 &count,
                 &|part| parts.place(row.clone(), part),

@@ -5,8 +5,8 @@
 
 use super::bands::Results;
 use super::flat::is_light;
-use super::folds::Folds;
 use super::kernel::Draft;
+use super::reductions::Reductions;
 use super::space::{MOST_NARROW, Space, size_of};
 use super::walk::{Crew, Walk};
 use super::{BLOCK, Lowering, block_index, block_size, grid_size, power_of_two_above, resident_threads, thread_index};
@@ -36,10 +36,20 @@ pub struct Team {
 
 impl Lowering<'_> {
     pub(super) fn rows(&mut self, band: &Band, results: &Results) {
-        let ordered: VarSet =
-            band.carried.folds.iter().filter(|fold| fold.is_ordered()).flat_map(|it| it.vars()).copied().collect();
+        let ordered: VarSet = band
+            .carried
+            .reductions
+            .iter()
+            .filter(|reduction| reduction.is_ordered())
+            .flat_map(|it| it.vars())
+            .copied()
+            .collect();
         let nests_order = bands(&band.inner).iter().any(|inner| !inner.carried.vars().is_disjoint(&ordered));
-        if bands(&band.inner).is_empty() || nests_order || results.folds.needs_adjacency() || band.earliest.is_some() {
+        if bands(&band.inner).is_empty()
+            || nests_order
+            || results.reductions.needs_adjacency()
+            || band.earliest.is_some()
+        {
             return self.flat(band, results);
         }
         if has_inner_scans(band) {
@@ -102,12 +112,13 @@ impl Lowering<'_> {
     /// About how many iterations the longest inner band has.
     pub(super) fn row_length(&self, band: &Band) -> Expr {
         let length = |inner: &Band| {
-            let facts = inner.facts_inside();
+            let context = inner.context_inside();
             let count = |counted: &For| {
                 let own = size_of(std::slice::from_ref(counted));
                 let span = Poly::span(counted);
-                let longest =
-                    facts.greatest(&span, band.facts.loops.len()).map(|it| it.bound.to_expr(Type::Size).greatest(0));
+                let longest = context
+                    .greatest(&span, band.context.loops.len())
+                    .map(|it| it.bound.to_expr(Type::Size).greatest(0));
                 [Some(own), longest]
                     .into_iter()
                     .flatten()
@@ -213,8 +224,8 @@ impl Lowering<'_> {
         let rounds = self
             .private_copies(&band.body)
             .map_or(rounds.clone(), |copies| rounds.least((copies / &per_block).greatest(1)));
-        let has_folds = results.is_some_and(|results| !results.folds.is_empty());
-        let strides = has_folds || self.options.max_grid.is_some() || self.private_copies(&band.body).is_some();
+        let has_reductions = results.is_some_and(|results| !results.reductions.is_empty());
+        let strides = has_reductions || self.options.max_grid.is_some() || self.private_copies(&band.body).is_some();
         // A kernel with no loop over rows needs fewer registers, so a grid that is too long folds into y instead.
         let (blocks, grid_rows) = match results.filter(|_| strides) {
             Some(results) => (self.blocks_for(rounds, results), Expr::size(1)),
@@ -237,12 +248,12 @@ impl Lowering<'_> {
                 .map(|it| it.cast(Type::I64));
         let block = if strides { block } else { block_index(Dim::Y).cast(Type::I64) * &blocks_in_grid + block };
         let first = block * &teams + own;
-        let no_folds = Folds::default();
-        let folds = results.map_or(&no_folds, |results| &results.folds);
-        let mut body = self.begin_folds(folds, &Expr::bool(false));
+        let no_reductions = Reductions::default();
+        let reductions = results.map_or(&no_reductions, |results| &results.reductions);
+        let mut body = self.begin_reductions(reductions, &Expr::bool(false));
         let each_row = |this: &mut Self, row: Expr| {
             let work = build(this, &team, &space);
-            [this.decode(&space, row.clone()), this.marked(folds, &work, &row)].concat()
+            [this.decode(&space, row.clone()), this.marked(reductions, &work, &row)].concat()
         };
         if strides {
             let range = [first.clone(), space.total.clone(), blocks_in_grid * teams];
@@ -306,9 +317,9 @@ impl Lowering<'_> {
                     block.extend(fenced(self.scan_in_team(inner, &team.lane, lanes as u32, rounds), &inner.body, team));
                 }
                 Work::Band(inner) => {
-                    let folds = self.folds(&inner.carried.folds);
+                    let reductions = self.reductions(&inner.carried.reductions);
                     let whole = [Expr::int(Type::I64, 0), Expr::int(Type::I64, 1)];
-                    let shared = self.shared_band(inner, &folds, team, whole, &team.lane.clone().equals(0));
+                    let shared = self.shared_band(inner, &reductions, team, whole, &team.lane.clone().equals(0));
                     block.extend(fenced(shared, &inner.body, team));
                 }
             }
@@ -317,11 +328,11 @@ impl Lowering<'_> {
         block
     }
 
-    /// Runs the team's part of an inner band, which `groups` teams share, and leaves the folds in every lane.
+    /// Runs the team's part of an inner band, which `groups` teams share, and leaves the reductions in every lane.
     pub(super) fn shared_band(
         &mut self,
         band: &Band,
-        folds: &Folds,
+        reductions: &Reductions,
         team: &Team,
         [group, groups]: [Expr; 2],
         keeps_start: &Expr,
@@ -345,7 +356,7 @@ impl Lowering<'_> {
         let walk = Walk {
             space: &space,
             body: &band.body,
-            folds,
+            reductions,
             crew,
             offsets: Type::I64,
             unroll,
@@ -353,8 +364,12 @@ impl Lowering<'_> {
             is_one_round: self.resident.is_some(),
             cutoff: None,
         };
-        [self.begin_folds(folds, keeps_start), self.walk(&walk), self.across_lanes(folds, Expr::i32(1), &team.lanes)]
-            .concat()
+        [
+            self.begin_reductions(reductions, keeps_start),
+            self.walk(&walk),
+            self.across_lanes(reductions, Expr::i32(1), &team.lanes),
+        ]
+        .concat()
     }
 
     /// A statement that all lanes run together, with its stores left to the first.

@@ -3,7 +3,7 @@
 //! A thread first loads what its next few iterations are sure to read, then runs them, then stores whole vectors.
 
 use super::Lowering;
-use super::folds::Folds;
+use super::reductions::Reductions;
 use super::space::Space;
 use crate::analysis::effects::changed;
 use crate::analysis::poly::Poly;
@@ -26,7 +26,7 @@ pub struct Crew {
 pub struct Walk<'a> {
     pub space: &'a Space,
     pub body: &'a [Stmt],
-    pub folds: &'a Folds,
+    pub reductions: &'a Reductions,
     pub crew: Crew,
     /// The type of offsets into arrays.
     pub offsets: Type,
@@ -66,7 +66,7 @@ pub struct Staged {
 impl Lowering<'_> {
     pub(super) fn walk(&mut self, walk: &Walk) -> Block {
         let (space, crew) = (walk.space, &walk.crew);
-        if walk.folds.needs_adjacency() {
+        if walk.reductions.needs_adjacency() {
             let range = stretch(&space.total, &crew.worker(), &crew.workers());
             return self.repeat("item", range, Unroll::Default, |this, item| this.iteration(walk, item));
         }
@@ -99,7 +99,7 @@ impl Lowering<'_> {
     }
 
     fn iteration(&mut self, walk: &Walk, number: Expr) -> Block {
-        [self.decode(walk.space, number.clone()), self.marked(walk.folds, walk.body, &number)].concat()
+        [self.decode(walk.space, number.clone()), self.marked(walk.reductions, walk.body, &number)].concat()
     }
 
     /// One thread's share of a round, of which the first item exists.
@@ -110,7 +110,7 @@ impl Lowering<'_> {
         let staged = match walk.vectors {
             Some(vectors) => self.stage_vectors(walk, vectors, &at, &item),
             None => {
-                let body = self.marked(walk.folds, walk.body, &item);
+                let body = self.marked(walk.reductions, walk.body, &item);
                 let staged = if walk.unroll > 1 {
                     self.stage_scalars(&body, walk.unroll, &at)
                 } else {
@@ -133,10 +133,10 @@ impl Lowering<'_> {
             phases.iter().filter(|phase| !phase.is_empty()).map(unrolled).collect::<Block>()
         };
         let ragged = each_slot(item.below(count));
-        if walk.vectors.is_some() || walk.is_one_round || walk.folds.is_empty() {
+        if walk.vectors.is_some() || walk.is_one_round || walk.reductions.is_empty() {
             return ragged;
         }
-        // A fold does so little that a test for each scalar would cost as much.
+        // A reduction does so little that a test for each scalar would cost as much.
         let is_full = (first + &walk.crew.members * (walk.unroll - 1)).below(count);
         vec![Stmt::If(is_full, each_slot(Expr::bool(true)), ragged)]
     }
@@ -173,7 +173,7 @@ impl Lowering<'_> {
         let lane_counter = self.vars.scalar("lane", Type::I32);
         let lane = self.vars.read(lane_counter);
         let number = &first + lane.clone().cast(space.index);
-        let mut staged = Staged { body: self.marked(walk.folds, walk.body, &number), ..Staged::default() };
+        let mut staged = Staged { body: self.marked(walk.reductions, walk.body, &number), ..Staged::default() };
         let mut homes: Vec<VarId> = Vec::new();
         for window in &vectors.windows {
             let (ty, length) = (self.vars[window.array].ty, lanes * window.width as u32);

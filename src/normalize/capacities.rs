@@ -3,25 +3,25 @@
 //! The two differ in nothing else when the append is all that the nest does.
 
 use super::Assumption;
+use crate::analysis::context::Context;
 use crate::analysis::effects::{
     VarSet, always_escapes, changed, changed_outside, declared, escapes, may_fault, mentioned,
 };
-use crate::analysis::facts::Facts;
 use crate::analysis::update::Update;
 use crate::ir::{BinaryOp, Block, Combiner, Expr, For, Label, Stmt, Variables, Visit, remove};
 
 /// Returns whether it found any.
 pub fn go_on_when_full(
     block: &mut Block,
-    facts: &Facts,
+    context: &Context,
     vars: &mut Variables,
     assumptions: &mut Vec<Assumption>,
 ) -> bool {
-    Rewriter { facts, vars, assumptions }.block(&[], block, None)
+    Rewriter { context, vars, assumptions }.block(&[], block, None)
 }
 
 struct Rewriter<'a> {
-    facts: &'a Facts,
+    context: &'a Context,
     vars: &'a mut Variables,
     assumptions: &'a mut Vec<Assumption>,
 }
@@ -49,7 +49,7 @@ impl Rewriter<'_> {
         let start = append.constant_start(earlier);
         append.guarded(start, end, self.vars).or_else(|| {
             let condition = !Expr::binary(append.op, Expr::int(append.limit.ty(), start?), append.limit.clone());
-            (self.facts.is_given(&condition) && append.move_stop_to_front()).then_some(())?;
+            (self.context.is_given(&condition) && append.move_stop_to_front()).then_some(())?;
             let guarded = append.guarded(start, end, self.vars)?;
             self.assumptions.push(Assumption {
                 source: counted.source,

@@ -2,31 +2,31 @@
 //!
 //! When nothing has any effect between setting the flag and the end of the nest, the nest may as well be left there.
 
+use crate::analysis::context::Context;
 use crate::analysis::effects::{VarSet, changed_outside, declared, escapes, read};
-use crate::analysis::facts::Facts;
 use crate::analysis::survey::each_stmt;
 use crate::ir::{BinaryOp, Block, Expr, Label, Stmt, VarId, Variables, Visit};
 use std::collections::BTreeSet;
 
 /// Returns whether it found any.
-pub fn jump_at_flags(block: &mut Block, facts: &Facts, vars: &mut Variables) -> bool {
-    let (mut found, mut facts) = (false, facts.clone());
+pub fn jump_at_flags(block: &mut Block, context: &Context, vars: &mut Variables) -> bool {
+    let (mut found, mut context) = (false, context.clone());
     for mut stmt in std::mem::take(block) {
         let is_nest = matches!(stmt, Stmt::For(_) | Stmt::Scope(..)) && stmt.any(&Stmt::is_loop);
         let tested = if is_nest { &changed_outside(stmt.stmts()) & &read(stmt.stmts()) } else { VarSet::new() };
         let is_flag = |&var: &VarId| !vars[var].is_array() && vars[var].ty.is_integer();
         let jump =
-            tested.into_iter().filter(is_flag).find_map(|var| Some((var, Flag::of(var, &stmt, &facts)?.jump()?)));
+            tested.into_iter().filter(is_flag).find_map(|var| Some((var, Flag::of(var, &stmt, &context)?.jump()?)));
         if let Some((var, target)) = jump {
-            facts.pass(&stmt);
+            context.pass(&stmt);
             block.extend(with_jumps(stmt, var, target, vars));
             found = true;
             continue;
         }
-        for (inside, inner) in facts.in_blocks(&stmt).iter().zip(stmt.blocks_mut()) {
+        for (inside, inner) in context.in_blocks(&stmt).iter().zip(stmt.blocks_mut()) {
             found |= jump_at_flags(inner, inside, vars);
         }
-        facts.pass(&stmt);
+        context.pass(&stmt);
         block.push(stmt);
     }
     found
@@ -37,7 +37,7 @@ struct Flag<'a> {
     nest: &'a Stmt,
     private: VarSet,
     /// What each assignment stores, and what is known there.
-    values: Vec<(Expr, Facts)>,
+    values: Vec<(Expr, Context)>,
 }
 
 /// Where control can be, once the flag is set.
@@ -52,15 +52,15 @@ fn sets(block: &Block, var: VarId) -> bool {
 }
 
 impl<'a> Flag<'a> {
-    fn of(var: VarId, nest: &'a Stmt, facts: &Facts) -> Option<Self> {
+    fn of(var: VarId, nest: &'a Stmt, context: &Context) -> Option<Self> {
         let mut is_candidate = true;
         nest.walk(&mut |stmt| {
             is_candidate &= !matches!(stmt, Stmt::Assign(it, value) if *it == var && value.mentions(var))
         });
         is_candidate.then_some(())?;
         let mut values = Vec::new();
-        each_stmt(&mut [nest.clone()], facts, &mut |stmt, facts| match stmt {
-            Stmt::Assign(target, value) if *target == var => values.push((value.clone(), facts.clone())),
+        each_stmt(&mut [nest.clone()], context, &mut |stmt, context| match stmt {
+            Stmt::Assign(target, value) if *target == var => values.push((value.clone(), context.clone())),
             _ => {}
         });
         Some(Self { var, nest, private: declared(nest.stmts()), values })
@@ -124,10 +124,10 @@ impl<'a> Flag<'a> {
             return if sides.contains(&decisive) { decisive } else { sides[0].and(sides[1]) };
         }
         let always = |test: Expr| {
-            self.values.iter().all(|(value, facts)| {
+            self.values.iter().all(|(value, context)| {
                 let mut test = test.with_value(self.var, value);
                 test.rewrite(&mut super::fold);
-                facts.proves(&test)
+                context.proves(&test)
             })
         };
         let is_about_flag = condition.mentions(self.var) && !condition.reads(&|var| var != self.var);

@@ -3,8 +3,8 @@
 //! Afterwards loops are counted where they can be, subscripts and bounds are written in terms of counters and
 //! arguments, and a variable is declared in the innermost block that no value of it enters or leaves.
 
+mod argmins;
 mod capacities;
-mod contests;
 mod count_loops;
 mod flags;
 mod fold;
@@ -23,8 +23,8 @@ pub use localize::localize;
 pub use propagate::propagate;
 pub use structure::structure;
 
+use crate::analysis::context::Context;
 use crate::analysis::effects::{VarSet, mentioned, read_by};
-use crate::analysis::facts::Facts;
 use crate::analysis::prune::prune;
 use crate::ir::{Block, Expr, Function, LoopId, Stmt, Variables};
 
@@ -38,28 +38,28 @@ pub struct Assumption {
     pub is_vital: bool,
 }
 
-pub fn entry_facts(function: &Function) -> Facts {
-    Facts::at_entry(function.params.iter().copied().filter(|&param| !function.vars[param].is_array()).collect())
+pub fn entry_context(function: &Function) -> Context {
+    Context::at_entry(function.params.iter().copied().filter(|&param| !function.vars[param].is_array()).collect())
 }
 
 pub fn normalize(function: &mut Function) -> Vec<Assumption> {
-    let facts = entry_facts(function);
+    let context = entry_context(function);
     let Function { body, vars, .. } = function;
     structure(body);
-    let mut assumptions = propagate(body, &facts, vars);
+    let mut assumptions = propagate(body, &context, vars);
     remove_dead_code(body, vars);
     restyle::restyle(body);
     localize(body, vars, &VarSet::new());
-    let is_reshaped = flags::jump_at_flags(body, &facts, vars)
-        | capacities::go_on_when_full(body, &facts, vars, &mut assumptions)
-        | unflatten::unflatten(body, &facts, vars, &mut assumptions)
+    let is_reshaped = flags::jump_at_flags(body, &context, vars)
+        | capacities::go_on_when_full(body, &context, vars, &mut assumptions)
+        | unflatten::unflatten(body, &context, vars, &mut assumptions)
         | induction::close_inductions(body, vars);
     if is_reshaped {
-        assumptions.extend(propagate(body, &facts, vars));
+        assumptions.extend(propagate(body, &context, vars));
         structure(body);
     }
-    contests::simplify_contests(body, &facts, vars);
-    privatize::privatize_arrays(body, &facts, vars);
+    argmins::simplify_argmins(body, &context, vars);
+    privatize::privatize_arrays(body, &context, vars);
     remove_dead_code(body, vars);
     structure(body);
     localize(body, vars, &VarSet::new());

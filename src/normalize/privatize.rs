@@ -1,13 +1,13 @@
 //! Gives each iteration its own copy of a local array that it writes before it reads.
 
+use crate::analysis::context::Context;
 use crate::analysis::effects::{changed, escapes, mentioned};
-use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::analysis::survey::survey;
 use crate::ir::{Block, Expr, Stmt, Type, VarId, Variables, Visit, rename};
 
-pub fn privatize_arrays(block: &mut Block, facts: &Facts, vars: &mut Variables) {
-    let mut here = facts.clone();
+pub fn privatize_arrays(block: &mut Block, context: &Context, vars: &mut Variables) {
+    let mut here = context.clone();
     for at in 0..block.len() {
         if let Stmt::Declare(array) = block[at]
             && vars[array].is_array()
@@ -22,9 +22,9 @@ pub fn privatize_arrays(block: &mut Block, facts: &Facts, vars: &mut Variables) 
 }
 
 /// Declares the array anew in each loop that uses it, if no value passes between any of their iterations.
-fn sink(stmts: &mut [Stmt], array: VarId, facts: &Facts, vars: &mut Variables) {
+fn sink(stmts: &mut [Stmt], array: VarId, context: &Context, vars: &mut Variables) {
     let uses = |stmt: &Stmt| mentioned(stmt.stmts()).contains(&array);
-    let mut here = facts.clone();
+    let mut here = context.clone();
     for stmt in stmts.iter() {
         match stmt {
             _ if !uses(stmt) => {}
@@ -49,14 +49,14 @@ fn sink(stmts: &mut [Stmt], array: VarId, facts: &Facts, vars: &mut Variables) {
 /// For each dimension, the first and the last subscript.
 type Region = Vec<[Poly; 2]>;
 
-fn is_written_first(block: &[Stmt], array: VarId, facts: &Facts, mut written: Vec<Region>) -> bool {
-    let mut facts = facts.clone();
+fn is_written_first(block: &[Stmt], array: VarId, context: &Context, mut written: Vec<Region>) -> bool {
+    let mut context = context.clone();
     for stmt in block {
         let changed = changed(stmt.stmts());
         written.retain(|region| !region.iter().flatten().any(|end| end.reads(&|var| changed.contains(&var))));
         let mut own = stmt.clone();
         own.blocks_mut().for_each(Vec::clear);
-        let here = if let Stmt::While { body, .. } = stmt { facts.repeating(body) } else { facts.clone() };
+        let here = if let Stmt::While { body, .. } = stmt { context.repeating(body) } else { context.clone() };
         let reads = survey(own.stmts(), &here, &|access| access.array == array).into_iter().filter(|it| !it.is_write);
         let covers = |region: &Region, subscripts: &[Expr]| {
             let sides = region.iter().zip(subscripts).flat_map(|([first, last], subscript)| {
@@ -65,15 +65,15 @@ fn is_written_first(block: &[Stmt], array: VarId, facts: &Facts, mut written: Ve
             Expr::all(sides.map(|side| side.not_negative(Type::I64)))
         };
         let mut reads =
-            reads.map(|at| (Expr::any_of(written.iter().map(|it| covers(it, &at.access.subscripts))), at.facts));
-        let mut inner = facts.in_blocks(stmt).into_iter().zip(stmt.blocks());
-        if !reads.all(|(is_covered, facts)| facts.proves(&is_covered))
+            reads.map(|at| (Expr::any_of(written.iter().map(|it| covers(it, &at.access.subscripts))), at.context));
+        let mut inner = context.in_blocks(stmt).into_iter().zip(stmt.blocks());
+        if !reads.all(|(is_covered, context)| context.proves(&is_covered))
             || !inner.all(|(inside, block)| is_written_first(block, array, &inside, written.clone()))
         {
             return false;
         }
         written.extend(surely_written(stmt, array));
-        facts.pass(stmt);
+        context.pass(stmt);
     }
     true
 }

@@ -7,8 +7,8 @@ use super::count_loops::{Counted, recognize};
 use super::retest::retest;
 use super::unwrap::{self, Unwrapper};
 use super::{Assumption, extent_scalars, fold};
+use crate::analysis::context::Context;
 use crate::analysis::effects::{VarSet, changed, escapes, mentioned};
-use crate::analysis::facts::Facts;
 use crate::analysis::poly::{Poly, trips};
 use crate::analysis::survey::each_operand;
 use crate::analysis::update::Update;
@@ -20,8 +20,8 @@ use std::collections::BTreeMap;
 const MOST_NODES: usize = 48;
 const LONG_BLOCK: usize = 16;
 
-pub fn propagate(body: &mut Block, facts: &Facts, vars: &mut Variables) -> Vec<Assumption> {
-    let mut known = Known { definitions: BTreeMap::new(), facts: facts.clone(), source: None };
+pub fn propagate(body: &mut Block, context: &Context, vars: &mut Variables) -> Vec<Assumption> {
+    let mut known = Known { definitions: BTreeMap::new(), context: context.clone(), source: None };
     let mut propagator = Propagator { vars, assumptions: Vec::new() };
     for param in propagator.vars.ids() {
         if propagator.vars[param].is_parameter() {
@@ -35,7 +35,7 @@ pub fn propagate(body: &mut Block, facts: &Facts, vars: &mut Variables) -> Vec<A
 #[derive(Clone)]
 struct Known {
     definitions: BTreeMap<VarId, Expr>,
-    facts: Facts,
+    context: Context,
     /// The innermost loop.
     source: Option<LoopId>,
 }
@@ -80,8 +80,8 @@ struct Propagator<'a> {
 }
 
 impl Propagator<'_> {
-    fn unwrapper<'s>(&'s mut self, facts: &'s Facts, source: Option<LoopId>) -> Unwrapper<'s> {
-        Unwrapper { facts, source, assumptions: &mut self.assumptions }
+    fn unwrapper<'s>(&'s mut self, context: &'s Context, source: Option<LoopId>) -> Unwrapper<'s> {
+        Unwrapper { context, source, assumptions: &mut self.assumptions }
     }
 
     fn block(&mut self, block: &mut Block, known: &mut Known) {
@@ -111,7 +111,7 @@ impl Propagator<'_> {
     }
 
     fn stmt(&mut self, stmt: &mut Stmt, known: &mut Known) {
-        let mut here = known.facts.clone();
+        let mut here = known.context.clone();
         if let Stmt::While { body, .. } = stmt {
             known.forget(body);
             here = here.repeating(body);
@@ -127,7 +127,7 @@ impl Propagator<'_> {
                 }
             }
             Stmt::If(condition, then, _) => {
-                // A contest such as `if (d < best) best = d` has to keep one spelling of `d`.
+                // A ranking such as `if (d < best) best = d` has to keep one spelling of `d`.
                 let updated = changed(then);
                 known.expand(condition, !condition.reads(&|var| updated.contains(&var)));
             }
@@ -148,46 +148,46 @@ impl Propagator<'_> {
             known.forget(stmt.stmts());
         }
         let source = if let Stmt::For(counted) = stmt { counted.source } else { known.source };
-        for (facts, inner) in known.facts.in_blocks(stmt).into_iter().zip(stmt.blocks_mut()) {
-            self.block(inner, &mut Known { definitions: known.definitions.clone(), facts, source });
+        for (context, inner) in known.context.in_blocks(stmt).into_iter().zip(stmt.blocks_mut()) {
+            self.block(inner, &mut Known { definitions: known.definitions.clone(), context, source });
         }
         known.forget(stmt.stmts());
         known.definitions.extend(followed.into_iter().chain(definition));
-        known.facts.pass(stmt);
+        known.context.pass(stmt);
     }
 
-    fn expr(&mut self, expr: &mut Expr, known: &Known, facts: &Facts) {
+    fn expr(&mut self, expr: &mut Expr, known: &Known, context: &Context) {
         let guards_load = expr.has_load();
         match expr {
-            Expr::Load(access) => access.subscripts.iter_mut().for_each(|it| self.subscript(it, known, facts)),
+            Expr::Load(access) => access.subscripts.iter_mut().for_each(|it| self.subscript(it, known, context)),
             Expr::Select(condition, a, b) if (a.has_load() || b.has_load()) && !condition.has_load() => {
                 known.expand(condition, true)
             }
             Expr::Binary(BinaryOp::And | BinaryOp::Or, a, _) if guards_load && !a.has_load() => known.expand(a, true),
             Expr::Binary(op, ..) if op.is_comparison() => {
-                unwrap::comparison(expr, facts);
-                self.unwrapper(facts, known.source).secure_divisions(expr);
+                unwrap::comparison(expr, context);
+                self.unwrapper(context, known.source).secure_divisions(expr);
             }
             _ => {}
         }
-        each_operand(expr, facts, &mut |operand, facts| self.expr(operand, known, facts));
+        each_operand(expr, context, &mut |operand, context| self.expr(operand, known, context));
     }
 
-    fn subscript(&mut self, subscript: &mut Expr, known: &Known, facts: &Facts) {
+    fn subscript(&mut self, subscript: &mut Expr, known: &Known, context: &Context) {
         known.expand(subscript, true);
-        self.unwrapper(facts, known.source).subscript(subscript);
+        self.unwrapper(context, known.source).subscript(subscript);
     }
 
     fn extents(&mut self, array: VarId, known: &Known) {
         let mut extents = self.vars[array].extents.clone();
         for extent in &mut extents {
             let declared = extent.clone();
-            self.subscript(extent, known, &known.facts);
-            if !known.facts.is_given(extent) {
+            self.subscript(extent, known, &known.context);
+            if !known.context.is_given(extent) {
                 // A local array may be longer than declared, and one size for all iterations can be reserved ahead.
                 // Failing that it keeps its own variables, since others may change while it lives.
-                let longest = known.facts.greatest(&Poly::of(extent), 0).map(|extreme| extreme.bound);
-                let longest = longest.filter(|it| known.facts.is_given_poly(it));
+                let longest = known.context.greatest(&Poly::of(extent), 0).map(|extreme| extreme.bound);
+                let longest = longest.filter(|it| known.context.is_given_poly(it));
                 *extent = longest.map_or(declared, |longest| longest.to_expr(Type::I64));
             }
         }
@@ -212,12 +212,12 @@ impl Propagator<'_> {
             let first = self.vars.scalar(format!("{}_first", self.vars[variable].name), ty);
             before.push(Stmt::Assign(first, std::mem::replace(&mut header.start, self.vars.read(first))));
         }
-        if needs_sign && (header.descending || !known.facts.implies(&Poly::of(&header.start))) {
+        if needs_sign && (header.descending || !known.context.implies(&Poly::of(&header.start))) {
             return None;
         }
         let assumed = self.assumptions.len();
         let Some(mut header) =
-            self.without_wrapping(header, &known.facts, !escapes(body).is_empty() || !other_tests.is_true())
+            self.without_wrapping(header, &known.context, !escapes(body).is_empty() || !other_tests.is_true())
         else {
             self.assumptions.truncate(assumed);
             return None;
@@ -233,11 +233,11 @@ impl Propagator<'_> {
     }
 
     /// The header in signed terms, once it is sure that the step is positive and that the counter does not wrap.
-    fn without_wrapping(&mut self, mut header: For, facts: &Facts, has_exits: bool) -> Option<For> {
+    fn without_wrapping(&mut self, mut header: For, context: &Context, has_exits: bool) -> Option<For> {
         let ty = header.start.ty();
         let overflows = ty.is_signed_integer() && ty.bytes() >= 4;
         let is_simple = header.step.as_int() == Some(1) && !header.inclusive && ty.holds(header.limit.ty());
-        let mut unwrapper = self.unwrapper(facts, header.source);
+        let mut unwrapper = self.unwrapper(context, header.source);
         match [&header.start, &header.limit, &header.step].map(|bound| unwrapper.bound(bound)) {
             [Some(start), Some(limit), Some(step)] => {
                 let counter_type = if ty.promoted() == Type::I32 { Type::I32 } else { Type::I64 };
@@ -247,7 +247,7 @@ impl Propagator<'_> {
                 return (header.step.as_int() == Some(1) && (is_simple || (overflows && !has_exits))).then_some(header);
             }
         }
-        let entered = facts.assuming(&header.is_entered());
+        let entered = context.assuming(&header.is_entered());
         let mut unwrapper = self.unwrapper(&entered, header.source);
         let step = Poly::of(&header.step);
         // Without an exit, a loop that does not advance never ends.

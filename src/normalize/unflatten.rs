@@ -2,18 +2,23 @@
 
 use super::Assumption;
 use super::unwrap::congruent;
+use crate::analysis::context::Context;
 use crate::analysis::effects::may_fault;
-use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::analysis::survey::survey;
 use crate::ir::{BinaryOp, Block, Expr, For, Stmt, Type, Variables, Visit};
 
 /// Returns whether it found any.
-pub fn unflatten(block: &mut Block, facts: &Facts, vars: &mut Variables, assumptions: &mut Vec<Assumption>) -> bool {
+pub fn unflatten(
+    block: &mut Block,
+    context: &Context,
+    vars: &mut Variables,
+    assumptions: &mut Vec<Assumption>,
+) -> bool {
     let mut found = false;
     block.rewrite(&mut |stmt| {
         let Stmt::For(counted) = stmt else { return };
-        let (size, is_split) = (Poly::span(counted), split_fully(counted, facts, vars));
+        let (size, is_split) = (Poly::span(counted), split_fully(counted, context, vars));
         let has_signs = Expr::all(size.atoms().map(|factor| factor.sized().at_least(0)));
         let (condition, source) = (has_signs.or(size.to_expr(Type::Size).at_most(0)), counted.source);
         assumptions.extend(is_split.then_some(Assumption {
@@ -27,20 +32,20 @@ pub fn unflatten(block: &mut Block, facts: &Facts, vars: &mut Variables, assumpt
     found
 }
 
-fn split_fully(counted: &mut For, facts: &Facts, vars: &mut Variables) -> bool {
-    let Some(width) = narrowest_divisor(counted, facts) else { return false };
-    let [rows, mut columns] = split(counted, &width, facts, vars);
-    split_fully(&mut columns, facts, vars);
+fn split_fully(counted: &mut For, context: &Context, vars: &mut Variables) -> bool {
+    let Some(width) = narrowest_divisor(counted, context) else { return false };
+    let [rows, mut columns] = split(counted, &width, context, vars);
+    split_fully(&mut columns, context, vars);
     *counted = rows.around(vec![columns.into()]);
-    split_fully(counted, facts, vars);
+    split_fully(counted, context, vars);
     true
 }
 
 /// The dividend and the divisor of a quotient or a remainder, as they are when nothing wraps.
-fn division(node: &Expr, facts: &Facts) -> Option<[Poly; 2]> {
+fn division(node: &Expr, context: &Context) -> Option<[Poly; 2]> {
     let Expr::Binary(BinaryOp::Div | BinaryOp::Rem, a, b) = node else { return None };
     let exact =
-        |side: &Expr| if side.ty().is_signed_integer() { Poly::of(side) } else { Poly::of(&congruent(side, facts)) };
+        |side: &Expr| if side.ty().is_signed_integer() { Poly::of(side) } else { Poly::of(&congruent(side, context)) };
     node.ty().is_integer().then(|| [exact(a), exact(b)])
 }
 
@@ -50,17 +55,18 @@ fn divides(part: &Poly, whole: &Poly) -> bool {
     is_product(part) && is_product(whole) && whole.divided_by(part).1.is_zero()
 }
 
-fn narrowest_divisor(counted: &For, facts: &Facts) -> Option<Poly> {
+fn narrowest_divisor(counted: &For, context: &Context) -> Option<Poly> {
     let (size, counter) = (Poly::span(counted), Poly::of(&counted.counter_value()));
     let is_plain = counted.start.as_int() == Some(0) && counted.step.as_int() == Some(1) && !counted.descending;
-    let is_factor = |atom: &Expr| facts.is_given(atom) && !may_fault(atom);
+    let is_factor = |atom: &Expr| context.is_given(atom) && !may_fault(atom);
     (is_plain && size.degree() > 1 && size.atoms().all(is_factor) && counted.start.ty().is_signed_integer())
         .then_some(())?;
     let mut divisors = Vec::new();
-    for occurrence in survey(&counted.body, facts, &|_| true) {
+    for occurrence in survey(&counted.body, context, &|_| true) {
         for subscript in &occurrence.access.subscripts {
-            subscript
-                .walk(&mut |node| divisors.extend(division(node, facts).filter(|[dividend, _]| *dividend == counter)));
+            subscript.walk(&mut |node| {
+                divisors.extend(division(node, context).filter(|[dividend, _]| *dividend == counter))
+            });
         }
     }
     let usable =
@@ -69,7 +75,7 @@ fn narrowest_divisor(counted: &For, facts: &Facts) -> Option<Poly> {
 }
 
 /// The header of the outer loop, and the inner loop.
-fn split(counted: &For, width: &Poly, facts: &Facts, vars: &mut Variables) -> [For; 2] {
+fn split(counted: &For, width: &Poly, context: &Context, vars: &mut Variables) -> [For; 2] {
     let (ty, size) = (counted.start.ty(), Poly::span(counted));
     let [row, column] = [(); 2].map(|()| vars.add(vars[counted.counter].clone()));
     let (place, rows) = (Poly::of(&vars.read(column)), size.divided_by(width).0);
@@ -82,7 +88,7 @@ fn split(counted: &For, width: &Poly, facts: &Facts, vars: &mut Variables) -> [F
     body.rewrite_exprs(&mut |node| {
         if *node == counted.counter_value() {
             *node = joined(vars.read(row));
-        } else if let Some([dividend, divisor]) = division(node, facts)
+        } else if let Some([dividend, divisor]) = division(node, context)
             && let (quotient, remainder) = dividend.divided_by(width)
             && remainder == place
             && is_row(&quotient.to_expr(ty))

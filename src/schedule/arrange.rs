@@ -11,9 +11,9 @@ use super::promote::{Promoted, promote};
 use super::search::split_search;
 use super::{Band, Work, bands, constant_trips, filled, in_order, nested, unroll_short_loops};
 use crate::analysis::carried::Carried;
+use crate::analysis::context::Context;
 use crate::analysis::dependence::Guard;
 use crate::analysis::effects::{VarSet, changed, changed_outside, declared, escapes};
-use crate::analysis::facts::Facts;
 use crate::analysis::verdict::{Independence, classify};
 use crate::ir::{Block, Expr, For, LoopId, Stmt, VarId, Variables, Visit};
 use crate::report::Verdict;
@@ -54,12 +54,12 @@ fn is_short(stmt: &Stmt) -> bool {
 }
 
 impl Scheduler<'_> {
-    pub fn schedule(&mut self, body: &Block, facts: &Facts) -> Vec<Work> {
-        self.block(body, facts, Runner::Host)
+    pub fn schedule(&mut self, body: &Block, context: &Context) -> Vec<Work> {
+        self.block(body, context, Runner::Host)
     }
 
-    fn block(&mut self, block: &[Stmt], facts: &Facts, runner: Runner) -> Vec<Work> {
-        let (mut works, mut facts) = (Vec::new(), facts.clone());
+    fn block(&mut self, block: &[Stmt], context: &Context, runner: Runner) -> Vec<Work> {
+        let (mut works, mut context) = (Vec::new(), context.clone());
         let block = if matches!(runner, Runner::Host) { &with_own_arrays(block, self.vars) } else { block };
         for stmt in block {
             let is_wanted =
@@ -69,21 +69,21 @@ impl Scheduler<'_> {
                 _ if matches!(runner, Runner::Team(_)) && is_short(stmt) && !is_wanted => {
                     works.push(Work::Serial(stmt.clone()))
                 }
-                Stmt::For(counted) => match unswitched(counted, &facts).filter(|_| matches!(runner, Runner::Host)) {
-                    Some(choice) => self.control(&choice, &facts, runner, &mut works),
-                    None => self.counted(counted, &facts, runner, &mut works, true),
+                Stmt::For(counted) => match unswitched(counted, &context).filter(|_| matches!(runner, Runner::Host)) {
+                    Some(choice) => self.control(&choice, &context, runner, &mut works),
+                    None => self.counted(counted, &context, runner, &mut works, true),
                 },
-                _ => self.control(stmt, &facts, runner, &mut works),
+                _ => self.control(stmt, &context, runner, &mut works),
             }
-            facts.pass(stmt);
+            context.pass(stmt);
         }
         works
     }
 
     /// Keeps the statement in order, around the bands inside it.
-    fn control(&mut self, stmt: &Stmt, facts: &Facts, runner: Runner, works: &mut Vec<Work>) {
+    fn control(&mut self, stmt: &Stmt, context: &Context, runner: Runner, works: &mut Vec<Work>) {
         let known = self.guards.len();
-        let blocks = facts.in_blocks(stmt).into_iter().zip(stmt.blocks());
+        let blocks = context.in_blocks(stmt).into_iter().zip(stmt.blocks());
         let mut parts: Vec<_> = blocks.map(|(inside, block)| self.block(block, &inside, runner)).collect();
         if let (Stmt::Scope(label, _), [part]) = (stmt, &mut parts[..]) {
             let jumps = |work: &Work| escapes(&in_order(std::slice::from_ref(work))).contains(label);
@@ -112,39 +112,39 @@ impl Scheduler<'_> {
         counted.source.is_some_and(|id| self.kept_serial.contains(&id))
     }
 
-    fn counted(&mut self, counted: &For, facts: &Facts, runner: Runner, works: &mut Vec<Work>, may_cut: bool) {
+    fn counted(&mut self, counted: &For, context: &Context, runner: Runner, works: &mut Vec<Work>, may_cut: bool) {
         if sizes_array_inside(&[counted.clone().into()], self.vars) {
-            return self.control(&counted.clone().into(), facts, runner, works);
+            return self.control(&counted.clone().into(), context, runner, works);
         }
         let is_host = matches!(runner, Runner::Host);
         let earlier = starting_values(works);
-        let attempt = self.independent(counted, facts, &earlier, runner);
+        let attempt = self.independent(counted, context, &earlier, runner);
         let is_shared = |it: &Independence| it.accumulated.iter().any(|cells| !cells.is_scattered);
         if is_host && attempt.as_ref().is_none_or(|(_, it)| is_shared(it)) {
-            if let Some((hoisted, independence)) = self.hoisted(counted, facts) {
-                return works.push(self.band(hoisted, independence, facts, runner));
+            if let Some((hoisted, independence)) = self.hoisted(counted, context) {
+                return works.push(self.band(hoisted, independence, context, runner));
             }
             if attempt.is_none()
-                && (self.searched(counted, facts, works) || (may_cut && self.freed_by_cuts(counted, facts, works)))
+                && (self.searched(counted, context, works) || (may_cut && self.freed_by_cuts(counted, context, works)))
             {
                 return;
             }
         }
-        let Some((promoted, independence)) = attempt else { return self.serial(counted, facts, runner, works) };
-        if is_host && may_cut && self.deepened_by_cuts(counted, facts, works) {
+        let Some((promoted, independence)) = attempt else { return self.serial(counted, context, runner, works) };
+        if is_host && may_cut && self.deepened_by_cuts(counted, context, works) {
             return;
         }
         self.start_promoted(&promoted, works);
-        works.push(self.band(promoted.counted, independence, facts, runner));
+        works.push(self.band(promoted.counted, independence, context, runner));
         works.extend(promoted.after.into_iter().map(Work::Serial));
     }
 
-    fn serial(&mut self, counted: &For, facts: &Facts, runner: Runner, works: &mut Vec<Work>) {
+    fn serial(&mut self, counted: &For, context: &Context, runner: Runner, works: &mut Vec<Work>) {
         let mut inside = Vec::new();
-        self.control(&counted.clone().into(), facts, runner, &mut inside);
+        self.control(&counted.clone().into(), context, runner, &mut inside);
         if let (Runner::Team(_), [Work::Serial(_)]) = (runner, &inside[..]) {
             // A register spares the loop its loads and stores, and lets a tile hold the element.
-            let promoted = promote(counted, facts, &starting_values(works), self.vars);
+            let promoted = promote(counted, context, &starting_values(works), self.vars);
             if promoted.guards.is_empty() {
                 self.start_promoted(&promoted, works);
                 inside = [promoted.counted.into()].into_iter().chain(promoted.after).map(Work::Serial).collect();
@@ -166,13 +166,13 @@ impl Scheduler<'_> {
     fn independent(
         &mut self,
         counted: &For,
-        facts: &Facts,
+        context: &Context,
         earlier: &[Stmt],
         runner: Runner,
     ) -> Option<(Promoted, Independence)> {
         let mut attempt = |counted: &For| {
-            let promoted = promote(counted, facts, earlier, self.vars);
-            let independence = self.runnable(&promoted.counted, facts, runner)?;
+            let promoted = promote(counted, context, earlier, self.vars);
+            let independence = self.runnable(&promoted.counted, context, runner)?;
             Some((promoted, independence))
         };
         let plain = attempt(counted);
@@ -187,14 +187,14 @@ impl Scheduler<'_> {
         if shared(&unrolled) < shared(&plain) { unrolled } else { plain }
     }
 
-    fn runnable(&self, counted: &For, facts: &Facts, runner: Runner) -> Option<Independence> {
-        let independence = classify(counted, facts, self.vars, self.strict_fp).ok()?;
+    fn runnable(&self, counted: &For, context: &Context, runner: Runner) -> Option<Independence> {
+        let independence = classify(counted, context, self.vars, self.strict_fp).ok()?;
         let Independence { carried, accumulated, .. } = &independence;
         // Atomics would add floats in another order on each run.
         let is_repeatable =
             accumulated.iter().all(|cells| cells.is_scattered || !cells.op.rounds(self.vars[cells.array].ty));
         let spills = declared(&counted.body).iter().any(|&var| is_spilled(&self.vars[var]));
-        let can_scan = !spills && !carried.folds.iter().any(|fold| fold.needs_adjacency());
+        let can_scan = !spills && !carried.reductions.iter().any(|reduction| reduction.needs_adjacency());
         let suits_runner = match runner {
             Runner::Host => carried.scans.is_empty() || can_scan,
             Runner::Team(changed_around) => {
@@ -218,41 +218,41 @@ impl Scheduler<'_> {
     }
 
     /// The nest with an inner loop outermost, if that loop's iterations then share nothing.
-    fn hoisted(&self, counted: &For, facts: &Facts) -> Option<(For, Independence)> {
-        hoistings(counted, facts).into_iter().find_map(|hoisted| {
-            let independence = self.runnable(&hoisted, facts, Runner::Host).filter(Independence::is_plain)?;
+    fn hoisted(&self, counted: &For, context: &Context) -> Option<(For, Independence)> {
+        hoistings(counted, context).into_iter().find_map(|hoisted| {
+            let independence = self.runnable(&hoisted, context, Runner::Host).filter(Independence::is_plain)?;
             independence.marked.is_empty().then_some((hoisted, independence))
         })
     }
 
-    fn searched(&mut self, counted: &For, facts: &Facts, works: &mut Vec<Work>) -> bool {
-        let search = split_search(counted, facts, self.vars).filter(|_| !is_short(&counted.clone().into()));
+    fn searched(&mut self, counted: &For, context: &Context, works: &mut Vec<Work>) -> bool {
+        let search = split_search(counted, context, self.vars).filter(|_| !is_short(&counted.clone().into()));
         let Some(search) = search else { return false };
-        let Some(finding) = self.runnable(&search.finder, facts, Runner::Host) else { return false };
+        let Some(finding) = self.runnable(&search.finder, context, Runner::Host) else { return false };
         self.guards.extend(search.guards.into_iter().map(|guard| (counted.source, guard)));
         works.extend(search.start.into_iter().map(Work::Serial));
-        let mut finder = self.band(search.finder, finding, facts, Runner::Host);
+        let mut finder = self.band(search.finder, finding, context, Runner::Host);
         if let Work::Band(band) = &mut finder {
             band.earliest = Some(search.earliest);
         }
         works.push(finder);
-        works.extend(self.block(&search.rest, facts, Runner::Host));
+        works.extend(self.block(&search.rest, context, Runner::Host));
         true
     }
 
     /// Cuts a serial loop where that turns some piece into a band.
-    fn freed_by_cuts(&mut self, counted: &For, facts: &Facts, works: &mut Vec<Work>) -> bool {
-        for whole in [counted.clone(), with_inner_cut(counted, facts, self.vars)] {
-            let (pieces, guards) = pieces(&whole, facts, self.vars, &|_, _| true);
+    fn freed_by_cuts(&mut self, counted: &For, context: &Context, works: &mut Vec<Work>) -> bool {
+        for whole in [counted.clone(), with_inner_cut(counted, context, self.vars)] {
+            let (pieces, guards) = pieces(&whole, context, self.vars, &|_, _| true);
             let mut is_free = |piece: &For| {
-                self.independent(piece, facts, &[], Runner::Host).is_some() || self.hoisted(piece, facts).is_some()
+                self.independent(piece, context, &[], Runner::Host).is_some() || self.hoisted(piece, context).is_some()
             };
             let free: Vec<_> = pieces.iter().map(&mut is_free).collect();
             let is_nest = |piece: &For| piece.body.any(&|stmt| stmt.is_loop() && !is_short(stmt));
             // Freeing a few scalar statements is no gain while the nests stay as they were.
             let gains = pieces.iter().zip(&free).any(|(piece, &free)| free && (is_nest(piece) || !is_nest(counted)));
             if pieces.len() > 1 && gains {
-                self.run_pieces(counted, pieces, guards, facts, works);
+                self.run_pieces(counted, pieces, guards, context, works);
                 return true;
             }
         }
@@ -260,13 +260,13 @@ impl Scheduler<'_> {
     }
 
     /// Cuts a parallel loop between its inner nests, so that each can join it in a band.
-    fn deepened_by_cuts(&mut self, counted: &For, facts: &Facts, works: &mut Vec<Work>) -> bool {
+    fn deepened_by_cuts(&mut self, counted: &For, context: &Context, works: &mut Vec<Work>) -> bool {
         let is_long = |stmt: &Stmt| {
             stmt.any(&Stmt::is_loop)
                 && (!is_short(stmt) || stmt.any(&|it| matches!(it, Stmt::For(it) if self.is_wanted(it))))
         };
         let is_flat = |stmt: &Stmt| !stmt.blocks().flatten().any(is_long);
-        let inside = facts.inside(counted);
+        let inside = context.inside(counted);
         let is_map = |stmt: &Stmt| match stmt {
             Stmt::For(inner) if is_long(stmt) => {
                 classify(inner, &inside, self.vars, false).is_ok_and(|it| it.verdict() == Verdict::Parallel)
@@ -285,36 +285,43 @@ impl Scheduler<'_> {
             let ends_nest = front.last().is_some_and(is_long);
             is_map(&back[0]) || (ends_nest && (back.iter().any(is_long) || front.last().is_some_and(is_map)))
         };
-        let (pieces, guards) = pieces(counted, facts, self.vars, &is_place);
+        let (pieces, guards) = pieces(counted, context, self.vars, &is_place);
         let is_cut = pieces.len() > 1;
         if is_cut {
-            self.run_pieces(counted, pieces, guards, facts, works);
+            self.run_pieces(counted, pieces, guards, context, works);
         }
         is_cut
     }
 
-    fn run_pieces(&mut self, whole: &For, pieces: Vec<For>, guards: Vec<Guard>, facts: &Facts, works: &mut Vec<Work>) {
+    fn run_pieces(
+        &mut self,
+        whole: &For,
+        pieces: Vec<For>,
+        guards: Vec<Guard>,
+        context: &Context,
+        works: &mut Vec<Work>,
+    ) {
         self.guards.extend(guards.into_iter().map(|guard| (whole.source, guard)));
-        let facts = facts.repeating(&whole.body);
+        let context = context.repeating(&whole.body);
         for piece in pieces {
-            self.counted(&piece, &facts, Runner::Host, works, false);
+            self.counted(&piece, &context, Runner::Host, works, false);
         }
     }
 
     /// The band that starts with this loop and takes in as many of the loops inside it as it can.
-    fn band(&mut self, outermost: For, independence: Independence, facts: &Facts, runner: Runner) -> Work {
+    fn band(&mut self, outermost: For, independence: Independence, context: &Context, runner: Runner) -> Work {
         let Independence { carried, mut accumulated, guards, .. } = independence;
         self.guards.extend(guards.into_iter().map(|guard| (outermost.source, guard)));
         let mut changing = changed(&[outermost.clone().into()]);
         if let Runner::Team(around) = runner {
             changing.extend(around);
         }
-        let (mut loops, mut current, mut outside) = (Vec::new(), outermost, facts.clone());
+        let (mut loops, mut current, mut outside) = (Vec::new(), outermost, context.clone());
         make_atomic(&mut current.body, &accumulated);
         loop {
             let inside = outside.inside(&current);
             let Some((mut inner, found)) =
-                self.next_loop(&current, &inside, facts.loops.len(), &changing, &carried, runner)
+                self.next_loop(&current, &inside, context.loops.len(), &changing, &carried, runner)
             else {
                 break;
             };
@@ -337,13 +344,21 @@ impl Scheduler<'_> {
             Runner::Team(_) => Vec::new(),
         };
         let body = if inner.is_empty() { current.body } else { in_order(&inner) };
-        Work::Band(Box::new(Band { loops, body, inner, carried, accumulated, earliest: None, facts: facts.clone() }))
+        Work::Band(Box::new(Band {
+            loops,
+            body,
+            inner,
+            carried,
+            accumulated,
+            earliest: None,
+            context: context.clone(),
+        }))
     }
 
     fn next_loop(
         &mut self,
         current: &For,
-        inside: &Facts,
+        inside: &Context,
         depth: usize,
         changing: &VarSet,
         carried: &Carried,

@@ -1,8 +1,8 @@
 //! Splits a loop into several, each with a stretch of its body.
 
+use crate::analysis::context::Context;
 use crate::analysis::dependence::{Dependences, Guard, Order};
 use crate::analysis::effects::{VarSet, changed_outside, declared, escapes, mentioned};
-use crate::analysis::facts::Facts;
 use crate::analysis::prune::prune;
 use crate::analysis::survey::survey;
 use crate::analysis::verdict::separate_all;
@@ -11,7 +11,7 @@ use crate::ir::{Block, For, Stmt, Variables, Visit};
 /// The loop as two, the second starting at statement `at`, if no value flows from the second back to the first.
 ///
 /// Scalars that both halves use are computed twice, when nothing in the loop changes what they are computed from.
-fn cut(counted: &For, at: usize, facts: &Facts, vars: &Variables) -> Option<([For; 2], Vec<Guard>)> {
+fn cut(counted: &For, at: usize, context: &Context, vars: &Variables) -> Option<([For; 2], Vec<Guard>)> {
     let (front, back) = counted.body.split_at(at);
     let (private, written) = (declared(front), changed_outside(&counted.body));
     let passed: VarSet = &private & &mentioned(back);
@@ -34,23 +34,25 @@ fn cut(counted: &For, at: usize, facts: &Facts, vars: &Variables) -> Option<([Fo
         return None;
     }
     let [first, second] =
-        halves.each_ref().map(|half| survey(&half.body, &facts.inside(counted), &|it| written.contains(&it.array)));
+        halves.each_ref().map(|half| survey(&half.body, &context.inside(counted), &|it| written.contains(&it.array)));
     let [first, second] = [&first, &second].map(|occurrences| occurrences.iter().collect::<Vec<_>>());
-    let guards = separate_all(&Dependences::new(counted, facts), &first, &second, Order::SecondIsEarlier).ok()?;
+    let guards = separate_all(&Dependences::new(counted, context), &first, &second, Order::SecondIsEarlier).ok()?;
     Some((halves, guards))
 }
 
 /// The loop cut at each of the places where that is allowed, with the guards that the cuts rest on.
 pub fn pieces(
     counted: &For,
-    facts: &Facts,
+    context: &Context,
     vars: &Variables,
     is_place: &dyn Fn(&[Stmt], &[Stmt]) -> bool,
 ) -> (Vec<For>, Vec<Guard>) {
     let (mut done, mut guards, mut rest) = (Vec::new(), Vec::new(), counted.clone());
     loop {
         let places = (1..rest.body.len()).filter(|&at| is_place(&rest.body[..at], &rest.body[at..]));
-        let Some(([front, back], more)) = places.into_iter().find_map(|at| cut(&rest, at, facts, vars)) else { break };
+        let Some(([front, back], more)) = places.into_iter().find_map(|at| cut(&rest, at, context, vars)) else {
+            break;
+        };
         done.push(front);
         guards.extend(more);
         rest = back;
@@ -60,8 +62,8 @@ pub fn pieces(
 }
 
 /// The loop with each innermost loop directly inside it cut wherever that needs no guard.
-pub fn with_inner_cut(counted: &For, facts: &Facts, vars: &Variables) -> For {
-    let mut inside = facts.inside(counted);
+pub fn with_inner_cut(counted: &For, context: &Context, vars: &Variables) -> For {
+    let mut inside = context.inside(counted);
     let mut body = Block::new();
     for stmt in &counted.body {
         match stmt {

@@ -2,9 +2,9 @@
 
 use super::promote::promote;
 use super::search::split_search;
-use crate::analysis::carried::Fold;
+use crate::analysis::carried::Reduction;
+use crate::analysis::context::Context;
 use crate::analysis::dependence::{Dependences, Guard};
-use crate::analysis::facts::Facts;
 use crate::analysis::survey::{Occurrence, each_stmt};
 use crate::analysis::verdict::{Independence, Obstacle, classify};
 use crate::diagnostics::Span;
@@ -32,13 +32,13 @@ impl Judgement {
 }
 
 /// One report for each source loop, with no mapping yet. One that is inlined twice or split gets its worst verdict.
-pub fn judge_loops(function: &Function, facts: &Facts, strict_fp: bool) -> Vec<LoopReport> {
+pub fn judge_loops(function: &Function, context: &Context, strict_fp: bool) -> Vec<LoopReport> {
     let mut vars = function.vars.clone();
     let mut judgements: Vec<Option<Judgement>> = function.loops.iter().map(|_| None).collect();
-    each_stmt(&mut function.body.clone(), facts, &mut |stmt, facts| {
+    each_stmt(&mut function.body.clone(), context, &mut |stmt, context| {
         let (source, judgement) = match stmt {
             Stmt::For(counted) if counted.source.is_some() => {
-                (counted.source, judge(counted, facts, &mut vars, strict_fp))
+                (counted.source, judge(counted, context, &mut vars, strict_fp))
             }
             Stmt::While { source, .. } => {
                 (*source, Judgement::new(Verdict::Serial, "its number of iterations is not known when it starts"))
@@ -65,9 +65,9 @@ pub fn judge_loops(function: &Function, facts: &Facts, strict_fp: bool) -> Vec<L
     reports.collect()
 }
 
-fn judge(counted: &For, facts: &Facts, vars: &mut Variables, strict_fp: bool) -> Judgement {
-    let promoted = promote(counted, facts, &[], vars);
-    let obstacle = match classify(&promoted.counted, facts, vars, strict_fp) {
+fn judge(counted: &For, context: &Context, vars: &mut Variables, strict_fp: bool) -> Judgement {
+    let promoted = promote(counted, context, &[], vars);
+    let obstacle = match classify(&promoted.counted, context, vars, strict_fp) {
         Ok(independence) => {
             let reason = describe(&independence, vars);
             return Judgement {
@@ -77,12 +77,12 @@ fn judge(counted: &For, facts: &Facts, vars: &mut Variables, strict_fp: bool) ->
         }
         // The user knows the elements, not the scalars that stood in for them.
         Err(obstacle @ Obstacle::Rounding(_)) => obstacle,
-        Err(obstacle) => classify(counted, facts, vars, strict_fp).err().unwrap_or(obstacle),
+        Err(obstacle) => classify(counted, context, vars, strict_fp).err().unwrap_or(obstacle),
     };
     let serial = |reason: String| Judgement::new(Verdict::Serial, reason);
     match obstacle {
-        Obstacle::Exit => match split_search(counted, facts, vars) {
-            Some(search) if classify(&search.finder, facts, vars, strict_fp).is_ok() => {
+        Obstacle::Exit => match split_search(counted, context, vars) {
+            Some(search) if classify(&search.finder, context, vars, strict_fp).is_ok() => {
                 Judgement { guards: search.guards, ..Judgement::new(Verdict::Reduction, "it stops at its first match") }
             }
             _ => serial("whether it stops early depends on earlier iterations, or cannot be tested ahead".into()),
@@ -99,14 +99,14 @@ fn judge(counted: &For, facts: &Facts, vars: &mut Variables, strict_fp: bool) ->
         Obstacle::Rounding(var) => {
             serial(format!("--strict-fp keeps the order in which `{}` is rounded", name_of(var, vars)))
         }
-        Obstacle::Conflict(pair) => conflict(&pair, counted, facts, vars),
+        Obstacle::Conflict(pair) => conflict(&pair, counted, context, vars),
     }
 }
 
-fn conflict(pair: &[Occurrence; 2], counted: &For, facts: &Facts, vars: &Variables) -> Judgement {
+fn conflict(pair: &[Occurrence; 2], counted: &For, context: &Context, vars: &Variables) -> Judgement {
     let (array, counter) = (&vars[pair[0].access.array].name, &vars[counted.counter].name);
     let verbs = pair.each_ref().map(|occurrence| if occurrence.is_write { "writes" } else { "reads" });
-    let (texts, reason) = match Dependences::new(counted, facts).collision(&pair[0], &pair[1]) {
+    let (texts, reason) = match Dependences::new(counted, context).collision(&pair[0], &pair[1]) {
         Some(collision) => {
             let element: String = collision.element.iter().map(|subscript| format!("[{subscript}]")).collect();
             let texts =
@@ -143,17 +143,19 @@ fn describe(independence: &Independence, vars: &Variables) -> String {
         Combiner::BitXor => "exclusive or",
     };
     let name = |var: &VarId| name_of(*var, vars);
-    let folds = independence.carried.folds.iter().filter_map(|fold| match fold {
-        Fold::Combine(var, op) | Fold::Logical(var, op) => Some(format!("the {} in `{}`", noun(*op), name(var))),
-        Fold::Select { vars, contest: Some(_) } => Some(format!("the best value in `{}`", name(&vars[0]))),
-        Fold::Select { contest: None, .. } => None,
+    let reductions = independence.carried.reductions.iter().filter_map(|reduction| match reduction {
+        Reduction::Combine(var, op) | Reduction::Logical(var, op) => {
+            Some(format!("the {} in `{}`", noun(*op), name(var)))
+        }
+        Reduction::Select { vars, ranking: Some(_) } => Some(format!("the best value in `{}`", name(&vars[0]))),
+        Reduction::Select { ranking: None, .. } => None,
     });
     let scans =
         independence.carried.scans.iter().map(|scan| format!("the running {} in `{}`", noun(scan.op), name(&scan.var)));
     let cells =
         independence.accumulated.iter().map(|it| format!("the {} in elements of `{}`", noun(it.op), name(&it.array)));
     let marks = independence.marked.iter().map(|array| format!("the one value that they store in `{}`", name(array)));
-    let mut shared: Vec<_> = folds.chain(scans).chain(cells).chain(marks).collect();
+    let mut shared: Vec<_> = reductions.chain(scans).chain(cells).chain(marks).collect();
     shared.dedup();
     let placed: Vec<_> = independence.appended.iter().map(|array| format!("`{}`", name(array))).collect();
     match (shared.is_empty(), placed.is_empty()) {

@@ -22,7 +22,7 @@ pub use slice::Sliceable;
 pub use unroll::{constant_trips, unroll_short_loops, unroll_windows};
 
 use crate::analysis::carried::Carried;
-use crate::analysis::facts::Facts;
+use crate::analysis::context::Context;
 use crate::analysis::verdict::Accumulated;
 use crate::ir::{Block, For, Stmt, VarId};
 
@@ -48,17 +48,17 @@ pub struct Band {
     pub accumulated: Vec<Accumulated>,
     /// For a search, the one-element array that holds the earliest iteration of the outermost loop to match so far.
     pub earliest: Option<VarId>,
-    /// The facts outside the loops.
-    pub facts: Facts,
+    /// The context outside the loops.
+    pub context: Context,
 }
 
 impl Band {
-    pub fn facts_inside(&self) -> Facts {
+    pub fn context_inside(&self) -> Context {
         let innermost = self.loops.len() - 1;
-        let enter = |facts: Facts, (at, counted): (usize, &For)| {
-            facts.inside(&counted.around(if at == innermost || at == 0 { self.body.clone() } else { Block::new() }))
+        let enter = |context: Context, (at, counted): (usize, &For)| {
+            context.inside(&counted.around(if at == innermost || at == 0 { self.body.clone() } else { Block::new() }))
         };
-        self.loops.iter().enumerate().fold(self.facts.clone(), enter)
+        self.loops.iter().enumerate().fold(self.context.clone(), enter)
     }
 
     pub fn to_block(&self) -> Block {
@@ -67,7 +67,9 @@ impl Band {
 
     /// Whether the results depend on which iteration comes first.
     pub fn is_ordered(&self) -> bool {
-        self.earliest.is_some() || !self.carried.scans.is_empty() || self.carried.folds.iter().any(|it| it.is_ordered())
+        self.earliest.is_some()
+            || !self.carried.scans.is_empty()
+            || self.carried.reductions.iter().any(|it| it.is_ordered())
     }
 }
 

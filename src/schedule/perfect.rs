@@ -1,7 +1,7 @@
 //! Makes nests perfect and rectangular, so that their loops can be reordered and linearized.
 
+use crate::analysis::context::Context;
 use crate::analysis::effects::{changed, changed_outside, escapes, may_fault, read, unsure_divisor};
-use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::ir::{BinaryOp, Block, Expr, For, Stmt, Type, Variables, Visit};
 
@@ -40,24 +40,24 @@ fn sunk(block: &Block) -> Option<For> {
 }
 
 /// The nest with a choice between two inner nests moved outside it, where the arguments alone make that choice.
-pub fn unswitched(outer: &For, facts: &Facts) -> Option<Stmt> {
+pub fn unswitched(outer: &For, context: &Context) -> Option<Stmt> {
     let (last, prologue) = outer.body.split_last().filter(|(_, prologue)| !prologue.any(&Stmt::is_loop))?;
-    let choice = if let Stmt::For(inner) = last { unswitched(inner, facts)? } else { last.clone() };
+    let choice = if let Stmt::For(inner) = last { unswitched(inner, context)? } else { last.clone() };
     let Stmt::If(condition, then, otherwise) = choice else { return None };
     let is_between_nests = then.any(&Stmt::is_loop) && otherwise.any(&Stmt::is_loop);
-    (is_between_nests && facts.is_given(&condition) && !may_fault(&condition)).then_some(())?;
+    (is_between_nests && context.is_given(&condition) && !may_fault(&condition)).then_some(())?;
     let [then, otherwise] = [then, otherwise].map(|branch| vec![outer.around([prologue, &branch].concat()).into()]);
     Some(Stmt::If(condition, then, otherwise))
 }
 
 /// The same iterations as a loop whose bounds do not depend on the loops from `depth` inwards, with a test inside.
-pub fn rectangular(inner: For, facts: &Facts, depth: usize, vars: &mut Variables) -> Option<For> {
-    let is_counter = |var| facts.loops[depth..].iter().any(|outer| outer.counter == var);
+pub fn rectangular(inner: For, context: &Context, depth: usize, vars: &mut Variables) -> Option<For> {
+    let is_counter = |var| context.loops[depth..].iter().any(|outer| outer.counter == var);
     if !inner.header_reads(&is_counter) {
         return Some(inner);
     }
     let greatest = |poly: Poly| {
-        let bound = facts.greatest(&poly, depth)?.bound;
+        let bound = context.greatest(&poly, depth)?.bound;
         (!bound.reads(&is_counter) && !bound.atoms().any(Expr::has_load)).then_some(bound)
     };
     let (ty, step) = (inner.start.ty(), inner.step.as_int()?);
@@ -89,7 +89,7 @@ pub fn rectangular(inner: For, facts: &Facts, depth: usize, vars: &mut Variables
             });
             let is_inside = inner.admits(value.widened());
             boxed.body =
-                Stmt::when(if facts.inside(&boxed).proves(&is_inside) { Expr::bool(true) } else { is_inside }, body);
+                Stmt::when(if context.inside(&boxed).proves(&is_inside) { Expr::bool(true) } else { is_inside }, body);
         }
     }
     Some(boxed)
@@ -132,21 +132,21 @@ pub fn divisors(counted: &For) -> Vec<&Expr> {
 }
 
 /// Whether the loop's bounds can be computed ahead of the loops around it.
-pub fn can_lift(counted: &For, facts: &Facts) -> bool {
+pub fn can_lift(counted: &For, context: &Context) -> bool {
     let is_risky = |node: &Expr| {
         matches!(node, Expr::Load(_))
-            || unsure_divisor(node).is_some_and(|it| !facts.is_given(it) || !divisors(counted).contains(&it))
+            || unsure_divisor(node).is_some_and(|it| !context.is_given(it) || !divisors(counted).contains(&it))
     };
     ![&counted.start, &counted.limit, &counted.step].iter().any(|bound| bound.any(&is_risky))
 }
 
 /// The nest with each of its inner loops in turn moved to the outside, where its bounds allow that.
-pub fn hoistings(outermost: &For, facts: &Facts) -> Vec<For> {
+pub fn hoistings(outermost: &For, context: &Context) -> Vec<For> {
     let inside = &changed(&outermost.body) | &[outermost.counter].into();
     let (mut crossed, mut current, mut found) = (vec![outermost.header()], outermost.clone(), Vec::new());
 
     while let Some(inner) = inner_loop(&current).filter(|inner| escapes(&inner.body).is_empty()) {
-        if !inner.header_reads(&|var| inside.contains(&var)) && can_lift(&inner, facts) {
+        if !inner.header_reads(&|var| inside.contains(&var)) && can_lift(&inner, context) {
             found.push(inner.around(super::nested(&crossed, inner.body.clone())));
         }
         crossed.push(inner.header());

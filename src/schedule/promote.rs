@@ -1,8 +1,8 @@
 //! Keeps an array element in a scalar while a loop runs, so that the rules for scalars apply to it.
 
+use crate::analysis::context::Context;
 use crate::analysis::dependence::{Dependences, Guard, Order};
 use crate::analysis::effects::{changed, changed_outside, escapes};
-use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::analysis::survey::survey;
 use crate::analysis::verdict::merge_guards;
@@ -19,7 +19,7 @@ pub struct Promoted {
 }
 
 /// `earlier` are stores of constants to distinct elements that come just before the loop.
-pub fn promote(counted: &For, facts: &Facts, earlier: &[Stmt], vars: &mut Variables) -> Promoted {
+pub fn promote(counted: &For, context: &Context, earlier: &[Stmt], vars: &mut Variables) -> Promoted {
     let mut result = Promoted {
         before: Block::new(),
         counted: counted.clone(),
@@ -31,8 +31,8 @@ pub fn promote(counted: &For, facts: &Facts, earlier: &[Stmt], vars: &mut Variab
         return result;
     }
     let written = changed_outside(&counted.body);
-    let occurrences = survey(&counted.body, &facts.inside(counted), &|access| written.contains(&access.array));
-    let dependences = Dependences::new(counted, facts);
+    let occurrences = survey(&counted.body, &context.inside(counted), &|access| written.contains(&access.array));
+    let dependences = Dependences::new(counted, context);
     let mut cells = Vec::new();
     for write in occurrences.iter().filter(|it| it.is_write) {
         let is_fixed = !write.access.subscripts.iter().any(|it| it.reads(&|var| dependences.varies(var)));
@@ -43,7 +43,7 @@ pub fn promote(counted: &For, facts: &Facts, earlier: &[Stmt], vars: &mut Variab
         let others = occurrences.iter().filter(|it| it.access.array == write.access.array && it.access != write.access);
         let guards: Option<Vec<_>> = others.map(|other| dependences.separate(write, other, Order::Any)).collect();
         if let Some(guards) = guards {
-            result.keep_in_scalar(&write.access, facts, earlier, vars);
+            result.keep_in_scalar(&write.access, context, earlier, vars);
             merge_guards(&mut result.guards, guards.concat());
         }
     }
@@ -54,7 +54,7 @@ pub fn promote(counted: &For, facts: &Facts, earlier: &[Stmt], vars: &mut Variab
 }
 
 impl Promoted {
-    fn keep_in_scalar(&mut self, cell: &Access, facts: &Facts, earlier: &[Stmt], vars: &mut Variables) {
+    fn keep_in_scalar(&mut self, cell: &Access, context: &Context, earlier: &[Stmt], vars: &mut Variables) {
         let place = Expr::Load(cell.clone());
         let start = earlier.iter().filter_map(Stmt::as_write).find(|(stored, _)| *stored == place);
         let is_stored = surely_stored(&self.counted, cell, &self.counted);
@@ -80,7 +80,7 @@ impl Promoted {
         }
         // The loop may never touch the element, which may then be out of range, or another thread's.
         let sides = cell.subscripts.iter().zip(&vars[cell.array].extents);
-        let unsure = sides.filter(|(subscript, extent)| !facts.is_inside(&Poly::of(subscript), &Poly::of(extent)));
+        let unsure = sides.filter(|(subscript, extent)| !context.is_inside(&Poly::of(subscript), &Poly::of(extent)));
         let exists =
             Expr::all(unsure.map(|(it, extent)| it.widened().at_least(0).and(it.widened().below(extent.widened()))));
         let touched = vars.scalar(format!("{}_stored", vars[cell.array].name), Type::I32);

@@ -2,9 +2,9 @@
 //!
 //! The first part evaluates only the conditions of the exits, also for iterations that the program never reaches.
 
+use crate::analysis::context::Context;
 use crate::analysis::dependence::{Dependences, Guard, Order};
 use crate::analysis::effects::{VarSet, always_escapes, changed_outside, declared, escapes, exposed};
-use crate::analysis::facts::Facts;
 use crate::analysis::poly::{Poly, trips};
 use crate::analysis::prune::{prune, slice};
 use crate::analysis::survey::{each_operand, each_stmt, survey};
@@ -25,7 +25,7 @@ pub struct Search {
     pub guards: Vec<Guard>,
 }
 
-pub fn split_search(counted: &For, facts: &Facts, vars: &mut Variables) -> Option<Search> {
+pub fn split_search(counted: &For, context: &Context, vars: &mut Variables) -> Option<Search> {
     let labels = escapes(&counted.body);
     if labels.is_empty() || [&counted.start, &counted.limit].iter().any(|bound| bound.ty() == Type::U64) {
         return None;
@@ -39,11 +39,11 @@ pub fn split_search(counted: &For, facts: &Facts, vars: &mut Variables) -> Optio
     let without_exits = counted.around(note_exits(&counted.body, &labels, &note, vars));
     let private = declared(&without_exits.body);
     let mut finder = slice(&without_exits.body, &VarSet::new(), &|array| !private.contains(&array))?;
-    if !is_harmless(&mut finder, &facts.inside(counted)) {
+    if !is_harmless(&mut finder, &context.inside(counted)) {
         return None;
     }
     structure(&mut finder);
-    let guards = reads_nothing_shared(&finder, &without_exits, facts, vars)?;
+    let guards = reads_nothing_shared(&finder, &without_exits, context, vars)?;
     // What the finder assigns on the way must not reach the parts after it.
     for var in changed_outside(&finder).into_iter().filter(|&var| var != earliest) {
         let own = vars.add(vars[var].clone());
@@ -78,17 +78,17 @@ pub fn split_search(counted: &For, facts: &Facts, vars: &mut Variables) -> Optio
 }
 
 /// The guards under which no iteration changes what the finder reads in another.
-fn reads_nothing_shared(finder: &Block, whole: &For, facts: &Facts, vars: &Variables) -> Option<Vec<Guard>> {
+fn reads_nothing_shared(finder: &Block, whole: &For, context: &Context, vars: &Variables) -> Option<Vec<Guard>> {
     let written = changed_outside(&whole.body);
     if exposed(finder).intersection(&written).any(|&var| !vars[var].is_array()) {
         return None;
     }
-    let inside = facts.inside(whole);
+    let inside = context.inside(whole);
     let [mut stores, loads] =
         [&whole.body, finder].map(|body| survey(body, &inside, &|it| written.contains(&it.array)));
     stores.retain(|occurrence| occurrence.is_write);
     let [stores, loads] = [&stores, &loads].map(|occurrences| occurrences.iter().collect::<Vec<_>>());
-    separate_all(&Dependences::new(whole, facts), &stores, &loads, Order::Different).ok()
+    separate_all(&Dependences::new(whole, context), &stores, &loads, Order::Different).ok()
 }
 
 /// A loop body that notes each exit, and then goes on with the next iteration of the innermost loop.
@@ -120,20 +120,20 @@ fn replace_exits(block: &Block, labels: &BTreeSet<Label>, replacement: &[Stmt]) 
 }
 
 /// Whether running the statements past the match cannot hang or divide by zero.
-fn is_harmless(block: &mut Block, facts: &Facts) -> bool {
-    fn divides_safely(expr: &mut Expr, facts: &Facts) -> bool {
+fn is_harmless(block: &mut Block, context: &Context) -> bool {
+    fn divides_safely(expr: &mut Expr, context: &Context) -> bool {
         let mut is_safe = match expr {
             Expr::Binary(BinaryOp::Div | BinaryOp::Rem, _, by) if by.ty().is_integer() => {
-                facts.is_given(by) || facts.implies(&(Poly::of(by) - 1))
+                context.is_given(by) || context.implies(&(Poly::of(by) - 1))
             }
             _ => true,
         };
-        each_operand(expr, facts, &mut |operand, facts| is_safe &= divides_safely(operand, facts));
+        each_operand(expr, context, &mut |operand, context| is_safe &= divides_safely(operand, context));
         is_safe
     }
     let mut is_safe = true;
-    each_stmt(block, facts, &mut |stmt, facts| {
-        is_safe &= !matches!(stmt, Stmt::While { .. }) && stmt.exprs_mut().all(|expr| divides_safely(expr, facts));
+    each_stmt(block, context, &mut |stmt, context| {
+        is_safe &= !matches!(stmt, Stmt::While { .. }) && stmt.exprs_mut().all(|expr| divides_safely(expr, context));
     });
     is_safe && block.any(&|stmt| matches!(stmt, Stmt::Effect(_)))
 }

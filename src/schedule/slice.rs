@@ -1,6 +1,6 @@
 //! Restricts a function's outermost loop to a range of its iterations.
 
-use crate::analysis::facts::Facts;
+use crate::analysis::context::Context;
 use crate::analysis::poly::{Poly, trips};
 use crate::analysis::verdict::classify;
 use crate::ir::{Expr, For, Function, Stmt, Storage, Type, Visit};
@@ -13,10 +13,10 @@ pub struct Sliceable<'a> {
 }
 
 impl<'a> Sliceable<'a> {
-    pub fn of(function: &'a Function, facts: &Facts) -> Option<Self> {
+    pub fn of(function: &'a Function, context: &Context) -> Option<Self> {
         let mut nests = function.body.iter().enumerate().filter(|(_, stmt)| stmt.any(&Stmt::is_loop));
         let (at, Stmt::For(counted)) = nests.next()? else { return None };
-        let is_given = [&counted.start, &counted.limit, &counted.step].iter().all(|bound| facts.is_given(bound));
+        let is_given = [&counted.start, &counted.limit, &counted.step].iter().all(|bound| context.is_given(bound));
         (nests.next().is_none() && is_given && counted.start.ty() != Type::U64).then_some(Self {
             function,
             at,
@@ -29,11 +29,11 @@ impl<'a> Sliceable<'a> {
     }
 
     /// How many iterations there are, if running the slices in turn is the same as running the function.
-    pub fn divisible_iterations(&self, facts: &Facts) -> Option<Expr> {
+    pub fn divisible_iterations(&self, context: &Context) -> Option<Expr> {
         let (body, vars) = (&self.function.body, &self.function.vars);
         let touches_memory = |stmt: &Stmt| matches!(stmt, Stmt::Store(..)) || stmt.exprs().any(Expr::has_load);
         let is_alone = !body[..self.at].any(&touches_memory) && self.at + 1 == body.len();
-        let independence = classify(self.counted, facts, vars, false).ok()?;
+        let independence = classify(self.counted, context, vars, false).ok()?;
         (is_alone && independence.carried.is_empty()).then(|| trips(self.counted, Type::Size))
     }
 

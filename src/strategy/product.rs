@@ -1,8 +1,8 @@
 //! Finds the bands whose iterations share operands along rows and columns, as those of a matrix product do.
 
 use super::layout::{Traffic, distinct, sure_traffic, traffic};
+use crate::analysis::context::Context;
 use crate::analysis::effects::{changed, changed_outside, declared, escapes, may_fault, mentioned};
-use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::ir::{Access, BinaryOp, Block, Expr, For, Stmt, Type, VarId, Variables, Visit};
 use crate::schedule::{Band, Work, constant_trips, in_order, is_spilled, rectangular_chain, unroll_short_loops};
@@ -93,9 +93,9 @@ fn without_region(band: &Band, vars: &Variables) -> Option<(Band, Expr)> {
     Some((Band { body: in_order(&inner), inner, ..band.clone() }, region))
 }
 
-pub fn is_inside(access: &Access, facts: &Facts, vars: &Variables) -> bool {
+pub fn is_inside(access: &Access, context: &Context, vars: &Variables) -> bool {
     let mut dimensions = access.subscripts.iter().zip(&vars[access.array].extents);
-    dimensions.all(|(subscript, extent)| facts.is_inside(&Poly::of(subscript), &Poly::of(extent)))
+    dimensions.all(|(subscript, extent)| context.is_inside(&Poly::of(subscript), &Poly::of(extent)))
 }
 
 pub fn product(band: &Band, vars: &Variables) -> Option<Product> {
@@ -145,7 +145,7 @@ pub fn product(band: &Band, vars: &Variables) -> Option<Product> {
     };
     let operands = distinct(traffic(&step, vars).into_iter().filter(|load| load.offset.reads(&in_depth)).collect());
     (operands.len() <= MOST_OPERANDS && operands.iter().all(can_stage)).then_some(())?;
-    let everywhere = depth.iter().fold(band.facts_inside(), |facts, counted| facts.inside(counted));
+    let everywhere = depth.iter().fold(band.context_inside(), |context, counted| context.inside(counted));
     let stray = stray_operands(&operands, &step, &region, &|access| is_inside(access, &everywhere, vars), vars)?;
 
     let innermost = band.loops.last()?;

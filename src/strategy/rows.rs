@@ -2,7 +2,7 @@
 
 use super::layout::{Traffic, extent, sure_traffic, traffic};
 use super::vectors::Vectors;
-use crate::analysis::carried::Fold;
+use crate::analysis::carried::Reduction;
 use crate::analysis::effects::{changed, changed_outside, declared, escapes, mentioned, read};
 use crate::ir::{For, Stmt, VarId, Variables, Visit};
 use crate::schedule::{Band, Work, bands, in_order, is_spilled};
@@ -108,7 +108,7 @@ pub fn can_stay_in_registers(band: &Band, plans: &[Vectors]) -> bool {
     };
     band.inner.iter().all(|work| !matches!(work, Work::Control(..)))
         && inner.iter().zip(plans).all(is_alike)
-        && !inner.iter().any(|inner| inner.carried.folds.iter().any(Fold::needs_adjacency))
+        && !inner.iter().any(|inner| inner.carried.reductions.iter().any(Reduction::needs_adjacency))
         && windows.iter().enumerate().any(|(at, window)| windows[..at].contains(window))
         && windows.iter().all(|(array, origin, _)| {
             !origin.reads(&|var| varying.contains(&var))

@@ -75,12 +75,12 @@ impl Lowering<'_> {
     pub(super) fn scan(&mut self, mut band: Band, size: &Expr, epilogue: Block) {
         self.note_mapping(&band.loops, "x");
         unroll_short_loops(&mut band.body);
-        let folds = self.folds(&band.carried.folds);
+        let reductions = self.reductions(&band.carried.reductions);
         let mut scratch =
             |var: VarId, role| self.scratch(&format!("{}_{role}", self.vars[var].name), self.vars[var].ty);
-        let arrays = folds.state().into_iter().map(|var| (var, scratch(var, "parts"))).collect();
+        let arrays = reductions.state().into_iter().map(|var| (var, scratch(var, "parts"))).collect();
         let finals: Vec<_> = band.carried.scans.iter().map(|scan| scratch(scan.var, "final")).collect();
-        let results = Results { folds, arrays, count: self.vars.scalar("tiles", Type::Size) };
+        let results = Results { reductions, arrays, count: self.vars.scalar("tiles", Type::Size) };
         self.plan.push(HostStmt::Assign(results.count, Expr::size(0)));
 
         let mut variants = Vec::new();
@@ -165,7 +165,7 @@ impl Lowering<'_> {
             round: self.vars.scalar("round", Type::I32),
         };
         let mut each_tile = Block::new();
-        for &var in band.carried.folds.iter().flat_map(|fold| fold.vars()) {
+        for &var in band.carried.reductions.iter().flat_map(|reduction| reduction.vars()) {
             each_tile.push(Stmt::Assign(var, self.first_value(var, &mut body)));
         }
         each_tile.extend([self.scan_tile(&tile, results), vec![next.clone()]].concat());
@@ -230,7 +230,8 @@ impl Lowering<'_> {
         let mut count: Block =
             running.iter().map(|it| Stmt::Assign(it.value.scan.var, it.value.identity.clone())).collect();
         let counting = Counting::of(&body, band, &mut self.vars);
-        let shared = tile.residual.filter(|_| only_counts && results.folds.is_empty() && counting.question.is_some());
+        let shared =
+            tile.residual.filter(|_| only_counts && results.reductions.is_empty() && counting.question.is_some());
         if let (Some(residual), Some((any, asking))) = (shared, counting.question.clone()) {
             let mut unlimited = residual.clone();
             unlimited.carried.scans[0].capacity_test = None;
@@ -262,13 +263,16 @@ impl Lowering<'_> {
             (Some(residual), Some(counted)) => self.for_matches(tile, residual, [counted, &number], &body),
             _ => Stmt::when(
                 exists.and(Expr::all(counted)),
-                [decode, self.marked(&results.folds, &body, &number)].concat(),
+                [decode, self.marked(&results.reductions, &body, &number)].concat(),
             ),
         });
         let has_work = if only_counts { self.vars.read(running[0].total).differs(0) } else { Expr::bool(true) };
         block.extend(
-            [self.begin_folds(&results.folds, &Expr::bool(false)), Stmt::when(has_work, vec![each_round(write)])]
-                .concat(),
+            [
+                self.begin_reductions(&results.reductions, &Expr::bool(false)),
+                Stmt::when(has_work, vec![each_round(write)]),
+            ]
+            .concat(),
         );
 
         let is_last = tile.number.clone().equals(&tile.count - 1).and(thread.equals(BLOCK - 1));

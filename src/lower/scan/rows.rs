@@ -37,8 +37,8 @@ impl Lowering<'_> {
     /// Runs an inner band that has scans in a warp or the largest block, `rounds` at a time, and leaves its results in
     /// every lane.
     pub(in super::super) fn scan_in_team(&mut self, band: &Band, lane: &Expr, lanes: u32, rounds: u32) -> Block {
-        let (folds, space) = (self.folds(&band.carried.folds), self.space(&band.loops, Type::I64));
-        let mut block = self.begin_folds(&folds, &lane.clone().equals(0));
+        let (reductions, space) = (self.reductions(&band.carried.reductions), self.space(&band.loops, Type::I64));
+        let mut block = self.begin_reductions(&reductions, &lane.clone().equals(0));
         let running: Vec<_> = band.carried.scans.iter().map(|scan| self.running(scan, &mut block)).collect();
         block.extend(running.iter().map(|it| Stmt::Assign(it.before, it.start.clone().cast(it.ty))));
 
@@ -68,12 +68,12 @@ impl Lowering<'_> {
             }
             let totals = if lanes > WARP { [start, vec![each_round(tally)], combining].concat() } else { start };
             running.iter().for_each(|it| step.extend(this.across_warp(it, &body)));
-            step.extend(if_exists(this.marked(&folds, &body, &number)));
+            step.extend(if_exists(this.marked(&reductions, &body, &number)));
             let writing = each_round(Stmt::when(leader.below(&space.total), step));
             [vec![each_round(if_exists(loads))], totals, vec![writing], end].concat()
         }));
         block.extend(running.iter().map(|it| Stmt::Assign(it.scan.var, value_at(it, self.vars.read(it.before)))));
-        [block, self.across_lanes(&folds, Expr::i32(1), &Expr::i32(lanes))].concat()
+        [block, self.across_lanes(&reductions, Expr::i32(1), &Expr::i32(lanes))].concat()
     }
 
     /// Moves a running value past the `own` totals of the block's earlier warps, and returns it past all of them.

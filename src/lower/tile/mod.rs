@@ -217,8 +217,8 @@ impl Lowering<'_> {
         self.hoist_fixed_loads(band, tile.product, &mut prologue, &mut step);
         tile.operands.iter().for_each(|operand| operand.name_mask(&mut step));
         if let Some((parts, split, is_split)) = split {
-            prologue.extend(self.begin_folds(&parts.folds, &!is_split.clone()));
-            step = self.marked(&parts.folds, &step, &split.counter_value());
+            prologue.extend(self.begin_reductions(&parts.reductions, &!is_split.clone()));
+            step = self.marked(&parts.reductions, &step, &split.counter_value());
             let row = self.space(&band.loops, Type::I32).number();
             epilogue = vec![Stmt::If(
                 is_split,
@@ -240,11 +240,11 @@ impl Lowering<'_> {
 
     /// Loads once what no iteration of the inner loops changes.
     fn hoist_fixed_loads(&mut self, band: &Band, product: &Product, prologue: &mut Block, step: &mut Block) {
-        let (facts, varying) = (band.facts_inside(), changed(step));
+        let (context, varying) = (band.context_inside(), changed(step));
         let moves = |var| varying.contains(&var) || product.depth.iter().any(|counted| counted.counter == var);
         let sure = sure_traffic(step, &self.vars);
         for load in traffic(step, &self.vars).into_iter().filter(|load| !load.offset.reads(&moves)) {
-            if sure.iter().any(|it| it.access == load.access) || is_inside(&load.access, &facts, &self.vars) {
+            if sure.iter().any(|it| it.access == load.access) || is_inside(&load.access, &context, &self.vars) {
                 let (name, place) = (format!("{}_own", self.vars[load.access.array].name), Expr::Load(load.access));
                 let value = self.define(prologue, &name, place.clone());
                 relocate(step, &|node| (*node == place).then(|| value.clone()));

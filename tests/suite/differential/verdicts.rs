@@ -9,7 +9,7 @@ use crate::analysis::effects::{changed, changed_outside};
 use crate::driver::Driver;
 use crate::exec::{self, Array, evaluate_size};
 use crate::ir::{Argument, Event, Function, Hooks, LoopId, Stmt, Type, Value, VarId, Visit, interpret};
-use crate::normalize::{entry_facts, normalize};
+use crate::normalize::{entry_context, normalize};
 use crate::options::SourceOptions;
 use crate::report::{LoopReport, Verdict};
 use crate::schedule::judge_loops;
@@ -62,7 +62,7 @@ fn check(text: &str, tamper: fn(&mut LoopReport)) -> Result<usize, String> {
     let stated = read(&text.replace("#ifdef __LOOPC__", "#if 0"))?;
     let mut normal = source.clone();
     let assumptions = normalize(&mut normal);
-    let mut reports = judge_loops(&normal, &entry_facts(&normal), false);
+    let mut reports = judge_loops(&normal, &entry_context(&normal), false);
     reports.iter_mut().for_each(tamper);
 
     for case in text.lines().filter_map(|line| line.strip_prefix("// case:")) {

@@ -1,10 +1,10 @@
-//! Partial results of folds: how a thread starts one, and how two become one.
+//! Partial results of reductions: how a thread starts one, and how two become one.
 //!
-//! The loop's own statements update the partial results, in the loop's own variables. A fold whose result depends on
+//! The loop's own statements update the partial results, in the loop's own variables. A reduction whose result depends on
 //! the order also keeps the position of its last change, so any two partial results can tell which came first.
 
 use super::Lowering;
-use crate::analysis::carried::Fold;
+use crate::analysis::carried::Reduction;
 use crate::gpu::WARP;
 use crate::ir::{BinaryOp, Block, Combiner, Expr, Intrinsic, Stmt, Type, Unroll, VarId, after_each_write};
 
@@ -12,19 +12,19 @@ const UNTOUCHED: i32 = -1;
 
 #[derive(Clone)]
 struct Part {
-    fold: Fold,
-    /// The fold's variables, then its position and its `saw_nan` if it has them.
+    reduction: Reduction,
+    /// The reduction's variables, then its position and its `saw_nan` if it has them.
     state: Vec<VarId>,
-    /// The value that a logical fold came in with.
+    /// The value that a logical reduction came in with.
     start: Option<VarId>,
 }
 
 #[derive(Clone, Default)]
-pub struct Folds {
+pub struct Reductions {
     parts: Vec<Part>,
 }
 
-impl Folds {
+impl Reductions {
     pub fn is_empty(&self) -> bool {
         self.parts.is_empty()
     }
@@ -34,36 +34,38 @@ impl Folds {
     }
 
     pub fn needs_adjacency(&self) -> bool {
-        self.parts.iter().any(|part| part.fold.needs_adjacency())
+        self.parts.iter().any(|part| part.reduction.needs_adjacency())
     }
 }
 
 impl Lowering<'_> {
-    pub(super) fn folds(&mut self, folds: &[Fold]) -> Folds {
-        let mut part = |fold: &Fold| {
-            let own = self.vars[fold.vars()[0]].clone();
-            let mut state = fold.vars().to_vec();
-            state.extend(fold.is_ordered().then(|| self.vars.scalar(format!("{}_position", own.name), Type::I64)));
-            state.extend(fold.needs_adjacency().then(|| self.vars.scalar(format!("{}_saw_nan", own.name), Type::Bool)));
-            let start =
-                matches!(fold, Fold::Logical(..)).then(|| self.vars.scalar(format!("{}_before", own.name), own.ty));
-            Part { fold: fold.clone(), state, start }
+    pub(super) fn reductions(&mut self, reductions: &[Reduction]) -> Reductions {
+        let mut part = |reduction: &Reduction| {
+            let own = self.vars[reduction.vars()[0]].clone();
+            let mut state = reduction.vars().to_vec();
+            state.extend(reduction.is_ordered().then(|| self.vars.scalar(format!("{}_position", own.name), Type::I64)));
+            state.extend(
+                reduction.needs_adjacency().then(|| self.vars.scalar(format!("{}_saw_nan", own.name), Type::Bool)),
+            );
+            let start = matches!(reduction, Reduction::Logical(..))
+                .then(|| self.vars.scalar(format!("{}_before", own.name), own.ty));
+            Part { reduction: reduction.clone(), state, start }
         };
-        Folds { parts: folds.iter().map(&mut part).collect() }
+        Reductions { parts: reductions.iter().map(&mut part).collect() }
     }
 
     /// Starts partial results from the variables' values, which count only where `keeps_start` holds.
-    pub(super) fn begin_folds(&self, folds: &Folds, keeps_start: &Expr) -> Block {
+    pub(super) fn begin_reductions(&self, reductions: &Reductions, keeps_start: &Expr) -> Block {
         let mut block = Block::new();
-        for Part { fold, state, start } in &folds.parts {
-            let (var, count) = (state[0], fold.vars().len());
+        for Part { reduction, state, start } in &reductions.parts {
+            let (var, count) = (state[0], reduction.vars().len());
             let or_else = |identity: Expr| Stmt::Assign(var, keeps_start.clone().select(self.vars.read(var), identity));
             let [kept, untouched] = [0, UNTOUCHED].map(|position| Expr::int(Type::I64, position));
-            match fold {
-                Fold::Combine(_, op) => block.push(or_else(op.identity(self.vars[var].ty))),
-                Fold::Logical(..) => block.extend(start.map(|start| Stmt::Assign(start, self.vars.read(var)))),
+            match reduction {
+                Reduction::Combine(_, op) => block.push(or_else(op.identity(self.vars[var].ty))),
+                Reduction::Logical(..) => block.extend(start.map(|start| Stmt::Assign(start, self.vars.read(var)))),
                 // A NaN loses to whatever comes next, so it is the identity here.
-                _ if fold.needs_adjacency() => block.extend([
+                _ if reduction.needs_adjacency() => block.extend([
                     or_else(Combiner::Max.identity(self.vars[var].ty)),
                     Stmt::Assign(state[count], keeps_start.clone().select(kept, untouched)),
                     Stmt::Assign(state[count + 1], Expr::bool(false)),
@@ -74,11 +76,11 @@ impl Lowering<'_> {
         block
     }
 
-    /// The body with the bookkeeping of ordered folds, for the iteration with this number.
-    pub(super) fn marked(&self, folds: &Folds, body: &[Stmt], number: &Expr) -> Block {
+    /// The body with the bookkeeping of ordered reductions, for the iteration with this number.
+    pub(super) fn marked(&self, reductions: &Reductions, body: &[Stmt], number: &Expr) -> Block {
         let mut body = body.to_vec();
-        for Part { fold, state, .. } in folds.parts.iter().filter(|part| part.fold.is_ordered()) {
-            let (count, value) = (fold.vars().len(), self.vars.read(state[0]));
+        for Part { reduction, state, .. } in reductions.parts.iter().filter(|part| part.reduction.is_ordered()) {
+            let (count, value) = (reduction.vars().len(), self.vars.read(state[0]));
             let mut marks = vec![Stmt::Assign(state[count], number.clone().cast(Type::I64) + 1)];
             marks.extend(
                 state
@@ -91,11 +93,11 @@ impl Lowering<'_> {
     }
 
     /// Combines another partial result, which `other` gives variable by variable, into this thread's.
-    fn merge(&mut self, folds: &Folds, other: &dyn Fn(&Self, VarId) -> Expr) -> Block {
+    fn merge(&mut self, reductions: &Reductions, other: &dyn Fn(&Self, VarId) -> Expr) -> Block {
         let mut block = Block::new();
-        for part in &folds.parts {
+        for part in &reductions.parts {
             let own: Vec<_> = part.state.iter().map(|&var| self.vars.read(var)).collect();
-            if let Fold::Combine(var, op) = part.fold {
+            if let Reduction::Combine(var, op) = part.reduction {
                 let theirs = other(self, var);
                 let theirs = self.define(&mut block, "other", theirs);
                 block.push(Stmt::Assign(var, op.apply(own[0].clone(), theirs)));
@@ -112,31 +114,31 @@ impl Lowering<'_> {
     }
 
     fn merge_choice(&self, part: &Part, own: &[Expr], theirs: &[Expr]) -> Block {
-        let count = part.fold.vars().len();
+        let count = part.reduction.vars().len();
         let take = |upto: usize| {
             part.state[..upto].iter().zip(theirs).map(|(&var, it)| Stmt::Assign(var, it.clone())).collect()
         };
-        let contest = match (&part.fold, part.start) {
-            (Fold::Logical(var, op), Some(start)) => {
+        let ranking = match (&part.reduction, part.start) {
+            (Reduction::Logical(var, op), Some(start)) => {
                 let is_start = |value: &Expr| {
                     value.clone().cast(value.ty().promoted()).equals(self.vars.read(start).cast(value.ty().promoted()))
                 };
                 let both = is_start(&theirs[0]).select(own[0].clone(), op.apply(own[0].clone(), theirs[0].clone()));
                 return vec![Stmt::Assign(*var, is_start(&own[0]).select(theirs[0].clone(), both))];
             }
-            (Fold::Select { contest, .. }, _) => contest,
+            (Reduction::Select { ranking, .. }, _) => ranking,
             _ => return Block::new(),
         };
         let Some(position) = own.get(count) else {
-            return contest
+            return ranking
                 .as_ref()
                 .map(|it| Stmt::when(it.wins(&theirs[0], &own[0]), take(count)))
                 .unwrap_or_default();
         };
         let are_later = theirs[count].clone().above(position);
-        let Some(contest) = contest else { return Stmt::when(are_later, take(count + 1)) };
+        let Some(ranking) = ranking else { return Stmt::when(are_later, take(count + 1)) };
         let beats = |later: &[Expr], earlier: &[Expr]| {
-            later.get(count + 1).cloned().unwrap_or(Expr::bool(false)).or(contest.wins(&later[0], &earlier[0]))
+            later.get(count + 1).cloned().unwrap_or(Expr::bool(false)).or(ranking.wins(&later[0], &earlier[0]))
         };
         let they_win = position.clone().equals(UNTOUCHED).or(are_later.select(beats(theirs, own), !beats(own, theirs)));
         let mut block = Stmt::when(theirs[count].clone().differs(UNTOUCHED).and(they_win), take(count + 1));
@@ -147,21 +149,21 @@ impl Lowering<'_> {
     }
 
     /// Combines the partial results of the lanes that are a multiple of `nearest` apart, leaving the result in each.
-    pub(super) fn across_lanes(&mut self, folds: &Folds, nearest: Expr, lanes: &Expr) -> Block {
-        if folds.is_empty() || nearest == *lanes {
+    pub(super) fn across_lanes(&mut self, reductions: &Reductions, nearest: Expr, lanes: &Expr) -> Block {
+        if reductions.is_empty() || nearest == *lanes {
             return Block::new();
         }
-        let mut block = self.within_warp(folds, nearest.clone(), lanes.clone().least(WARP), lanes);
+        let mut block = self.within_warp(reductions, nearest.clone(), lanes.clone().least(WARP), lanes);
         let dealt = |var| {
             Stmt::Assign(var, Expr::call(Intrinsic::DealWarps, self.vars[var].ty, [self.vars.read(var), lanes.clone()]))
         };
-        let deal: Block = folds.state().into_iter().map(dealt).collect();
-        let between_warps = [deal, self.within_warp(folds, Expr::i32(1), lanes / WARP, &Expr::i32(WARP))].concat();
+        let deal: Block = reductions.state().into_iter().map(dealt).collect();
+        let between_warps = [deal, self.within_warp(reductions, Expr::i32(1), lanes / WARP, &Expr::i32(WARP))].concat();
         block.extend(Stmt::when(nearest.at_most(WARP).and(lanes.clone().above(WARP)), between_warps));
         block
     }
 
-    fn within_warp(&mut self, folds: &Folds, nearest: Expr, reach: Expr, lanes: &Expr) -> Block {
+    fn within_warp(&mut self, reductions: &Reductions, nearest: Expr, reach: Expr, lanes: &Expr) -> Block {
         self.unrolled("level", WARP.ilog2(), |this, level| {
             let mut block = Block::new();
             let distance = this.define(&mut block, "distance", Expr::binary(BinaryOp::Shl, Expr::i32(1), level));
@@ -176,7 +178,7 @@ impl Lowering<'_> {
                 if nearest.as_int() == Some(1) { Expr::bool(true) } else { distance.clone().at_least(nearest) };
             let is_within =
                 if reach.as_int() == Some(WARP.into()) { Expr::bool(true) } else { distance.clone().below(reach) };
-            [block, Stmt::when(is_apart.and(is_within), this.merge(folds, &shuffled))].concat()
+            [block, Stmt::when(is_apart.and(is_within), this.merge(reductions, &shuffled))].concat()
         })
     }
 
@@ -197,15 +199,15 @@ impl Lowering<'_> {
     /// Combines the variables' values with `count` stored partial results, leaving the result in every lane.
     pub(super) fn gather(
         &mut self,
-        folds: &Folds,
+        reductions: &Reductions,
         arrays: &[(VarId, VarId)],
         count: &Expr,
         place: &dyn Fn(Expr) -> Expr,
         [lane, lanes]: [&Expr; 2],
     ) -> Block {
-        let mut block = self.begin_folds(folds, &lane.clone().equals(0));
+        let mut block = self.begin_reductions(reductions, &lane.clone().equals(0));
         let [worker, workers] = [lane, lanes].map(|it| it.clone().cast(count.ty()));
-        let range = if folds.needs_adjacency() {
+        let range = if reductions.needs_adjacency() {
             super::walk::stretch(count, &worker, &workers)
         } else {
             [worker, count.clone(), workers]
@@ -215,9 +217,9 @@ impl Lowering<'_> {
                 let array = arrays.iter().find(|(own, _)| *own == var).map_or(var, |&(_, array)| array);
                 this.load(array, [place(part.clone())])
             };
-            this.merge(folds, &stored)
+            this.merge(reductions, &stored)
         }));
-        block.extend(self.across_lanes(folds, Expr::i32(1), lanes));
+        block.extend(self.across_lanes(reductions, Expr::i32(1), lanes));
         block
     }
 }

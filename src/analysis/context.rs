@@ -12,7 +12,7 @@ use std::rc::Rc;
 const MOST_CONDITIONS: usize = 12;
 
 #[derive(Clone)]
-pub struct Facts {
+pub struct Context {
     /// The scalar parameters.
     arguments: Rc<VarSet>,
     /// The headers of the enclosing counted loops, outermost first.
@@ -22,7 +22,7 @@ pub struct Facts {
     pub is_exact: bool,
 }
 
-impl Facts {
+impl Context {
     pub fn at_entry(arguments: VarSet) -> Self {
         Self { arguments: Rc::new(arguments), loops: Vec::new(), conditions: Vec::new(), is_exact: true }
     }
@@ -52,9 +52,9 @@ impl Facts {
     }
 
     pub fn assuming(&self, condition: &Expr) -> Self {
-        let mut facts = self.clone();
-        facts.assume(condition);
-        facts
+        let mut context = self.clone();
+        context.assume(condition);
+        context
     }
 
     pub fn denying(&self, condition: &Expr) -> Self {
@@ -82,24 +82,24 @@ impl Facts {
         self.is_exact &= self.conditions.len() == known;
     }
 
-    /// The facts at the start of a counted loop's body.
+    /// The context at the start of a counted loop's body.
     pub fn inside(&self, counted: &For) -> Self {
-        let mut facts = self.clone();
-        facts.forget(&counted.body);
-        facts.is_exact &= escapes(&counted.body).is_empty();
-        facts.loops.push(Rc::new(counted.header()));
-        facts
+        let mut context = self.clone();
+        context.forget(&counted.body);
+        context.is_exact &= escapes(&counted.body).is_empty();
+        context.loops.push(Rc::new(counted.header()));
+        context
     }
 
-    /// The facts where a `while` loop tests its condition.
+    /// The context where a `while` loop tests its condition.
     pub fn repeating(&self, body: &[Stmt]) -> Self {
-        let mut facts = self.clone();
-        facts.forget(body);
-        facts.is_exact = false;
-        facts
+        let mut context = self.clone();
+        context.forget(body);
+        context.is_exact = false;
+        context
     }
 
-    /// The facts at the start of each block directly inside a statement.
+    /// The context at the start of each block directly inside a statement.
     pub fn in_blocks(&self, stmt: &Stmt) -> Vec<Self> {
         match stmt {
             Stmt::If(condition, ..) => vec![self.assuming(condition), self.denying(condition)],
@@ -237,7 +237,7 @@ fn without_implied(mut constraints: Vec<Poly>) -> Vec<Poly> {
     constraints
 }
 
-/// The condition that none of the cases of [`Facts::when_negative`] holds.
+/// The condition that none of the cases of [`Context::when_negative`] holds.
 pub fn avoiding(cases: &[Vec<Poly>]) -> Expr {
     let avoided = |case: &Vec<Poly>| Expr::any_of(case.iter().map(|poly| (-poly.clone() - 1).not_negative(Type::Size)));
     Expr::all(cases.iter().map(avoided))

@@ -1,44 +1,44 @@
-//! Turns two common spellings of a search for the best into plain contests, which the analysis knows.
+//! Turns two common spellings of a search for the best into plain argmins, which the analysis knows.
 
+use crate::analysis::context::Context;
 use crate::analysis::effects::{VarSet, changed, changed_outside, escapes, may_fault, mentioned, read};
-use crate::analysis::facts::Facts;
 use crate::analysis::poly::Poly;
 use crate::analysis::survey::each_stmt;
-use crate::analysis::update::Contest;
+use crate::analysis::update::Ranking;
 use crate::ir::{BinaryOp, Block, Combiner, Expr, Stmt, Type, VarId, Variables, Visit};
 
-pub fn simplify_contests(block: &mut Block, facts: &Facts, vars: &mut Variables) {
-    let mut facts = facts.clone();
+pub fn simplify_argmins(block: &mut Block, context: &Context, vars: &mut Variables) {
+    let mut context = context.clone();
     for mut stmt in std::mem::take(block) {
         let mut after = Block::new();
         if matches!(stmt, Stmt::For(_)) {
             separate_extremes(&mut stmt, block);
-            while let Some(forced) = Forced::within(&stmt, &facts) {
+            while let Some(forced) = Forced::within(&stmt, &context) {
                 after.extend(forced.split(&mut stmt, block, vars));
             }
         }
-        for (inside, inner) in facts.in_blocks(&stmt).iter().zip(stmt.blocks_mut()) {
-            simplify_contests(inner, inside, vars);
+        for (inside, inner) in context.in_blocks(&stmt).iter().zip(stmt.blocks_mut()) {
+            simplify_argmins(inner, inside, vars);
         }
         for stmt in [stmt].into_iter().chain(after) {
-            facts.pass(&stmt);
+            context.pass(&stmt);
             block.push(stmt);
         }
     }
 }
 
-/// The contest of `if (test) branch`, and its scalar.
-fn contest(test: &Expr, branch: &Block) -> Option<(Contest, VarId)> {
+/// The ranking of `if (test) branch`, and its scalar.
+fn ranking(test: &Expr, branch: &Block) -> Option<(Ranking, VarId)> {
     let plain = Stmt::If(test.clone(), branch.clone(), Block::new());
     changed_outside(branch).into_iter().find_map(|var| {
-        let (contest, others) = Contest::of(&plain, var)?;
-        (others.is_true() && !contest.is_negated && matches!(contest.place, Expr::Var(..))).then_some((contest, var))
+        let (ranking, others) = Ranking::of(&plain, var)?;
+        (others.is_true() && !ranking.is_negated && matches!(ranking.place, Expr::Var(..))).then_some((ranking, var))
     })
 }
 
-/// The side of a contest's test that is not the best so far.
-fn challenger<'a>(test: &'a Expr, contest: &Contest) -> Option<&'a Expr> {
-    test.operands().find(|side| **side != contest.key)
+/// The side of a ranking's test that is not the best so far.
+fn challenger<'a>(test: &'a Expr, ranking: &Ranking) -> Option<&'a Expr> {
+    test.operands().find(|side| **side != ranking.key)
 }
 
 fn only_assigns(branch: &Block) -> bool {
@@ -67,7 +67,7 @@ fn separate_extremes(nest: &mut Stmt, before: &[Stmt]) {
         let Stmt::If(test, then, otherwise) = stmt else { return None };
         let [second @ Stmt::If(other_test, other_then, neither)] = &otherwise[..] else { return None };
         (neither.is_empty() && only_assigns(then) && only_assigns(other_then)).then_some(())?;
-        let ((one, a), (other, b)) = (contest(test, then)?, contest(other_test, other_then)?);
+        let ((one, a), (other, b)) = (ranking(test, then)?, ranking(other_test, other_then)?);
         let (value, set) = (challenger(test, &one)?, changed(then));
         let is_exclusive = one.combiner()? != other.combiner()?
             && [&one, &other].iter().any(|it| matches!(it.beats, BinaryOp::Lt | BinaryOp::Gt))
@@ -96,20 +96,20 @@ struct Forced {
     stmt: Stmt,
     qualifies: Expr,
     is_first: Expr,
-    contest: Contest,
-    /// The scalar that the contest's key reads.
+    ranking: Ranking,
+    /// The scalar that the ranking's key reads.
     best: VarId,
     challenger: Expr,
     chosen: Vec<(VarId, Expr)>,
 }
 
 impl Forced {
-    fn within(nest: &Stmt, outside: &Facts) -> Option<Self> {
+    fn within(nest: &Stmt, outside: &Context) -> Option<Self> {
         let mut found = None;
         if nest.any(&|stmt| Self::of(stmt).is_some()) && escapes(nest.stmts()).is_empty() {
-            each_stmt(&mut [nest.clone()], outside, &mut |stmt, facts| {
+            each_stmt(&mut [nest.clone()], outside, &mut |stmt, context| {
                 if found.is_none() {
-                    found = Self::of(stmt).filter(|it| it.is_alone(nest) && it.forces_once(nest, outside, facts));
+                    found = Self::of(stmt).filter(|it| it.is_alone(nest) && it.forces_once(nest, outside, context));
                 }
             });
         }
@@ -121,16 +121,16 @@ impl Forced {
         let mut conjuncts = condition.conjuncts();
         let Expr::Binary(BinaryOp::Or, a, b) = conjuncts.pop()? else { return None };
         (otherwise.is_empty() && only_assigns(then) && changed(then).len() == then.len()).then_some(())?;
-        let (is_first, test, (contest, best)) =
-            [(a, b), (b, a)].into_iter().find_map(|(first, test)| Some((first, test, contest(test, then)?)))?;
+        let (is_first, test, (ranking, best)) =
+            [(a, b), (b, a)].into_iter().find_map(|(first, test)| Some((first, test, ranking(test, then)?)))?;
         (!is_first.has_load() && !may_fault(is_first)).then_some(())?;
         let chosen = then.iter().filter_map(|it| Some((it.target()?, it.as_write()?.1.clone()))).collect();
         Some(Self {
             stmt: stmt.clone(),
             qualifies: Expr::all(conjuncts.into_iter().cloned()),
             is_first: (**is_first).clone(),
-            challenger: challenger(test, &contest)?.clone(),
-            contest,
+            challenger: challenger(test, &ranking)?.clone(),
+            ranking,
             best,
             chosen,
         })
@@ -147,34 +147,34 @@ impl Forced {
         replace(&mut rest, &self.stmt, &inputs.cloned().map(Stmt::Effect).collect());
         chosen.iter().all(|&var| assignments(nest, var) == 1)
             && read(rest.stmts()).is_disjoint(&chosen)
-            && !self.contest.key.reads(&|var| varying.contains(&var) && var != self.best)
+            && !self.ranking.key.reads(&|var| varying.contains(&var) && var != self.best)
     }
 
     /// Whether `is_first` can hold only for the first candidate.
-    fn forces_once(&self, nest: &Stmt, outside: &Facts, facts: &Facts) -> bool {
+    fn forces_once(&self, nest: &Stmt, outside: &Context, context: &Context) -> bool {
         let (chosen, varying) = (self.chosen_vars(), changed(nest.stmts()));
         if !self.is_first.reads(&|var| chosen.contains(&var)) {
             let repeats =
                 |stmt: &Stmt| matches!(stmt, Stmt::While { .. }) && !mentioned(stmt.stmts()).is_disjoint(&chosen);
-            let (forced, loops) = (facts.assuming(&self.is_first), &facts.loops[outside.loops.len()..]);
+            let (forced, loops) = (context.assuming(&self.is_first), &context.loops[outside.loops.len()..]);
             return !nest.any(&repeats) && loops.iter().all(|it| forced.proves(&it.counter_value().equals(&it.start)));
         }
-        let (mut afterwards, mut facts) = (self.is_first.clone(), facts.assuming(&self.qualifies));
+        let (mut afterwards, mut context) = (self.is_first.clone(), context.assuming(&self.qualifies));
         for (var, value) in self.chosen.iter().filter(|(var, _)| self.is_first.mentions(*var)) {
             afterwards = afterwards.with_value(*var, value);
-            if value.ty().is_signed_integer() && facts.is_not_negative(&Poly::of(value)) {
-                facts.assume(&value.widened().at_least(0));
+            if value.ty().is_signed_integer() && context.is_not_negative(&Poly::of(value)) {
+                context.assume(&value.widened().at_least(0));
             }
         }
         afterwards.rewrite(&mut super::fold);
-        !self.is_first.reads(&|var| varying.contains(&var) && !chosen.contains(&var)) && facts.proves(&!afterwards)
+        !self.is_first.reads(&|var| varying.contains(&var) && !chosen.contains(&var)) && context.proves(&!afterwards)
     }
 
     /// Makes the nest find the first candidate and the best one apart. Returns what then lets them compete.
     fn split(self, nest: &mut Stmt, before: &mut Block, vars: &mut Variables) -> Block {
-        let Self { contest, challenger, .. } = &self;
+        let Self { ranking, challenger, .. } = &self;
         let (ty, name) = (challenger.ty(), vars[self.best].name.clone());
-        let op = if matches!(contest.beats, BinaryOp::Lt | BinaryOp::Le) { Combiner::Min } else { Combiner::Max };
+        let op = if matches!(ranking.beats, BinaryOp::Lt | BinaryOp::Le) { Combiner::Min } else { Combiner::Max };
         let mut scalar = |role: &str, start: Expr| {
             let var = vars.scalar(format!("{name}_{role}"), start.ty());
             before.push(Stmt::Assign(var, start));
@@ -197,9 +197,9 @@ impl Forced {
             }
         }
         let keep_first = Stmt::when(self.is_first.clone().and(&is_lacking), keep_first);
-        let keep_best = Stmt::when(Expr::binary(contest.beats, challenger.clone(), best.clone()), keep_best);
+        let keep_best = Stmt::when(Expr::binary(ranking.beats, challenger.clone(), best.clone()), keep_best);
         replace(nest, &self.stmt, &Stmt::when(self.qualifies.clone(), [keep_first, keep_best].concat()));
-        let wins = vars.read(has_best).differs(0).and(Expr::binary(contest.beats, best, contest.key.clone()));
+        let wins = vars.read(has_best).differs(0).and(Expr::binary(ranking.beats, best, ranking.key.clone()));
         [Stmt::when(!is_lacking, take_first), Stmt::when(wins, take_best)].concat()
     }
 }
