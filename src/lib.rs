@@ -11,6 +11,7 @@ mod build;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod codegen;
 mod diagnostics;
 mod driver;
 mod effort;
@@ -18,17 +19,19 @@ mod emit;
 #[cfg(feature = "cli")]
 mod exec;
 mod gpu;
+mod host;
 mod ir;
 mod limits;
-mod lower;
+mod nest;
 mod normalize;
 mod options;
 mod output;
 mod pipeline;
 mod report;
 mod schedule;
+mod select;
 mod sema;
-mod strategy;
+mod skeletons;
 mod syntax;
 #[cfg(all(test, feature = "cli"))]
 #[path = "../tests/suite/differential/verdicts.rs"]

@@ -4,12 +4,13 @@ use crate::analysis::bounds::check_bounds;
 use crate::analysis::effects::declared;
 use crate::diagnostics::{Diagnostic, Span};
 use crate::gpu::Module;
+use crate::host::{Conditions, Planned, plan};
 use crate::ir::{Axis, Function, Level, LoopId, SourceLoop, Stmt, Variables, Visit, rename, verify};
-use crate::lower::{Conditions, Lowered, lower};
+use crate::nest::{Work, bands};
 use crate::normalize::{entry_context, normalize};
 use crate::options::Options;
 use crate::report::{LoopReport, Report, Verdict};
-use crate::schedule::{Scheduler, Sliceable, Work, bands, constant_trips, judge_loops};
+use crate::schedule::{Scheduler, Sliceable, constant_trips, judge_loops};
 use crate::{effort, limits};
 
 pub struct Compiled {
@@ -64,7 +65,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
         body
     });
     let conditions = Conditions { assumptions, bounds, guards: Vec::new(), fallback };
-    let (works, Lowered { entry, mappings }) = schedule_and_lower(function.clone(), conditions.clone(), options);
+    let (works, Planned { entry, mappings }) = schedule_and_plan(function.clone(), conditions.clone(), options);
     for (source, mapping) in mappings {
         loops[source.0 as usize].mapping = mapping;
     }
@@ -84,7 +85,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
             compiled
                 .module
                 .entries
-                .push(schedule_and_lower(slice, Conditions { fallback, ..conditions }, options).1.entry);
+                .push(schedule_and_plan(slice, Conditions { fallback, ..conditions }, options).1.entry);
         }
         None if options.slices => compiled.warnings.push(
             Diagnostic::warning(format!("`{}` has no slices", function.name)).label(function.span, "").note(
@@ -98,7 +99,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
     Ok(())
 }
 
-fn schedule_and_lower(mut function: Function, mut conditions: Conditions, options: &Options) -> (Vec<Work>, Lowered) {
+fn schedule_and_plan(mut function: Function, mut conditions: Conditions, options: &Options) -> (Vec<Work>, Planned) {
     let context = entry_context(&function);
     let with_axis = |test: &dyn Fn(Axis) -> bool| {
         (0..).map(LoopId).zip(&function.loops).filter(|(_, it)| it.axis.is_some_and(test)).map(|(id, _)| id).collect()
@@ -108,8 +109,8 @@ fn schedule_and_lower(mut function: Function, mut conditions: Conditions, option
         Scheduler { vars: &mut function.vars, strict_fp: options.strict_fp, kept_serial, wanted, guards: Vec::new() };
     let works = scheduler.schedule(&function.body, &context);
     conditions.guards = scheduler.guards;
-    let lowered = lower(function, &works, conditions, options);
-    (works, lowered)
+    let planned = plan(function, &works, conditions, options);
+    (works, planned)
 }
 
 fn unknown_loops(functions: &[Function], options: &Options) -> Vec<Diagnostic> {

@@ -5,7 +5,7 @@
 
 use super::atomics::make_atomic;
 use super::distribute::{pieces, with_inner_cut};
-use super::local_arrays::{is_spilled, sizes_array_inside, with_own_arrays};
+use super::local_arrays::{sizes_array_inside, with_own_arrays};
 use super::perfect::{as_one_branch, can_lift, hoistings, inner_loop, rectangular, unswitched};
 use super::promote::{Promoted, promote};
 use super::search::split_search;
@@ -16,6 +16,7 @@ use crate::analysis::dependence::Guard;
 use crate::analysis::effects::{VarSet, changed, changed_outside, declared, escapes};
 use crate::analysis::verdict::{Independence, classify};
 use crate::ir::{Block, Expr, For, LoopId, Stmt, VarId, Variables, Visit};
+use crate::nest::footprint::is_spilled;
 use crate::report::Verdict;
 use std::collections::BTreeSet;
 

@@ -2,17 +2,9 @@
 
 use super::{Work, filled};
 use crate::analysis::effects::{changed, declared};
-use crate::ir::{Block, Stmt, Storage, VarId, Variable, Variables, rename};
+use crate::ir::{Block, Stmt, VarId, Variables, rename};
+use crate::nest::footprint::is_spilled;
 use std::collections::BTreeMap;
-
-/// A larger private array lives in scratch memory, since CUDA reserves local memory for every thread it could run.
-const MOST_LOCAL_BYTES: i128 = 4096;
-
-/// Whether a thread's private array is too large for its local memory.
-pub fn is_spilled(variable: &Variable) -> bool {
-    let bytes = variable.constant_length().map(|length| length * i128::from(variable.ty.bytes()));
-    variable.storage == Storage::Local && bytes.is_none_or(|bytes| bytes > MOST_LOCAL_BYTES)
-}
 
 /// The block with new variables for the arrays that it declares itself.
 ///

@@ -1,0 +1,146 @@
+//! Finishes a kernel's body, finds its parameters, and adds its launch to the plan.
+
+use super::flatten::flatten;
+use super::{Builder, PRIVATE};
+use crate::analysis::effects::{VarSet, changed, exposed, mentioned};
+use crate::analysis::prune::prune;
+use crate::effort;
+use crate::gpu::{HostStmt, Kernel, KernelParam, Launch};
+use crate::ir::{Block, Expr, Stmt, Storage, Type, VarId, Visit, rename};
+use crate::normalize::{fold, localize};
+use crate::select::sizes::spilled_length;
+use std::collections::BTreeMap;
+
+/// About what it takes to print a kernel and its launches.
+const STEPS_PER_KERNEL: usize = 8_000;
+pub struct Draft {
+    pub name: &'static str,
+    pub summary: String,
+    pub body: Block,
+    /// `Size`s.
+    pub grid: [Expr; 3],
+    pub block: [Expr; 3],
+    pub busy_threads: Expr,
+    pub max_threads: u32,
+    pub min_blocks: Option<u32>,
+    /// The type of offsets into arrays: `I64`, or `I32` where the launcher has found that enough.
+    pub index: Type,
+    /// Whether threads read what others wrote before a barrier, which `__restrict__` would let the compiler ignore.
+    pub communicates: bool,
+    /// Which copy of the large private arrays a thread uses, and how many copies there are, as a `Size`.
+    pub private_copy: (Expr, Expr),
+    /// Where failed subscript tests go, if not to the launch's fault word.
+    pub fault_word: Option<VarId>,
+    /// Arrays whose accesses, once tested and flattened, go to another array.
+    pub redirected: BTreeMap<VarId, VarId>,
+}
+
+impl Draft {
+    /// A kernel with a grid and blocks along x only.
+    pub fn new(name: &'static str, summary: impl Into<String>, body: Block, blocks: Expr, threads: u32) -> Self {
+        let one = || Expr::size(1);
+        Self {
+            name,
+            summary: summary.into(),
+            body,
+            busy_threads: &blocks * threads,
+            grid: [blocks, one(), one()],
+            block: [Expr::size(threads), one(), one()],
+            max_threads: threads,
+            min_blocks: None,
+            index: Type::I64,
+            communicates: false,
+            private_copy: (Expr::int(Type::I64, 0), one()),
+            fault_word: None,
+            redirected: BTreeMap::new(),
+        }
+    }
+
+    pub fn one_thread(name: &'static str, summary: &str, body: Block) -> Self {
+        Self::new(name, summary, body, Expr::size(1), 1)
+    }
+}
+
+pub fn launch(builder: &mut Builder, mut draft: Draft) {
+    effort::spend(STEPS_PER_KERNEL);
+    let mut body = std::mem::take(&mut draft.body);
+    super::ranges::skip_denormal_handling(&mut body, builder.setting.options.strict_fp);
+    own_counters(builder, &mut body);
+    let spills = flatten(builder, &mut body, &draft);
+    let lengths = spills
+        .into_iter()
+        .map(|(array, scratch)| (scratch, spilled_length(array, &builder.vars) * &draft.private_copy.1));
+    builder.reserve(PRIVATE, lengths.collect(), false);
+    body.rewrite_exprs(&mut fold);
+    receive_scalars(builder, &mut body);
+    let is_memory = |var: VarId| builder.vars[var].is_array() && builder.vars[var].storage != Storage::Local;
+    prune(&mut body, &VarSet::new(), &is_memory);
+    if body.is_empty() {
+        return;
+    }
+
+    let incoming = exposed(&body);
+    let is_parameter = |var: &VarId| match builder.vars[*var].storage {
+        Storage::Parameter { .. } | Storage::Scratch | Storage::Divisor => true,
+        _ => builder.arguments.contains_key(var) || (builder.setting.on_host.contains(var) && incoming.contains(var)),
+    };
+    let params: VarSet = mentioned(&body).into_iter().filter(is_parameter).collect();
+    localize(&mut body, &mut builder.vars, &params);
+    let written = changed(&body);
+    let value = |&var: &VarId| match builder.arguments.get(&var) {
+        Some(value) => value.clone(),
+        None if builder.vars[var].is_array() => builder.address(var, []),
+        None => builder.vars.read(var),
+    };
+    let arguments = params.iter().map(value).collect();
+    let name = if builder.kernels.title.is_empty() {
+        draft.name.into()
+    } else {
+        format!("nest{}_{}", builder.kernels.nest, draft.name)
+    };
+    let same_name = *builder.kernels.namesakes.entry(name.clone()).and_modify(|count| *count += 1).or_default();
+    builder.kernels.built.push(Kernel {
+        name: if same_name == 0 { name } else { format!("{name}{}", same_name + 1) },
+        summary: format!("{}{}", builder.kernels.title, draft.summary),
+        params: params.into_iter().map(|var| KernelParam { var, is_written: written.contains(&var) }).collect(),
+        max_threads: draft.max_threads,
+        min_blocks: draft.min_blocks,
+        may_alias: draft.communicates || builder.kernels.may_overlap,
+        body,
+    });
+    let Draft { grid, block, busy_threads, .. } = draft;
+    let launch = Launch { kernel: builder.kernels.built.len() - 1, grid, block, arguments, busy_threads };
+    builder.plan.push(HostStmt::Launch(Box::new(launch)));
+}
+
+/// Gives each loop a counter that nothing else uses, since one source loop may appear in several forms.
+fn own_counters(builder: &mut Builder, body: &mut Block) {
+    body.rewrite(&mut |stmt| {
+        if let Stmt::For(counted) = stmt {
+            let (old, new) = (counted.counter, builder.vars.add(builder.vars[counted.counter].clone()));
+            counted.counter = new;
+            rename(&mut counted.body, &|var| if var == old { new } else { var });
+        }
+    });
+}
+
+/// Loads the scalars that wait in slots, and copies those that arrive by value and are then changed.
+fn receive_scalars(builder: &mut Builder, body: &mut Block) {
+    let changed = changed(body);
+    let mut start = Block::new();
+    for var in exposed(body) {
+        if builder.setting.on_host.contains(&var) && changed.contains(&var) && !builder.vars[var].is_array() {
+            let value = builder.parameter(
+                &format!("{}_start", builder.vars[var].name),
+                builder.vars.read(var),
+                builder.vars[var].ty,
+                Storage::Local,
+            );
+            start.push(Stmt::Assign(var, value));
+        } else if !builder.setting.on_host.contains(&var) && builder.on_device.contains(&var) {
+            let slot = builder.slot(var);
+            start.push(Stmt::Assign(var, builder.load(slot, [Expr::i32(0)])));
+        }
+    }
+    body.splice(..0, start);
+}

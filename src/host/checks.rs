@@ -1,0 +1,205 @@
+//! What the launcher tests before it runs anything.
+
+use super::Planner;
+use crate::analysis::bounds::Bounds;
+use crate::analysis::dependence::Guard;
+use crate::analysis::effects::VarSet;
+use crate::analysis::overflow::Fit;
+use crate::codegen::FRAME;
+use crate::gpu::{ArrayParam, HostStmt, Param, Refusal, RefusalKind, Reservation};
+use crate::ir::{Access, BinaryOp, Block, Expr, Intrinsic, LoopId, Type, VarId};
+use crate::nest::{Work, bands, in_order};
+use crate::normalize::Assumption;
+use crate::normalize::extent_scalars;
+use std::iter::repeat;
+
+#[derive(Clone)]
+pub struct Conditions {
+    pub assumptions: Vec<Assumption>,
+    pub bounds: Bounds,
+    pub guards: Vec<(Option<LoopId>, Guard)>,
+    /// What one thread runs, in place of a refusal, when an assumption or a guard fails or arrays overlap.
+    pub fallback: Option<Block>,
+}
+
+type Test = (Expr, Refusal);
+
+impl Planner<'_> {
+    /// Also makes sure that the arrays' sizes in bytes are valid.
+    pub(super) fn parameters(&mut self, params: &[VarId], written: &VarSet, bounds: &Bounds) -> Vec<Param> {
+        let mut described = Vec::new();
+        for &var in params {
+            let length = |extent: &Expr| match extent {
+                Expr::Length(_) => bounds.needed_lengths.get(&var).cloned().unwrap_or(Expr::size(0)),
+                _ => extent.sized().greatest(0),
+            };
+            let shape: Vec<_> = self.builder.vars[var].extents.iter().map(length).collect();
+            if !shape.is_empty() {
+                let name = self.builder.vars[var].name.clone();
+                let length =
+                    self.builder.host_value(&format!("{name}_length"), Expr::product(Type::Size, shape.clone()));
+                let is_valid = (&length * self.builder.vars[var].ty.bytes()).at_least(0);
+                self.require((
+                    is_valid,
+                    refusal(RefusalKind::TooLarge, format!("`{name}` would have more than 2^63 bytes")),
+                ));
+                self.builder.setting.lengths.insert(var, length);
+            }
+            described.push(Param {
+                var,
+                array: (!shape.is_empty()).then(|| ArrayParam { shape, is_written: written.contains(&var) }),
+            });
+        }
+        described
+    }
+
+    pub(super) fn checked(&mut self, params: &[Param], works: &[Work], conditions: Conditions) {
+        let assumed: Vec<_> =
+            conditions.assumptions.iter().map(|assumption| self.assumption_test(assumption)).collect();
+        let mut free: Vec<_> =
+            merged(&conditions.guards).iter().map(|(source, it)| self.guard_test(*source, it)).collect();
+        if !bands(works).is_empty()
+            || conditions.fallback.is_none()
+            || works.iter().any(|work| !matches!(work, Work::Serial(_)))
+        {
+            free.extend(self.overlap_tests(params));
+        }
+        let Bounds { fits, requirements, .. } = &conditions.bounds;
+        let fits = fits.iter().map(|(fit, line)| self.fit_test(fit, *line));
+        let in_range: Vec<_> =
+            fits.chain(requirements.iter().map(|(it, access)| self.range_test(it, access))).collect();
+
+        let all = |tests: &[Test]| Expr::all(tests.iter().map(|(condition, _)| condition.clone()));
+        let Some(fallback) = conditions.fallback else {
+            assumed.into_iter().chain(free).chain(in_range).for_each(|test| self.require(test));
+            return self.run(works);
+        };
+        // Each test may rely on the assumptions before it.
+        let mut optional = Vec::new();
+        let is_vital = conditions.assumptions.iter().map(|it| it.is_vital).chain(repeat(true));
+        for ((condition, refusal), is_vital) in assumed.into_iter().chain(in_range).zip(is_vital) {
+            if is_vital {
+                self.require((condition.or(!all(&optional)), refusal));
+            } else {
+                optional.push((condition, refusal));
+            }
+        }
+        let is_free = all(&optional).and(all(&free));
+        self.builder.kernels.may_overlap = free.is_empty() && bands(works).is_empty();
+        let parallel = self.nested(|this| this.run(works));
+        if is_free.is_true() {
+            return self.builder.plan.extend(parallel);
+        }
+        self.builder.kernels.may_overlap = true;
+        self.builder.setting.on_host.retain(|var| params.iter().any(|param| param.var == *var));
+        self.builder.on_device.clear();
+        let in_order = self.nested(|this| this.run_in_order(fallback));
+        self.builder.plan.push(HostStmt::If(is_free, parallel, in_order));
+    }
+
+    /// Lowers the work, with room for the scalars that it keeps on the device.
+    pub(super) fn run(&mut self, works: &[Work]) {
+        let start = self.builder.plan.len();
+        // No statement names the extents of a local array, yet each access to it needs them.
+        self.works(works, &extent_scalars(&in_order(works), &self.builder.vars));
+        self.flush(&VarSet::new());
+        if !self.builder.slots.is_empty() {
+            let arrays = self.builder.slots.values().map(|&slot| (slot, Expr::size(1))).collect();
+            self.builder.plan.insert(start, HostStmt::Reserve(Reservation { arena: FRAME, arrays, zeroed: false }));
+        }
+    }
+
+    fn require(&mut self, (condition, refusal): Test) {
+        if !condition.is_true() {
+            self.builder.plan.push(HostStmt::Require(condition, refusal));
+        }
+    }
+
+    fn place(&self, source: Option<LoopId>) -> (String, String) {
+        match source.map(|id| &self.builder.setting.sources[id.0 as usize]) {
+            Some(source) => (format!("line {}: ", source.span.line), format!("loop `{}`", source.name)),
+            None => (String::new(), "a loop".into()),
+        }
+    }
+
+    fn assumption_test(&self, assumption: &Assumption) -> Test {
+        let (line, _) = self.place(assumption.source);
+        let message =
+            format!("{line}{}, which needs {}", assumption.meaning, assumption.condition.display(&self.builder.vars));
+        (assumption.condition.clone(), refusal(RefusalKind::Guard, message))
+    }
+
+    fn fit_test(&self, fit: &Fit, line: u32) -> Test {
+        let message = format!(
+            "line {line}: a subscript relies on {}, which would overflow",
+            fit.calculation.display(&self.builder.vars)
+        );
+        (fit.condition.clone(), refusal(RefusalKind::TooLarge, message))
+    }
+
+    fn range_test(&self, condition: &Expr, access: &Access) -> Test {
+        let (line, element) = (access.site.span.line, Expr::Load(access.clone()).display(&self.builder.vars));
+        let test = condition.operands().next().filter(|_| matches!(condition, Expr::Binary(BinaryOp::Or, ..)));
+        let test = test.filter(|it| matches!(it, Expr::Binary(op, ..) if op.is_comparison())).unwrap_or(condition);
+        let message = format!(
+            "line {line}: {element} would leave its array, since {} is false",
+            test.display(&self.builder.vars)
+        );
+        (condition.clone(), refusal(RefusalKind::OutOfBounds, message))
+    }
+
+    fn guard_test(&self, source: Option<LoopId>, guard: &Guard) -> Test {
+        let (line, name) = self.place(source);
+        let message = format!("{line}{name} is parallel only when {}", guard.condition.display(&self.builder.vars));
+        (guard.condition.clone().or(Expr::any_of(guard.excuses.clone())), refusal(RefusalKind::Guard, message))
+    }
+
+    fn overlap_tests(&self, params: &[Param]) -> Vec<Test> {
+        let arrays: Vec<_> =
+            params.iter().filter_map(|param| Some((param.var, param.array.as_ref()?.is_written))).collect();
+        let range = |array: VarId| {
+            let start = Expr::call(Intrinsic::ArrayAddress(array), Type::Size, []);
+            // Two pointers of unknown reach at least must not be the same.
+            let length = self.builder.setting.lengths[&array].clone();
+            let length = if self.builder.setting.open_ended.contains(&array) {
+                length.greatest(Expr::Length(array).sized().least(1))
+            } else {
+                length
+            };
+            (start.clone(), start + &length * self.builder.vars[array].ty.bytes(), length.equals(0))
+        };
+        let mut tests = Vec::new();
+        for (at, &(a, writes_a)) in arrays.iter().enumerate() {
+            for &(b, _) in arrays[at + 1..].iter().filter(|(_, writes_b)| writes_a || *writes_b) {
+                let ((a_start, a_end, a_is_empty), (b_start, b_end, b_is_empty)) = (range(a), range(b));
+                let is_apart = Expr::any_of([a_end.at_most(b_start), b_end.at_most(a_start), a_is_empty, b_is_empty]);
+                let message = format!(
+                    "`{}` and `{}` overlap, and one of them is written",
+                    self.builder.vars[a].name, self.builder.vars[b].name
+                );
+                tests.push((is_apart, refusal(RefusalKind::Overlap, message)));
+            }
+        }
+        tests
+    }
+}
+
+/// One guard for each condition, in the name of the innermost loop that needs it.
+fn merged(guards: &[(Option<LoopId>, Guard)]) -> Vec<(Option<LoopId>, Guard)> {
+    let mut merged: Vec<(Option<LoopId>, Guard)> = Vec::new();
+    for (source, guard) in guards.iter().rev() {
+        let Some((_, known)) = merged.iter_mut().find(|(_, known)| known.condition == guard.condition) else {
+            merged.push((*source, guard.clone()));
+            continue;
+        };
+        let only = |own: &[Expr], other: &[Expr]| Expr::any_of(own.iter().filter(|it| !other.contains(it)).cloned());
+        let both = only(&known.excuses, &guard.excuses).and(only(&guard.excuses, &known.excuses));
+        known.excuses.retain(|excuse| guard.excuses.contains(excuse));
+        known.excuses.push(both);
+    }
+    merged
+}
+
+fn refusal(kind: RefusalKind, message: String) -> Refusal {
+    Refusal { kind, message }
+}

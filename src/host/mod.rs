@@ -1,0 +1,50 @@
+//! Writes an entry point's launcher: its tests, the work between the bands, and where each scalar lives.
+
+mod abbreviate;
+mod bands;
+mod checks;
+mod works;
+
+pub use checks::Conditions;
+
+use crate::analysis::effects::changed;
+use crate::codegen::{Builder, Kernels};
+use crate::gpu::Entry;
+use crate::ir::{Block, Function, Label, LoopId};
+use crate::nest::Work;
+use crate::options::Options;
+use crate::select::{Mappings, Setting};
+use std::collections::BTreeMap;
+
+pub struct Planned {
+    pub entry: Entry,
+    /// Where each source loop went, in its first kernel.
+    pub mappings: BTreeMap<LoopId, String>,
+}
+
+struct Planner<'a> {
+    builder: Builder<'a>,
+    /// Statements for one device thread that have not been launched yet.
+    pending: Block,
+    homes_after: BTreeMap<Label, works::Homes>,
+    mappings: Mappings,
+}
+
+pub fn plan(function: Function, works: &[Work], conditions: Conditions, options: &Options) -> Planned {
+    let written = &changed(&function.body) | &conditions.fallback.as_deref().map(changed).unwrap_or_default();
+    let setting = Setting {
+        options,
+        sources: function.loops,
+        on_host: function.params.iter().copied().collect(),
+        lengths: BTreeMap::new(),
+        open_ended: conditions.bounds.open_ended.clone(),
+    };
+    let (pending, homes_after, mappings) = Default::default();
+    let mut planner = Planner { builder: Builder::new(function.vars, setting), pending, homes_after, mappings };
+    let params = planner.parameters(&function.params, &written, &conditions.bounds);
+    planner.checked(&params, works, conditions);
+    let Builder { vars, plan, kernels: Kernels { built: kernels, fault_word, is_unchecked, .. }, .. } = planner.builder;
+    let entry =
+        Entry { name: function.name, span: function.span, params, vars, kernels, plan, fault_word, is_unchecked };
+    Planned { entry, mappings: planner.mappings.into_iter().rev().collect() }
+}

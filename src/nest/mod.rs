@@ -1,0 +1,90 @@
+//! Loops as nested operations: bands whose iterations may run together, and the sequential work around them.
+
+pub mod footprint;
+
+use crate::analysis::carried::Carried;
+use crate::analysis::context::Context;
+use crate::analysis::verdict::Accumulated;
+use crate::ir::{Block, For, Stmt, VarId};
+
+#[derive(Clone)]
+pub enum Work {
+    /// A statement with no band in it.
+    Serial(Stmt),
+    Band(Box<Band>),
+    /// A loop, `if` or scope whose blocks are empty, and the work that belongs in each.
+    Control(Stmt, Vec<Vec<Work>>),
+}
+
+/// Perfectly nested loops with independent bounds, whose iterations may run at the same time.
+#[derive(Clone)]
+pub struct Band {
+    /// Headers, outermost first.
+    pub loops: Vec<For>,
+    pub body: Block,
+    /// The body again, with the bands that a team of threads could share.
+    pub inner: Vec<Work>,
+    pub carried: Carried,
+    /// The arrays that the body updates with atomics.
+    pub accumulated: Vec<Accumulated>,
+    /// For a search, the one-element array that holds the earliest iteration of the outermost loop to match so far.
+    pub earliest: Option<VarId>,
+    /// The context outside the loops.
+    pub context: Context,
+}
+
+impl Band {
+    pub fn context_inside(&self) -> Context {
+        let innermost = self.loops.len() - 1;
+        let enter = |context: Context, (at, counted): (usize, &For)| {
+            context.inside(&counted.around(if at == innermost || at == 0 { self.body.clone() } else { Block::new() }))
+        };
+        self.loops.iter().enumerate().fold(self.context.clone(), enter)
+    }
+
+    pub fn to_block(&self) -> Block {
+        nested(&self.loops, self.body.clone())
+    }
+
+    /// Whether the results depend on which iteration comes first.
+    pub fn is_ordered(&self) -> bool {
+        self.earliest.is_some()
+            || !self.carried.scans.is_empty()
+            || self.carried.reductions.iter().any(|it| it.is_ordered())
+    }
+}
+
+/// The loops, outermost first, around a body.
+pub fn nested(loops: &[For], body: Block) -> Block {
+    loops.iter().rev().fold(body, |body, header| vec![header.around(body).into()])
+}
+
+/// The statements that run the work in order.
+pub fn in_order(works: &[Work]) -> Block {
+    let statements = |work: &Work| match work {
+        Work::Serial(stmt) => vec![stmt.clone()],
+        Work::Band(band) => band.to_block(),
+        Work::Control(shell, parts) => vec![filled(shell, parts.iter().map(|part| in_order(part)))],
+    };
+    works.iter().flat_map(statements).collect()
+}
+
+/// A statement with its blocks replaced.
+pub fn filled(shell: &Stmt, blocks: impl IntoIterator<Item = Block>) -> Stmt {
+    let mut stmt = shell.clone();
+    stmt.blocks_mut().zip(blocks).for_each(|(place, block)| *place = block);
+    stmt
+}
+
+/// The bands of the work, without those inside them.
+pub fn bands(works: &[Work]) -> Vec<&Band> {
+    let mut found = Vec::new();
+    for work in works {
+        match work {
+            Work::Serial(_) => {}
+            Work::Band(band) => found.push(&**band),
+            Work::Control(_, parts) => found.extend(parts.iter().flat_map(|part| bands(part))),
+        }
+    }
+    found
+}

@@ -1,0 +1,20 @@
+//! What a choice of kernels is made from: a band's strides and reuse, the launcher's knowledge, and the thresholds.
+//!
+//! Nothing here builds a kernel or changes the program.
+
+pub mod axes;
+mod choice;
+pub mod factors;
+pub mod forms;
+pub mod layout;
+pub mod product;
+pub mod reuse;
+pub mod rows;
+mod setting;
+pub mod sizes;
+mod tuning;
+pub mod vectors;
+
+pub use choice::{Choice, Mappings, Offer, Test, mapped, named};
+pub use setting::{Setting, can_compute, is_light};
+pub use tuning::TUNING;

@@ -1,0 +1,144 @@
+//! Stencils: each thread runs a few consecutive iterations of an outer loop, and loads what they share once.
+
+use super::{Offer, Schedule, run};
+use crate::analysis::poly::Poly;
+use crate::codegen::inputs::offset_expr;
+use crate::codegen::kernel::{Draft, launch};
+use crate::codegen::outputs::Outputs;
+use crate::codegen::space::{per_block, space};
+use crate::codegen::{BLOCK, Builder, thread_index};
+use crate::ir::{Access, Block, Dim, Expr, For, Stmt, Type, Variables, relocate};
+use crate::nest::Band;
+use crate::select::forms::{is_narrow, is_placeless, merged, unrolled};
+use crate::select::reuse::{Column, is_mostly_shared, stencil, transposed, windowed};
+use crate::select::sizes::size_of;
+use crate::select::{Setting, Test, is_light, mapped};
+
+/// About how many loaded values a thread holds.
+const REGISTERS: u32 = 24;
+
+struct Streaming {
+    band: Band,
+    /// The loop of which each thread runs `steps` iterations.
+    along: usize,
+    steps: u32,
+    columns: Vec<Column>,
+}
+
+pub fn offer(whole: &Band, setting: &Setting, vars: &mut Variables) -> Option<Offer> {
+    (whole.carried.is_empty() && whole.earliest.is_none() && is_placeless(whole, vars)).then_some(())?;
+    let narrow = merged(&unrolled(whole), Type::I32, vars);
+    let (required, width) = (is_narrow(&narrow, setting), size_of(&narrow.loops[narrow.loops.len() - 1..]));
+    let (band, along, columns) = match is_light(&narrow.body) {
+        true if transposed(&narrow, vars).is_some() => return None,
+        true => stencil(&narrow, vars).map(|(along, columns)| (narrow, along, columns))?,
+        false => windowed(&narrow, vars)?,
+    };
+    let words: u32 =
+        columns.iter().filter(|column| column.moves).map(|column| column.loads[0].0.bytes().div_ceil(4)).sum();
+    // Where most loads are shared, a longer run saves more of them than its registers cost.
+    let (registers, fewest) = if is_mostly_shared(&columns) { (2 * REGISTERS, 4) } else { (REGISTERS, 2) };
+    let steps = setting.options.work.unwrap_or(1 << (registers / words.max(1)).clamp(fewest, 8).ilog2());
+    let test = Test { required, preferred: width.at_least(24) };
+    Some(Offer::new(test, run(Streaming { band, along, steps, columns }), mapped(&whole.loops, "x")))
+}
+
+impl Schedule for Streaming {
+    fn build(&self, builder: &mut Builder, _: &Outputs) {
+        streaming_kernel(builder, self);
+    }
+}
+
+fn streaming_kernel(builder: &mut Builder, schedule: &Streaming) {
+    let &Streaming { ref band, along, steps, ref columns } = schedule;
+    let last = band.loops.len() - 1;
+    let beside = (0..last).rev().find(|&at| at > along);
+    let [width, height, _] =
+        builder.setting.options.block.unwrap_or(if beside.is_some() { [64, BLOCK / 64, 1] } else { [BLOCK / 2, 1, 1] });
+    let height = if beside.is_some() { height } else { 1 };
+    // Starting the lanes where a row starts keeps their accesses on the boundaries of sectors.
+    let innermost = &band.loops[last];
+    let is_plain = innermost.step.as_int() == Some(1) && !innermost.descending;
+    let skipped = innermost.start.as_int().filter(|start| is_plain && (0..8).contains(start)).unwrap_or(0);
+
+    let (mut tiles, mut place, mut exists) = (Vec::<For>::new(), Block::new(), Vec::new());
+    let mut streamed = (Expr::i32(0), Expr::i32(0));
+    for (at, counted) in band.loops.iter().enumerate() {
+        let (size, inside, skipped) = match at {
+            _ if at == last => (width, thread_index(Dim::X) - skipped, skipped),
+            _ if at == along => (steps, Expr::i32(0), 0),
+            _ if Some(at) == beside => (height, thread_index(Dim::Y), 0),
+            _ => {
+                tiles.push(counted.clone());
+                continue;
+            }
+        };
+        let (name, count) = (builder.vars[counted.counter].name.clone(), size_of(&band.loops[at..=at]));
+        tiles.push(builder.counting(&format!("{name}_tile"), &(&count + skipped).div_ceil(size), Type::I32));
+        let step = builder.define(&mut place, &format!("{name}_step"), tiles[at].counter_value() * size + inside);
+        let count = builder.argument(&format!("{name}_count"), &count, Type::I32);
+        place.push(Stmt::Assign(counted.counter, counted.counter_after(step.clone())));
+        if at == along {
+            streamed = (step.clone(), builder.define(&mut place, "left", count - step));
+        } else {
+            exists.extend([if skipped > 0 { step.clone().at_least(0) } else { Expr::bool(true) }, step.below(count)]);
+        }
+    }
+    let main = stream(builder, band, &band.loops[along], columns, steps, streamed);
+    let space = space(builder, &tiles, Type::I32);
+    let body = per_block(builder, &space, [place, Stmt::when(Expr::all(exists), main)].concat());
+    let summary = format!(
+        "each thread runs {steps} iterations of {}, and loads what they share once.",
+        builder.vars[band.loops[along].counter].name
+    );
+    let mut draft =
+        Draft::new("march", summary, body, size_of(&tiles).least(builder.setting.grid_limit(Dim::X)), width * height);
+    (draft.index, draft.block) = (Type::I32, [width, height, 1].map(Expr::size));
+    draft.busy_threads = size_of(&band.loops).div_ceil(steps).least(&draft.busy_threads);
+    launch(builder, draft);
+}
+
+/// Runs up to `steps` iterations from number `first`, of which `left` exist.
+fn stream(
+    builder: &mut Builder,
+    band: &Band,
+    counted: &For,
+    columns: &[Column],
+    steps: u32,
+    (first, left): (Expr, Expr),
+) -> Block {
+    let (mut block, mut homes, mut body) = (Block::new(), Vec::new(), band.body.clone());
+    for column in columns {
+        let (lowest, _) = &column.loads[0];
+        if !column.moves {
+            let (name, place) =
+                (format!("{}_own", builder.vars[lowest.access.array].name), Expr::Load(lowest.access.clone()));
+            let value = builder.define(&mut block, &name, place.clone());
+            relocate(&mut body, &|node| (*node == place).then(|| value.clone()));
+            continue;
+        }
+        let length = steps + column.loads[column.loads.len() - 1].1 as u32;
+        let registers = builder.registers(
+            &format!("{}_column", builder.vars[lowest.access.array].name),
+            lowest.access.ty,
+            &[length],
+        );
+        let stride = lowest.stride(counted).unwrap_or_else(Poly::default);
+        let (start, stride) = (offset_expr(&lowest.offset, Type::I32), offset_expr(&stride, Type::I32));
+        block.extend(builder.unrolled("ahead", length, |builder, ahead| {
+            let element = Access { subscripts: vec![start + &ahead * stride], ..lowest.access.clone() };
+            // What lies between two elements that are read is inside the array too.
+            let is_read = ahead.clone().below(&left + (length - steps));
+            Stmt::when(is_read, vec![builder.store(registers, [ahead], Expr::Load(element))])
+        }));
+        homes.extend(column.loads.iter().map(|(load, lead)| (Expr::Load(load.access.clone()), registers, *lead)));
+    }
+    block.extend(builder.unrolled("ahead", steps, |builder, ahead| {
+        relocate(&mut body, &|node| {
+            homes.iter().find(|(load, ..)| load == node).map(|(_, home, lead)| builder.load(*home, [&ahead + *lead]))
+        });
+        body.insert(0, Stmt::Assign(counted.counter, counted.counter_after(first + &ahead)));
+        Stmt::when(ahead.below(left), body)
+    }));
+    block
+}

@@ -1,0 +1,275 @@
+//! Moves a tile's operands from device memory through registers to shared memory, and from there to each thread.
+
+use super::Tile;
+use crate::codegen::inputs::offset_expr;
+use crate::codegen::space::decode;
+use crate::codegen::{Builder, thread_index};
+use crate::gpu::WARP;
+use crate::ir::{Access, BinaryOp, Block, Combiner, Dim, Expr, Intrinsic, Stmt, Type, VarId, Visit, relocate};
+use crate::nest::footprint::Traffic;
+
+pub struct Operand {
+    source: Source,
+    /// 0 when the tile's rows move it, and 1 when its columns do.
+    side: usize,
+    /// Whether adjacent threads fetch along the inner loops, because that is how it lies in memory.
+    is_deep: bool,
+    /// How many elements each thread fetches for one stretch.
+    share: u32,
+    /// `[buffer][depth][place]`, or `[buffer][place][depth]` if it `is_turned`.
+    staged: VarId,
+    is_turned: bool,
+    /// The values for this thread's iterations, at one depth.
+    values: VarId,
+}
+
+enum Source {
+    Memory(Fetch),
+    /// A condition, such as a test for the border of an image. The step reads the flag in its place.
+    Mask {
+        test: Expr,
+        flag: Expr,
+    },
+}
+
+struct Fetch {
+    load: Traffic,
+    /// The array's last element, which is fetched in place of any that is out of range.
+    last: Option<Expr>,
+    /// For each element of the thread's share, the part of its offset that the inner loops do not move.
+    offsets: VarId,
+    fetched: VarId,
+}
+
+impl Operand {
+    fn subscripts(&self, [buffer, depth, place]: [&Expr; 3]) -> [Expr; 3] {
+        if self.is_turned { [buffer, place, depth] } else { [buffer, depth, place] }.map(Expr::clone)
+    }
+
+    fn is_loaded_by(&self, node: &Expr) -> bool {
+        matches!((&self.source, node), (Source::Memory(fetch), Expr::Load(access)) if *access == fetch.load.access)
+    }
+
+    fn is_used_by(&self, step: &Block) -> bool {
+        let Source::Mask { flag, .. } = &self.source else { return true };
+        step.any(&|stmt| stmt.exprs().any(|expr| expr.any(&|node| node == flag)))
+    }
+
+    pub fn name_mask(&self, step: &mut Block) {
+        if let Source::Mask { test, flag } = &self.source {
+            relocate(step, &|node| (node == test).then(|| flag.clone()));
+        }
+    }
+}
+
+pub fn operands(builder: &mut Builder, tile: &Tile) -> Vec<Operand> {
+    let (product, mut operands) = (tile.product, Vec::new());
+    for (side, loads) in [&product.along_rows, &product.along_columns].into_iter().enumerate() {
+        let size = tile.shape.size(side);
+        let share = (size * tile.shape.depth).div_ceil(tile.shape.block());
+        let operand = |builder: &mut Builder, name: &str, ty: Type, is_deep, source| {
+            let is_turned = is_deep && tile.shape.uses_tensor_cores;
+            let staged = builder.shared(&format!("{name}_tile"), ty, &tile.shape.staged_extents(side, ty, is_deep));
+            let values = builder.registers(&format!("{name}_value"), ty, &[tile.shape.per_thread[side]]);
+            Operand { source, side, is_deep, share, staged, is_turned, values }
+        };
+        for load in loads {
+            let (array, ty) = (load.access.array, load.access.ty);
+            let name = builder.vars[array].name.clone();
+            let last = product.stray.contains(&load.access).then(|| &builder.setting.lengths[&array] - 1);
+            let fetch = Fetch {
+                load: load.clone(),
+                last: last.map(|last| builder.argument(&format!("{name}_last"), &last, Type::U32)),
+                offsets: builder.registers(&format!("{name}_offset"), Type::I32, &[share]),
+                fetched: builder.registers(&format!("{name}_next"), ty, &[share]),
+            };
+            operands.push(operand(builder, &name, ty, product.is_deep(side, load), Source::Memory(fetch)));
+        }
+        let tests_masks = tile.padding.is_none() || tile.is_spoiled.is_some();
+        for test in product.masks[side].iter().filter(|_| tests_masks).cloned() {
+            let flag = Expr::Var(builder.vars.scalar("counts", Type::Bool), Type::Bool);
+            operands.push(operand(builder, "mask", Type::U8, false, Source::Mask { test, flag }));
+        }
+    }
+    operands
+}
+
+/// Statements for each element that this thread moves, built from its slot, its depth and its place.
+fn each_fetched(
+    builder: &mut Builder,
+    tile: &Tile,
+    operand: &Operand,
+    build: &dyn Fn(&mut Builder, [Expr; 3]) -> Block,
+) -> Block {
+    let (size, depth, threads) = (tile.shape.size(operand.side), tile.shape.depth, tile.shape.block());
+    let (near, far) = if operand.is_deep { (depth, size) } else { (size, depth) };
+    builder.unrolled("slot", operand.share, |builder, slot| {
+        let thread = thread_index(Dim::X);
+        let (inner, outer) = match threads % near {
+            0 => (&thread % near, &thread / near + &slot * (threads / near)),
+            _ => ((&slot * threads + &thread) % near, (&slot * threads + &thread) / near),
+        };
+        let exists = if near * far % threads == 0 { Expr::bool(true) } else { outer.clone().below(far) };
+        Stmt::when(exists, build(builder, if operand.is_deep { [slot, inner, outer] } else { [slot, outer, inner] }))
+    })
+}
+
+/// The terms of an operand's offset that the inner loops move, or the other terms.
+fn offset_part(tile: &Tile, fetch: &Fetch, is_deep: bool) -> Expr {
+    let in_depth = |var| tile.depth.loops.iter().any(|counted| counted.counter == var);
+    let part = fetch.load.offset.filtered(|factors, _| factors.iter().any(|atom| atom.reads(&in_depth)) == is_deep);
+    offset_expr(&part, Type::I32)
+}
+
+pub fn operand_offsets(builder: &mut Builder, tile: &Tile) -> Block {
+    let mut block = Block::new();
+    for operand in &tile.operands {
+        let (Source::Memory(fetch), side) = (&operand.source, &tile.sides[operand.side]) else { continue };
+        block.extend(each_fetched(builder, tile, operand, &|builder, [slot, _, place]| {
+            let store = builder.store(fetch.offsets, [slot], offset_part(tile, fetch, false));
+            [decode(builder, &side.space, side.clamped(place)), vec![store]].concat()
+        }));
+    }
+    block
+}
+
+fn decode_depth(builder: &mut Builder, tile: &Tile, number: Expr) -> Block {
+    decode(builder, &tile.depth, number.least(&tile.depth.total - 1))
+}
+
+pub fn fetch_operands(builder: &mut Builder, tile: &Tile, start: &Expr) -> Block {
+    let fetching = |operand: &Operand| match &operand.source {
+        Source::Memory(fetch) => fetch_operand(builder, tile, operand, fetch, start),
+        Source::Mask { .. } => Block::new(),
+    };
+    tile.operands.iter().flat_map(fetching).collect()
+}
+
+fn fetch_operand(builder: &mut Builder, tile: &Tile, operand: &Operand, fetch: &Fetch, start: &Expr) -> Block {
+    let mask = tile.padding.as_ref().filter(|it| it.zeroed == fetch.load.access).map(|it| &it.mask);
+    let moving = offset_part(tile, fetch, true);
+    // Each lane decodes one depth: that of all its own elements, or else one that it tells the whole warp.
+    let (shape, size) = (tile.shape, tile.shape.size(operand.side));
+    let fills_warps = shape.depth <= WARP && operand.share * shape.block() == size * shape.depth;
+    let decodes_once = tile.depth.loops.len() > 1 && operand.share > 2 && fills_warps;
+    let mut block = if decodes_once {
+        decode_depth(builder, tile, start + thread_index(Dim::X) % shape.depth)
+    } else {
+        Block::new()
+    };
+    let told = (decodes_once && !operand.is_deep).then(|| {
+        let tested = tile.depth.loops.iter().filter(|it| mask.is_some_and(|mask| mask.mentions(it.counter)));
+        let counters: Vec<_> =
+            tested.map(|it| (it.counter, builder.copy(&mut block, "lane_counter", it.counter_value()))).collect();
+        (builder.copy(&mut block, "lane_offset", moving.clone()), counters)
+    });
+    block.extend(each_fetched(builder, tile, operand, &|builder, [slot, depth, place]| {
+        let of_lane = |value: &Expr| Expr::call(Intrinsic::OfLane, value.ty(), [value.clone(), depth.clone()]);
+        let (mut block, moving) = match &told {
+            Some((offset, counters)) => {
+                let mut block = counters.iter().map(|(var, value)| Stmt::Assign(*var, of_lane(value))).collect();
+                let moving = builder.define(&mut block, "moving", of_lane(offset));
+                (block, moving)
+            }
+            None if decodes_once => (Block::new(), moving.clone()),
+            None => (decode_depth(builder, tile, start + &depth), moving.clone()),
+        };
+        let offset = match (builder.load(fetch.offsets, [slot.clone()]), &fetch.last) {
+            (fixed, None) => fixed + moving,
+            (fixed, Some(last)) => (fixed.cast(Type::U32) + moving.cast(Type::U32)).least(last),
+        };
+        let mut element = Access { subscripts: vec![offset.cast(Type::I32)], ..fetch.load.access.clone() };
+        element.site.checked = 0;
+        let (mut value, side) = (Expr::Load(element), &tile.sides[operand.side]);
+        if let Some(mask) = mask {
+            block.extend(decode(builder, &side.space, side.clamped(place)));
+            // Without `&&` there is no branch.
+            let tests = mask.conjuncts().into_iter().map(|test| test.clone().cast(Type::I32));
+            let holds = tests.fold(Expr::i32(1), |all, test| Expr::binary(BinaryOp::BitAnd, all, test));
+            value = holds.differs(0).select(value, Expr::i32(0).cast(fetch.load.access.ty));
+        }
+        block.push(builder.store(fetch.fetched, [slot], value));
+        block
+    }));
+    block
+}
+
+/// Moves what was fetched into a buffer.
+pub fn share_operands(builder: &mut Builder, tile: &Tile, buffer: &Expr) -> Block {
+    let mut block = Block::new();
+    for operand in &tile.operands {
+        let Source::Memory(Fetch { load, fetched, .. }) = &operand.source else { continue };
+        block.extend(each_fetched(builder, tile, operand, &|builder, [slot, depth, place]| {
+            let value = builder.load(*fetched, [slot]);
+            vec![builder.store(operand.staged, operand.subscripts([buffer, &depth, &place]), value)]
+        }));
+        let must_be_finite = tile.padding.iter().any(|it| it.must_be_finite.as_ref() == Some(&load.access));
+        if let Some(flags) = tile.is_spoiled.filter(|_| must_be_finite) {
+            let (probe, zero) =
+                (builder.vars.scalar("zero_if_finite", load.access.ty), Expr::i32(0).cast(load.access.ty));
+            block.push(Stmt::Assign(probe, zero.clone()));
+            block.extend(each_fetched(builder, tile, operand, &|builder, [slot, ..]| {
+                vec![Stmt::Assign(probe, builder.vars.read(probe) + builder.load(*fetched, [slot]) * &zero)]
+            }));
+            let flag = [builder.address(flags, [buffer.clone()]), Expr::i32(1)];
+            let note = Stmt::effect(Intrinsic::Atomic(Combiner::Max), flag);
+            block.extend(Stmt::when(builder.vars.read(probe).differs(zero), vec![note]));
+        }
+    }
+    block
+}
+
+pub fn share_masks(builder: &mut Builder, tile: &Tile, start: &Expr, buffer: &Expr) -> Block {
+    let mut block = Block::new();
+    for operand in &tile.operands {
+        let (Source::Mask { test, .. }, side) = (&operand.source, &tile.sides[operand.side]) else { continue };
+        block.extend(each_fetched(builder, tile, operand, &|builder, [_, depth, place]| {
+            let counters = decode(builder, &side.space, side.clamped(place.clone()));
+            let element = operand.subscripts([buffer, &depth, &place]);
+            let store = builder.store(operand.staged, element, test.clone().cast(Type::U8));
+            [counters, decode_depth(builder, tile, start + &depth), vec![store]].concat()
+        }));
+    }
+    block
+}
+
+pub fn read_operands(builder: &mut Builder, tile: &Tile, step: &Block, buffer: &Expr, depth: &Expr) -> Block {
+    let mut block = Block::new();
+    for operand in tile.operands.iter().filter(|operand| operand.is_used_by(step)) {
+        let side = &tile.sides[operand.side];
+        let run = if operand.is_turned { 1 } else { side.run };
+        for own in (0..side.per_thread).step_by(run as usize).map(Expr::i32) {
+            let from = operand.subscripts([buffer, depth, &side.place(&own)]);
+            block.push(match run {
+                1 => builder.store(operand.values, [own], builder.load(operand.staged, from)),
+                run => Stmt::effect(
+                    Intrinsic::LoadVector(run),
+                    [builder.address(operand.values, [own]), builder.address(operand.staged, from)],
+                ),
+            });
+        }
+    }
+    block
+}
+
+/// The register that holds an operand for one of the thread's iterations.
+pub fn operand_value(builder: &Builder, tile: &Tile, node: &Expr, own: [&Expr; 2]) -> Option<Expr> {
+    tile.operands.iter().find_map(|operand| {
+        let value = || builder.load(operand.values, [own[operand.side].clone()]);
+        match &operand.source {
+            Source::Mask { flag, .. } if node == flag => Some(value().cast(Type::I32).differs(0)),
+            _ => operand.is_loaded_by(node).then(value),
+        }
+    })
+}
+
+/// The expression with its operands read from shared memory, at a buffer, a depth and a place.
+pub fn as_staged(builder: &Builder, tile: &Tile, expr: &Expr, at: [&Expr; 3]) -> Expr {
+    let mut expr = expr.clone();
+    expr.rewrite(&mut |node| {
+        if let Some(operand) = tile.operands.iter().find(|operand| operand.is_loaded_by(node)) {
+            *node = builder.load(operand.staged, operand.subscripts(at));
+        }
+    });
+    expr
+}
