@@ -42,7 +42,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
         source_loop.axis = mapped.map(|(_, axis)| *axis).or(source_loop.axis);
     }
     let context = entry_context(&function);
-    let assumptions = normalize(&mut function);
+    let assumptions = normalize(&mut function, options).assumptions;
     let mut bounds = check_bounds(&mut function.body, &context, &function.vars);
     debug_assert_eq!(verify(&function), Ok(()));
     let mut loops = judge_loops(&function, &context, options.strict_fp);

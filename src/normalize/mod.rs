@@ -10,6 +10,7 @@ mod flags;
 mod fold;
 mod induction;
 mod localize;
+mod passes;
 mod privatize;
 mod propagate;
 mod restyle;
@@ -20,6 +21,7 @@ mod unwrap;
 
 pub use fold::fold;
 pub use localize::localize;
+pub use passes::Normalized;
 pub use propagate::propagate;
 pub use structure::structure;
 
@@ -27,6 +29,8 @@ use crate::analysis::context::Context;
 use crate::analysis::effects::{VarSet, mentioned, read_by};
 use crate::analysis::prune::prune;
 use crate::ir::{Block, Expr, Function, LoopId, Stmt, Variables};
+use crate::options::Options;
+use passes::{Passes, Rewriter};
 
 /// A condition on the arguments that the rewritten loop relies on.
 #[derive(Clone)]
@@ -42,28 +46,41 @@ pub fn entry_context(function: &Function) -> Context {
     Context::at_entry(function.params.iter().copied().filter(|&param| !function.vars[param].is_array()).collect())
 }
 
-pub fn normalize(function: &mut Function) -> Vec<Assumption> {
-    let context = entry_context(function);
-    let Function { body, vars, .. } = function;
-    structure(body);
-    let mut assumptions = propagate(body, &context, vars);
-    remove_dead_code(body, vars);
-    restyle::restyle(body);
-    localize(body, vars, &VarSet::new());
-    let is_reshaped = flags::jump_at_flags(body, &context, vars)
-        | capacities::go_on_when_full(body, &context, vars, &mut assumptions)
-        | unflatten::unflatten(body, &context, vars, &mut assumptions)
-        | induction::close_inductions(body, vars);
-    if is_reshaped {
-        assumptions.extend(propagate(body, &context, vars));
-        structure(body);
+pub fn normalize(function: &mut Function, options: &Options) -> Normalized {
+    let mut passes = Passes::new(function, options);
+    passes.run("structure", |body, _, _| structure(body));
+    passes.run("propagate", propagate_values);
+    passes.run("remove dead code", remove_dead_code);
+    passes.run("restyle", |body, _, _| restyle::restyle(body));
+    passes.run("localize", localize_all);
+    let is_changed = passes.run("jump at flags", |body, context, it| flags::jump_at_flags(body, context, it.vars))
+        | passes.run("go on when full", |body, context, it| {
+            capacities::go_on_when_full(body, context, it.vars, it.assumptions)
+        })
+        | passes.run("unflatten", |body, context, it| unflatten::unflatten(body, context, it.vars, it.assumptions))
+        | passes.run("close inductions", |body, _, it| induction::close_inductions(body, it.vars));
+    if is_changed {
+        passes.run("propagate", propagate_values);
+        passes.run("structure", |body, _, _| structure(body));
     }
-    argmins::simplify_argmins(body, &context, vars);
-    privatize::privatize_arrays(body, &context, vars);
-    remove_dead_code(body, vars);
-    structure(body);
-    localize(body, vars, &VarSet::new());
-    assumptions
+    passes.run("simplify argmins", |body, context, it| argmins::simplify_argmins(body, context, it.vars));
+    passes.run("privatize arrays", |body, context, it| privatize::privatize_arrays(body, context, it.vars));
+    tidy(&mut passes);
+    passes.finish()
+}
+
+fn tidy(passes: &mut Passes) {
+    passes.run("remove dead code", remove_dead_code);
+    passes.run("structure", |body, _, _| structure(body));
+    passes.run("localize", localize_all);
+}
+
+fn propagate_values(body: &mut Block, context: &Context, rewriter: &mut Rewriter) {
+    rewriter.assumptions.extend(propagate(body, context, rewriter.vars));
+}
+
+fn localize_all(body: &mut Block, _: &Context, rewriter: &mut Rewriter) {
+    localize(body, rewriter.vars, &VarSet::new());
 }
 
 /// The scalars that the extents of the statements' local arrays read. Accesses use them without naming them.
@@ -72,7 +89,8 @@ pub fn extent_scalars(stmts: &[Stmt], vars: &Variables) -> VarSet {
     extents.flat_map(read_by).filter(|&var| !vars[var].is_parameter()).collect()
 }
 
-fn remove_dead_code(body: &mut Block, vars: &Variables) {
+fn remove_dead_code(body: &mut Block, _: &Context, rewriter: &mut Rewriter) {
+    let vars = &*rewriter.vars;
     let pinned = extent_scalars(body, vars);
     prune(body, &VarSet::new(), &|var| vars[var].is_parameter() || pinned.contains(&var));
 }

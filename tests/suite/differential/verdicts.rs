@@ -10,7 +10,7 @@ use crate::driver::Driver;
 use crate::exec::{self, Array, evaluate_size};
 use crate::ir::{Argument, Event, Function, Hooks, LoopId, Stmt, Type, Value, VarId, Visit, interpret};
 use crate::normalize::{entry_context, normalize};
-use crate::options::SourceOptions;
+use crate::options::{Options, SourceOptions};
 use crate::report::{LoopReport, Verdict};
 use crate::schedule::judge_loops;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -61,7 +61,7 @@ fn check(text: &str, tamper: fn(&mut LoopReport)) -> Result<usize, String> {
     // With all extents stated, the arrays' sizes can be read from the parameters.
     let stated = read(&text.replace("#ifdef __LOOPC__", "#if 0"))?;
     let mut normal = source.clone();
-    let assumptions = normalize(&mut normal);
+    let assumptions = normalize(&mut normal, &Options::default()).assumptions;
     let mut reports = judge_loops(&normal, &entry_context(&normal), false);
     reports.iter_mut().for_each(tamper);
 

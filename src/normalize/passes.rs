@@ -1,0 +1,93 @@
+//! Runs passes over a function. In a debug build, the verifier follows each.
+
+use super::{Assumption, entry_context};
+use crate::analysis::context::Context;
+use crate::analysis::effects::{declared, mentioned};
+use crate::ir::{Block, Function, SourceLoop, Stmt, Storage, Variables, verify};
+use crate::options::Options;
+use crate::{effort, limits};
+
+pub struct Normalized {
+    pub assumptions: Vec<Assumption>,
+    /// The name of a pass, for each time that it reported a change.
+    #[cfg_attr(not(test), allow(dead_code))]
+    pub applied: Vec<&'static str>,
+}
+
+/// What a pass works with besides the statements.
+pub struct Rewriter<'a> {
+    pub vars: &'a mut Variables,
+    pub assumptions: &'a mut Vec<Assumption>,
+    pub loops: &'a mut Vec<SourceLoop>,
+    pub options: &'a Options,
+}
+
+/// What a pass returns: whether it changed anything, or nothing if it does not keep track.
+pub trait Outcome {
+    fn is_changed(&self) -> bool;
+}
+
+impl Outcome for bool {
+    fn is_changed(&self) -> bool {
+        *self
+    }
+}
+
+impl Outcome for () {
+    fn is_changed(&self) -> bool {
+        false
+    }
+}
+
+pub struct Passes<'a> {
+    function: &'a mut Function,
+    options: &'a Options,
+    context: Context,
+    result: Normalized,
+}
+
+impl<'a> Passes<'a> {
+    pub fn new(function: &'a mut Function, options: &'a Options) -> Self {
+        let result = Normalized { assumptions: Vec::new(), applied: Vec::new() };
+        Self { context: entry_context(function), function, options, result }
+    }
+
+    pub fn run<T: Outcome>(
+        &mut self,
+        name: &'static str,
+        pass: impl FnOnce(&mut Block, &Context, &mut Rewriter) -> T,
+    ) -> bool {
+        let Function { body, vars, loops, .. } = self.function;
+        let mut rewriter = Rewriter { vars, assumptions: &mut self.result.assumptions, loops, options: self.options };
+        let is_changed = pass(body, &self.context, &mut rewriter).is_changed();
+        self.result.applied.extend(is_changed.then_some(name));
+        if cfg!(debug_assertions)
+            && let Err(fault) = effort::uncounted(|| verify_declaring(self.function))
+        {
+            panic!("after the pass \"{name}\", {fault}:\n{}", self.function);
+        }
+        is_changed
+    }
+
+    /// Runs passes that only make the program faster. If they take too long, it stays as it was.
+    pub fn optionally(&mut self, run: impl FnOnce(&mut Self)) {
+        let (before, assumed) = (self.function.clone(), self.result.assumptions.len());
+        if effort::within(effort::left().min(limits::STEPS.most) / 3, || run(self)).is_none() {
+            *self.function = before;
+            self.result.assumptions.truncate(assumed);
+        }
+    }
+
+    pub fn finish(self) -> Normalized {
+        self.result
+    }
+}
+
+/// A pass may leave it to `localize` to declare the variables that it makes.
+fn verify_declaring(function: &Function) -> Result<(), String> {
+    let undeclared = &mentioned(&function.body) - &declared(&function.body);
+    let mut function = function.clone();
+    let locals = undeclared.into_iter().filter(|&var| function.vars[var].storage == Storage::Local);
+    function.body.splice(..0, locals.map(Stmt::Declare).collect::<Block>());
+    verify(&function)
+}
