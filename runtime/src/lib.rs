@@ -14,6 +14,7 @@ mod error;
 mod gpu;
 mod nvrtc;
 mod program;
+mod region;
 mod size;
 
 pub use cudarc;
@@ -42,5 +43,6 @@ pub mod internal {
     pub use crate::gpu::driver_version;
     pub use crate::nvrtc::Nvrtc;
     pub use crate::program::Program;
+    pub use crate::region::Region;
     pub use crate::size::{Size, divisor};
 }

@@ -183,7 +183,7 @@ impl Bench<'_> {
             (first, if first < 1.0 && matches!(self.device, Device::Cuda(_)) { BATCHES } else { 0 });
         for _ in 0..batches {
             // A loop that runs until it converges would find nothing left to do in a second run on the same arrays.
-            let time = match reads_back(&executable.module.entries[0].plan) {
+            let time = match executable.module.entries[0].plan.iter().any(HostStmt::may_wait) {
                 true => self.time_fresh_run(executable)?,
                 false => self.time_batch(executable, (BATCH_SECONDS / best).ceil().min(1e4) as u32)?,
             };
@@ -242,15 +242,6 @@ impl Bench<'_> {
 fn fastest<'a>(trials: impl IntoIterator<Item = &'a Trial>) -> Option<&'a Trial> {
     let timed = trials.into_iter().filter_map(|trial| Some((trial, *trial.time.as_ref().ok()?)));
     timed.reduce(|best, next| if next.1 < NOISE * best.1 { next } else { best }).map(|(trial, _)| trial)
-}
-
-fn reads_back(plan: &[HostStmt]) -> bool {
-    plan.iter().any(|stmt| match stmt {
-        HostStmt::Fetch { .. } => true,
-        HostStmt::If(_, then, otherwise) => reads_back(then) || reads_back(otherwise),
-        HostStmt::While(_, body) | HostStmt::Scope(_, body) => reads_back(body),
-        _ => false,
-    })
 }
 
 fn flags_of(options: &Options) -> String {

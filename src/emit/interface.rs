@@ -12,7 +12,6 @@ pub struct ErrorCode {
     meaning: &'static str,
 }
 
-/// The first four are in the order of [`RefusalKind`].
 pub const ERROR_CODES: [ErrorCode; 7] = [
     ErrorCode { name: "GUARD", number: 1, meaning: "a condition under which the loops are parallel is false" },
     ErrorCode { name: "OVERLAP", number: 2, meaning: "a written array overlaps another" },
@@ -29,7 +28,11 @@ pub const ERROR_CODES: [ErrorCode; 7] = [
 
 impl ErrorCode {
     pub fn of(kind: RefusalKind) -> Self {
-        ERROR_CODES[kind as usize]
+        match kind {
+            RefusalKind::Guard => ERROR_CODES[0],
+            RefusalKind::OutOfBounds => ERROR_CODES[2],
+            RefusalKind::TooLarge => ERROR_CODES[3],
+        }
     }
 }
 

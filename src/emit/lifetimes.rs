@@ -56,6 +56,10 @@ impl Scan {
                 self.note(*var, Some(block));
             }
             HostStmt::Require(condition, _) => self.read([condition]),
+            HostStmt::Disjoint(regions, answer) => {
+                self.read(regions.iter().map(|region| &region.bytes));
+                answer.iter().for_each(|&var| self.note(var, Some(block)));
+            }
             HostStmt::If(condition, then, otherwise) => {
                 self.read([condition]);
                 self.block(then);

@@ -2,10 +2,10 @@
 
 use super::array::decode;
 use super::evaluate::evaluate;
-use crate::gpu::{Entry, HostStmt, Launch, RefusalKind, Reservation};
+use crate::gpu::{Entry, HostStmt, Launch, RefusalKind, Region, Reservation};
 use crate::ir::{Expr, Intrinsic, Label, Storage, Type, Value, VarId};
 use loopc_runtime::Error;
-use loopc_runtime::internal::{Argument, Backend, Call, Size};
+use loopc_runtime::internal::{self, Argument, Backend, Call, Size};
 use std::ops::ControlFlow;
 
 /// A parameter's value, as the device sees it.
@@ -39,8 +39,16 @@ impl Launched {
     }
 }
 
-/// Sees each launch before it is made, and may end the plan there.
-pub type Observer<'a> = &'a mut dyn FnMut(&Launched) -> ControlFlow<()>;
+/// Hears of the launches, which are then not made.
+pub trait Observer {
+    /// Comes before each iteration of a host loop, and may end the plan there.
+    fn iterate(&mut self) -> ControlFlow<()>;
+
+    /// Comes at each launch. If it returns true, the launch is evaluated for [`Self::inspect`].
+    fn count(&mut self, kernel: usize) -> bool;
+
+    fn inspect(&mut self, launched: Launched);
+}
 
 /// `first_kernel` is the place of the entry's first kernel in the call's program.
 ///
@@ -50,7 +58,7 @@ pub unsafe fn run<B: Backend>(
     (entry, first_kernel): (&Entry, usize),
     arguments: &[Bound],
     call: &mut Call<B>,
-    observer: Option<Observer>,
+    observer: Option<&mut dyn Observer>,
 ) -> Result<(), Error> {
     let zero = |var| Value::int(entry.vars[var].ty, 0);
     let (values, rows) = (entry.vars.ids().map(zero).collect(), Vec::new());
@@ -90,7 +98,7 @@ struct Interpreter<'a, 'o, B: Backend> {
     entry: &'a Entry,
     first_kernel: usize,
     call: &'a mut Call<B>,
-    observer: Option<Observer<'o>>,
+    observer: Option<&'o mut dyn Observer>,
     /// By variable: a scalar's value or an array's address.
     values: Vec<Value>,
     rows: Vec<(VarId, i64)>,
@@ -147,18 +155,25 @@ impl<B: Backend> Interpreter<'_, '_, B> {
             HostStmt::Require(condition, refusal) if !self.value(condition)?.is_true() => {
                 let error = match refusal.kind {
                     RefusalKind::Guard => Error::Guard,
-                    RefusalKind::Overlap => Error::Overlap,
                     RefusalKind::OutOfBounds => Error::OutOfBounds,
                     RefusalKind::TooLarge => Error::TooLarge,
                 };
                 return Err(error(refusal.message.clone().into()).into());
             }
             HostStmt::Require(..) => {}
+            HostStmt::Disjoint(regions, None) => internal::Region::require_disjoint(&self.regions(regions)?)?,
+            HostStmt::Disjoint(regions, Some(answer)) => {
+                let are_disjoint = internal::Region::require_disjoint(&self.regions(regions)?).is_ok();
+                self.set(*answer, Value::bool(are_disjoint));
+            }
             HostStmt::If(condition, then, otherwise) => {
                 self.block(if self.value(condition)?.is_true() { then } else { otherwise })?;
             }
             HostStmt::While(condition, body) => {
                 while self.value(condition)?.is_true() {
+                    if self.observer.as_mut().is_some_and(|observer| observer.iterate().is_break()) {
+                        return Err(Stop::Observed);
+                    }
                     self.block(body)?;
                 }
             }
@@ -179,6 +194,14 @@ impl<B: Backend> Interpreter<'_, '_, B> {
         Ok(())
     }
 
+    fn regions(&self, regions: &[Region]) -> Result<Vec<internal::Region<'_>>, Error> {
+        let evaluated = |&Region { array, ref bytes, is_written }: &Region| {
+            let (name, start) = (&self.entry.vars[array].name, bits(self.values[array.0 as usize]));
+            Ok(internal::Region { name, start, bytes: size(self.value(bytes)?), is_written })
+        };
+        regions.iter().map(evaluated).collect()
+    }
+
     fn reserve(&mut self, reservation: &Reservation) -> Result<(), Error> {
         let part =
             |(array, length): &(VarId, Expr)| Ok((size(self.value(length)?), self.entry.vars[*array].ty.bytes()));
@@ -189,6 +212,9 @@ impl<B: Backend> Interpreter<'_, '_, B> {
     }
 
     fn launch(&mut self, launch: &Launch) -> Result<(), Stop> {
+        if self.observer.as_mut().is_some_and(|observer| !observer.count(launch.kernel)) {
+            return Ok(());
+        }
         let shape = |[x, y, z]: &[Expr; 3]| Ok::<_, Error>([self.value(x)?, self.value(y)?, self.value(z)?].map(size));
         let (grid, block) = (shape(&launch.grid)?, shape(&launch.block)?);
         let (mut values, mut arguments) = (Vec::new(), Vec::new());
@@ -201,14 +227,13 @@ impl<B: Backend> Interpreter<'_, '_, B> {
             values.push(value);
             arguments.push(encode(value, variable.storage == Storage::Divisor));
         }
-        if self.observer.is_some() {
+        let busy_threads = self.observer.is_some().then(|| self.value(&launch.busy_threads)).transpose()?;
+        if let Some(observer) = &mut self.observer {
             grid.iter().chain(&block).try_for_each(|size| size.get().map(drop))?;
-            let ([grid, block], busy_threads) =
-                ([grid, block].map(|it| it.map(|size| size.0 as u64)), self.value(&launch.busy_threads)?.as_int());
-            let launched = Launched { kernel: launch.kernel, grid, block, arguments: values, busy_threads };
-            if self.observer.as_mut().is_some_and(|observer| observer(&launched).is_break()) {
-                return Err(Stop::Observed);
-            }
+            let [grid, block] = [grid, block].map(|it| it.map(|size| size.0 as u64));
+            let busy_threads = busy_threads.and_then(Value::as_int);
+            observer.inspect(Launched { kernel: launch.kernel, grid, block, arguments: values, busy_threads });
+            return Ok(());
         }
         // SAFETY: the promise that `run` asks for. The arguments have the types of the kernel's parameters.
         Ok(unsafe { self.call.launch(self.first_kernel + launch.kernel, grid, block, &arguments) }?)

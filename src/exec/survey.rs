@@ -1,15 +1,15 @@
 //! Finds what an entry point would launch for given sizes, with no device and no data.
 
-use super::plan::{self, Bound, Launched};
+use super::plan::{self, Bound, Launched, Observer};
 use super::probe::Probe;
-use crate::gpu::Entry;
+use crate::gpu::{Entry, UNKNOWN_LENGTH};
 use crate::ir::Value;
 use loopc_runtime::Error;
 use loopc_runtime::internal::{Argument, Backend, Call};
 use std::ops::ControlFlow;
 
-/// Host loops are followed this far.
-const MOST_LAUNCHES: u64 = 10_000;
+/// Host loops are followed for this many iterations in all.
+const MOST_ITERATIONS: u64 = 1 << 21;
 
 /// What a plan may ask of its device.
 #[derive(Clone, Copy)]
@@ -38,26 +38,17 @@ impl Survey {
     pub fn of(entry: &Entry, scalars: &[Option<Value>], gpu: Gpu) -> Self {
         // Arrays are aligned, and too far apart to overlap.
         let spacing = 1 << (61 - scalars.len().max(1).ilog2());
-        let array = |index: usize| Bound::Array { address: (index as u64 + 1) * spacing, rows: 1 << 44 };
+        let array = |index: usize| Bound::Array { address: (index as u64 + 1) * spacing, rows: UNKNOWN_LENGTH };
         let arguments: Vec<_> =
             scalars.iter().enumerate().map(|(index, it)| it.map_or(array(index), Bound::Scalar)).collect();
-        let (mut kernels, mut count) = (Vec::<Surveyed>::new(), 0);
-        let mut note = |launched: &Launched| {
-            match kernels.iter_mut().find(|seen| seen.first.kernel == launched.kernel) {
-                Some(seen) => seen.launches += 1,
-                None => kernels.push(Surveyed { first: launched.clone(), launches: 1 }),
-            }
-            count += 1;
-            if count < MOST_LAUNCHES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        };
-        let mut scratch_bytes = 0;
+        let (mut tally, mut scratch_bytes) = (Tally::default(), 0);
         let backend = Counter { gpu, in_use: 0, most_in_use: &mut scratch_bytes };
         // SAFETY: this backend touches no memory.
-        let outcome = unsafe { plan::run((entry, 0), &arguments, &mut Call::new(backend), Some(&mut note)) };
+        let outcome = unsafe { plan::run((entry, 0), &arguments, &mut Call::new(backend), Some(&mut tally)) };
         let needs_data = matches!(outcome, Err(Error::Unavailable(_)));
         Self {
-            kernels,
-            is_partial: needs_data || count == MOST_LAUNCHES,
+            kernels: tally.kernels,
+            is_partial: needs_data || tally.iterations > MOST_ITERATIONS,
             refusal: outcome.err().filter(|_| !needs_data),
             scratch_bytes,
         }
@@ -69,6 +60,28 @@ impl Survey {
             Probe::of(entry, &seen.first, 0, 0).operations * seen.first.threads() as f64 * seen.launches as f64
         };
         self.kernels.iter().map(of_kernel).sum()
+    }
+}
+
+#[derive(Default)]
+struct Tally {
+    kernels: Vec<Surveyed>,
+    iterations: u64,
+}
+
+impl Observer for Tally {
+    fn iterate(&mut self) -> ControlFlow<()> {
+        self.iterations += 1;
+        if self.iterations > MOST_ITERATIONS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn count(&mut self, kernel: usize) -> bool {
+        let seen = self.kernels.iter_mut().find(|seen| seen.first.kernel == kernel);
+        seen.map(|seen| seen.launches += 1).is_none()
+    }
+
+    fn inspect(&mut self, first: Launched) {
+        self.kernels.push(Surveyed { first, launches: 1 });
     }
 }
 

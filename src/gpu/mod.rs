@@ -12,6 +12,9 @@ pub const MAX_THREADS: u32 = 1024;
 pub const MAX_SHARED_BYTES: u32 = 48 * 1024;
 pub const WARP: u32 = 32;
 
+/// The length of an array behind a C pointer: more than any memory holds, yet little enough for a plan's arithmetic.
+pub const UNKNOWN_LENGTH: i64 = 1 << 44;
+
 #[derive(Clone, Debug)]
 pub struct Module {
     pub entries: Vec<Entry>,
@@ -78,12 +81,15 @@ pub struct KernelParam {
 
 /// A step of a launcher. Its expressions load nothing.
 ///
-/// [`Expr::Length`] is the length that the caller passed, in outermost elements, or 2^44 where that is unknown.
+/// [`Expr::Length`] is the length that the caller passed, in outermost elements, or [`UNKNOWN_LENGTH`].
 #[derive(Clone, Debug)]
 pub enum HostStmt {
     Assign(VarId, Expr),
     /// Ends the launch with an error unless the condition holds.
     Require(Expr, Refusal),
+    /// Tests that no written region shares a byte with another. The `Bool` receives the answer. Without one, an
+    /// overlap ends the launch with an error that names both arrays.
+    Disjoint(Vec<Region>, Option<VarId>),
     If(Expr, Vec<HostStmt>, Vec<HostStmt>),
     While(Expr, Vec<HostStmt>),
     Scope(Label, Vec<HostStmt>),
@@ -97,6 +103,27 @@ pub enum HostStmt {
     Launch(Box<Launch>),
 }
 
+impl HostStmt {
+    /// Whether it may wait for a result. Such a launch cannot be captured into a CUDA graph.
+    pub fn may_wait(&self) -> bool {
+        match self {
+            Self::Fetch { .. } => true,
+            Self::If(_, then, otherwise) => then.iter().chain(otherwise).any(Self::may_wait),
+            Self::While(_, body) | Self::Scope(_, body) => body.iter().any(Self::may_wait),
+            _ => false,
+        }
+    }
+}
+
+/// The memory at the start of an array parameter.
+#[derive(Clone, Debug)]
+pub struct Region {
+    pub array: VarId,
+    /// A `Size` that is valid and not negative.
+    pub bytes: Expr,
+    pub is_written: bool,
+}
+
 #[derive(Clone, Debug)]
 pub struct Refusal {
     pub kind: RefusalKind,
@@ -108,8 +135,6 @@ pub struct Refusal {
 pub enum RefusalKind {
     /// A condition that a verdict rests on is false.
     Guard,
-    /// A written array overlaps another.
-    Overlap,
     /// An affine subscript would leave its array.
     OutOfBounds,
     /// A size does not fit 63 bits.

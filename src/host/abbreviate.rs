@@ -8,6 +8,7 @@ pub fn abbreviate(plan: &mut [HostStmt], names: &[(Expr, Expr)], positive: &[Exp
     for stmt in plan {
         let (exprs, blocks): (Vec<&mut Expr>, Vec<&mut Vec<HostStmt>>) = match stmt {
             HostStmt::Assign(_, expr) | HostStmt::Require(expr, _) => (vec![expr], Vec::new()),
+            HostStmt::Disjoint(regions, _) => (regions.iter_mut().map(|it| &mut it.bytes).collect(), Vec::new()),
             HostStmt::If(condition, then, otherwise) => (vec![condition], vec![then, otherwise]),
             HostStmt::While(condition, body) => (vec![condition], vec![body]),
             HostStmt::Scope(_, body) => (Vec::new(), vec![body]),

@@ -1,13 +1,14 @@
 //! What the launcher tests before it runs anything.
 
 use super::Planner;
+use super::overlap::regions;
 use crate::analysis::bounds::Bounds;
 use crate::analysis::dependence::Guard;
 use crate::analysis::effects::VarSet;
 use crate::analysis::overflow::Fit;
 use crate::codegen::FRAME;
 use crate::gpu::{ArrayParam, HostStmt, Param, Refusal, RefusalKind, Reservation};
-use crate::ir::{Access, BinaryOp, Block, Expr, Intrinsic, LoopId, Type, VarId};
+use crate::ir::{Access, BinaryOp, Block, Expr, LoopId, Type, VarId};
 use crate::nest::{Work, bands, in_order};
 use crate::normalize::Assumption;
 use crate::normalize::extent_scalars;
@@ -56,14 +57,9 @@ impl Planner<'_> {
     pub(super) fn checked(&mut self, params: &[Param], works: &[Work], conditions: Conditions) {
         let assumed: Vec<_> =
             conditions.assumptions.iter().map(|assumption| self.assumption_test(assumption)).collect();
-        let mut free: Vec<_> =
-            merged(&conditions.guards).iter().map(|(source, it)| self.guard_test(*source, it)).collect();
-        if !bands(works).is_empty()
-            || conditions.fallback.is_none()
-            || works.iter().any(|work| !matches!(work, Work::Serial(_)))
-        {
-            free.extend(self.overlap_tests(params));
-        }
+        let free: Vec<_> = merged(&conditions.guards).iter().map(|(source, it)| self.guard_test(*source, it)).collect();
+        let is_in_order = bands(works).is_empty() && works.iter().all(|work| matches!(work, Work::Serial(_)));
+        let regions = regions(params, &self.builder).filter(|_| !is_in_order || conditions.fallback.is_none());
         let Bounds { fits, requirements, .. } = &conditions.bounds;
         let fits = fits.iter().map(|(fit, line)| self.fit_test(fit, *line));
         let in_range: Vec<_> =
@@ -71,7 +67,9 @@ impl Planner<'_> {
 
         let all = |tests: &[Test]| Expr::all(tests.iter().map(|(condition, _)| condition.clone()));
         let Some(fallback) = conditions.fallback else {
-            assumed.into_iter().chain(free).chain(in_range).for_each(|test| self.require(test));
+            assumed.into_iter().chain(free).for_each(|test| self.require(test));
+            self.builder.plan.extend(regions.map(|regions| HostStmt::Disjoint(regions, None)));
+            in_range.into_iter().for_each(|test| self.require(test));
             return self.run(works);
         };
         // Each test may rely on the assumptions before it.
@@ -84,8 +82,13 @@ impl Planner<'_> {
                 optional.push((condition, refusal));
             }
         }
-        let is_free = all(&optional).and(all(&free));
-        self.builder.kernels.may_overlap = free.is_empty() && bands(works).is_empty();
+        let mut is_free = all(&optional).and(all(&free));
+        self.builder.kernels.may_overlap = regions.is_none() && free.is_empty() && bands(works).is_empty();
+        if let Some(regions) = regions {
+            let are_disjoint = self.builder.vars.scalar("are_disjoint", Type::Bool);
+            self.builder.plan.push(HostStmt::Disjoint(regions, Some(are_disjoint)));
+            is_free = is_free.and(self.builder.vars.read(are_disjoint));
+        }
         let parallel = self.nested(|this| this.run(works));
         if is_free.is_true() {
             return self.builder.plan.extend(parallel);
@@ -152,35 +155,6 @@ impl Planner<'_> {
         let (line, name) = self.place(source);
         let message = format!("{line}{name} is parallel only when {}", guard.condition.display(&self.builder.vars));
         (guard.condition.clone().or(Expr::any_of(guard.excuses.clone())), refusal(RefusalKind::Guard, message))
-    }
-
-    fn overlap_tests(&self, params: &[Param]) -> Vec<Test> {
-        let arrays: Vec<_> =
-            params.iter().filter_map(|param| Some((param.var, param.array.as_ref()?.is_written))).collect();
-        let range = |array: VarId| {
-            let start = Expr::call(Intrinsic::ArrayAddress(array), Type::Size, []);
-            // Two pointers of unknown reach at least must not be the same.
-            let length = self.builder.setting.lengths[&array].clone();
-            let length = if self.builder.setting.open_ended.contains(&array) {
-                length.greatest(Expr::Length(array).sized().least(1))
-            } else {
-                length
-            };
-            (start.clone(), start + &length * self.builder.vars[array].ty.bytes(), length.equals(0))
-        };
-        let mut tests = Vec::new();
-        for (at, &(a, writes_a)) in arrays.iter().enumerate() {
-            for &(b, _) in arrays[at + 1..].iter().filter(|(_, writes_b)| writes_a || *writes_b) {
-                let ((a_start, a_end, a_is_empty), (b_start, b_end, b_is_empty)) = (range(a), range(b));
-                let is_apart = Expr::any_of([a_end.at_most(b_start), b_end.at_most(a_start), a_is_empty, b_is_empty]);
-                let message = format!(
-                    "`{}` and `{}` overlap, and one of them is written",
-                    self.builder.vars[a].name, self.builder.vars[b].name
-                );
-                tests.push((is_apart, refusal(RefusalKind::Overlap, message)));
-            }
-        }
-        tests
     }
 }
 

@@ -3,6 +3,7 @@
 mod abbreviate;
 mod bands;
 mod checks;
+mod overlap;
 mod works;
 
 pub use checks::Conditions;

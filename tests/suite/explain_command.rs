@@ -127,3 +127,24 @@ fn the_page_keeps_source_as_text() {
     assert!(!page.contains("<script") && !page.contains("<img"));
     assert!(page.contains("<mark class=\"x\"") && page.contains("<svg") && page.contains("__global__"));
 }
+
+#[test]
+fn counts_the_launches_of_a_long_host_loop() {
+    let text = "void sweep(long steps, int n, float A[n], float B[n]) {
+        for (long t = 0; t < steps; t++) {
+            for (int i = 1; i < n; i++) B[i] = A[i - 1] * A[i];
+            for (int i = 1; i < n; i++) A[i] = B[i - 1] * B[i];
+        }
+    }";
+    let launches = &explain(text, "steps=30001 n=100000000")["launches"];
+    assert_eq!(column(launches, "count"), json!([30001, 30001]));
+    assert_eq!(column(launches, "count_is_exact"), json!([true, true]));
+    let endless = Folder::with("f.lp", text).loopc("explain f.lp steps=1e15 n=100000000").succeeds().stdout;
+    assert!(endless.contains("the first of at least"), "{endless}");
+}
+
+#[test]
+fn says_which_launches_cannot_be_captured() {
+    let says = |name| explain(&program(name).text, "")["notes"].to_string().contains("cannot be captured");
+    assert_eq!(["jacobi_residual", "dot", "histogram"].map(says), [true, false, false]);
+}

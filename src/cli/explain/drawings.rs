@@ -1,9 +1,11 @@
 //! The page's pictures, as SVG.
 
-use super::html::{colour, escape};
+use super::findings::shortened;
+use super::palette::colour;
 use crate::exec::{Launched, Probe, SECTOR, Touch};
 use crate::gpu::{Entry, WARP};
 use crate::report::LoopReport;
+use maud::{Markup, html};
 use std::collections::{BTreeMap, BTreeSet};
 
 const WIDTH: f64 = 960.0;
@@ -16,28 +18,33 @@ const SHADES: [f64; 4] = [0.9, 0.35, 0.65, 0.2];
 type Row = (String, &'static str);
 
 /// The first, the second and the last block, with a row for each counter that a thread knows at its first access.
-pub fn threads(entry: &Entry, loops: &[LoopReport], launched: &Launched) -> String {
+pub fn threads(entry: &Entry, loops: &[LoopReport], launched: &Launched) -> Markup {
     let last = launched.blocks() - 1;
-    let (mut svg, mut top) = (String::new(), 0.0);
+    let (mut parts, mut top) = (Vec::new(), 0.0);
     for block in BTreeSet::from([0, last.min(1), last]) {
-        let rows = starts(entry, loops, launched, block);
-        svg += &format!("<text x=\"0\" y=\"{}\" class=\"title\">block {block} of {}</text>", top + 14.0, last + 1);
+        parts.push(html! { text.title x="0" y=(top + 14.0) { "block " (block) " of " (last + 1) } });
         top += ROW;
-        for ((label, class), values) in &rows {
+        for ((label, class), values) in &starts(entry, loops, launched, block) {
             let range = match values.values().min().zip(values.values().max()) {
                 Some((low, high)) if low < high => format!(" {low} to {high}"),
                 _ => String::new(),
             };
-            let caption = escape(&super::shortened(&format!("{label}{range}"), 22));
-            svg += &format!("<text x=\"10\" y=\"{}\">{caption}</text>", top + 13.0);
-            svg += &strip(values, launched.block_threads(), label, class, top);
+            parts.push(html! { text x="10" y=(top + 13.0) { (shortened(&format!("{label}{range}"), 22)) } });
+            parts.extend(strip(values, launched.block_threads(), label, class, top));
             top += ROW;
         }
         top += 8.0;
     }
-    format!(
-        "<svg viewBox=\"0 0 {WIDTH} {top}\" role=\"img\" aria-label=\"iterations by block and thread\">{svg}</svg>\n"
-    )
+    picture("iterations by block and thread", top, parts)
+}
+
+fn picture(label: &str, height: f64, parts: Vec<Markup>) -> Markup {
+    html! { svg viewBox={ "0 0 " (WIDTH) " " (height) } role="img" aria-label=(label) { @for part in parts { (part) } } }
+}
+
+/// A coordinate that is as exact as a screen needs.
+fn rounded(coordinate: f64) -> String {
+    format!("{coordinate:.1}")
 }
 
 /// For each row, its value in each thread of the block that has one.
@@ -73,11 +80,11 @@ fn starts(entry: &Entry, loops: &[LoopReport], launched: &Launched, block: u64) 
 }
 
 /// One row, in which each run of threads with one value is a rectangle.
-fn strip(values: &BTreeMap<u64, i128>, threads: u64, label: &str, class: &str, top: f64) -> String {
+fn strip(values: &BTreeMap<u64, i128>, threads: u64, label: &str, class: &str, top: f64) -> Vec<Markup> {
     let (step, height) = ((WIDTH - LABEL_WIDTH) / threads as f64, ROW - 2.0);
     let distinct: Vec<_> = values.values().collect::<BTreeSet<_>>().into_iter().collect();
     let all: Vec<_> = (0..threads).map(|thread| (thread, values.get(&thread))).collect();
-    let mut svg = String::new();
+    let mut parts = Vec::new();
     for run in all.chunk_by(|a, b| a.1 == b.1) {
         let ((first, value), width) = (run[0], step * run.len() as f64);
         let left = LABEL_WIDTH + step * first as f64;
@@ -87,21 +94,19 @@ fn strip(values: &BTreeMap<u64, i128>, threads: u64, label: &str, class: &str, t
             }
             None => ("idle", 1.0, "idle".into()),
         };
-        let place = format!("x=\"{left:.1}\" y=\"{top}\" width=\"{width:.1}\" height=\"{height}\"");
-        svg += &format!(
-            "<rect {place} class=\"{class}\" opacity=\"{shade}\"><title>thread {first}: {}</title></rect>",
-            escape(&meaning)
-        );
         let number = value.map_or("idle".into(), i128::to_string);
-        if width > 8.0 * number.len() as f64 + 4.0 {
-            svg += &format!("<text x=\"{:.1}\" y=\"{}\">{number}</text>", left + 3.0, top + 13.0);
-        }
+        parts.push(html! {
+            rect x=(rounded(left)) y=(top) width=(rounded(width)) height=(height) class=(class) opacity=(shade) {
+                title { "thread " (first) ": " (meaning) }
+            }
+            @if width > 8.0 * number.len() as f64 + 4.0 { text x=(rounded(left + 3.0)) y=(top + 13.0) { (number) } }
+        });
     }
-    svg
+    parts
 }
 
 /// A line from each lane to the bytes that it moves. Sectors that no lane touches shrink to a gap.
-pub fn addresses(touch: &Touch) -> String {
+pub fn addresses(touch: &Touch) -> Markup {
     let known: Vec<_> = touch.offsets.iter().filter_map(|&(lane, offset)| Some((lane, offset?))).collect();
     let (mut lefts, mut end) = (BTreeMap::<i128, f64>::new(), 0.0);
     for sector in known.iter().map(|(_, offset)| offset.div_euclid(SECTOR)).collect::<BTreeSet<_>>() {
@@ -110,22 +115,28 @@ pub fn addresses(touch: &Touch) -> String {
         end += 1.0;
     }
     if known.is_empty() {
-        return String::new();
+        return Markup::default();
     }
     let (scale, lane_width) = (WIDTH / end.max(4.0), WIDTH / f64::from(WARP));
-    let mut svg = String::new();
+    let mut parts = Vec::new();
     for (sector, left) in &lefts {
-        let place = format!("x=\"{:.1}\" y=\"48\" width=\"{scale:.1}\" height=\"16\"", left * scale);
-        svg += &format!("<rect {place} class=\"sector\"><title>from byte {}</title></rect>", sector * SECTOR);
+        parts.push(html! {
+            rect.sector x=(rounded(left * scale)) y="48" width=(rounded(scale)) height="16" {
+                title { "from byte " (sector * SECTOR) }
+            }
+        });
     }
     for (lane, offset) in known {
         let in_sectors = |bytes: i128| bytes as f64 / SECTOR as f64;
         let left = (lefts[&offset.div_euclid(SECTOR)] + in_sectors(offset.rem_euclid(SECTOR))) * scale;
         let (width, middle) = (in_sectors(touch.width.into()) * scale, (f64::from(lane) + 0.5) * lane_width);
-        svg += &format!("<text x=\"{middle:.1}\" y=\"11\" text-anchor=\"middle\">{lane}</text>");
-        svg += &format!("<line x1=\"{middle:.1}\" y1=\"15\" x2=\"{:.1}\" y2=\"50\"/>", left + width / 2.0);
-        let place = format!("x=\"{:.1}\" y=\"50\" width=\"{:.1}\" height=\"12\"", left + 0.05 * width, 0.9 * width);
-        svg += &format!("<rect {place} class=\"element\"><title>lane {lane}: byte {offset}</title></rect>");
+        parts.push(html! {
+            text x=(rounded(middle)) y="11" text-anchor="middle" { (lane) }
+            line x1=(rounded(middle)) y1="15" x2=(rounded(left + width / 2.0)) y2="50" {}
+            rect.element x=(rounded(left + 0.05 * width)) y="50" width=(rounded(0.9 * width)) height="12" {
+                title { "lane " (lane) ": byte " (offset) }
+            }
+        });
     }
-    format!("<svg viewBox=\"0 0 {WIDTH} 66\" role=\"img\" aria-label=\"addresses by lane\">{svg}</svg>\n")
+    picture("addresses by lane", 66.0, parts)
 }

@@ -1,6 +1,6 @@
 //! The explanation as JSON.
 
-use super::{Explained, KernelLaunch, access_text};
+use super::findings::{Explained, KernelLaunch, access_text};
 use crate::diagnostics::Sources;
 use crate::emit::kernel_symbol;
 use crate::exec::{Coalescing, Touch};
@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 
 pub fn document(explained: &[Explained], sources: &Sources) -> String {
     let (mut loops, mut notes, mut launches, mut remarks) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for Explained { entry, report, sized } in explained {
+    for one @ Explained { entry, report, sized } in explained {
         loops.extend(report.loops.iter().map(|report| source_loop(entry, report, sources)));
-        notes.extend(&report.notes);
+        notes.extend(one.notes());
         launches.extend(sized.iter().flat_map(|sized| &sized.kernels).map(|it| launch(entry, it, sources)));
         remarks.extend(sized.iter().filter_map(|sized| sized.remark()));
     }
@@ -43,6 +43,7 @@ fn launch(entry: &Entry, launch: &KernelLaunch, sources: &Sources) -> Value {
         "kernel": kernel_symbol(entry, launch.kernel),
         "summary": launch.kernel.summary,
         "count": launch.count,
+        "count_is_exact": launch.is_count_exact,
         "grid": launch.launched.grid,
         "block": launch.launched.block,
         "threads": number(launch.launched.threads()),

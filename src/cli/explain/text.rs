@@ -1,6 +1,6 @@
 //! The explanation as a listing of the source with remarks.
 
-use super::{Explained, Launches, access_text, coalescing_text, shortened};
+use super::findings::{Explained, Launches, access_text, coalescing_text, shortened};
 use crate::cli::view;
 use crate::diagnostics::{FileId, Sources};
 use crate::emit::kernel_symbol;
@@ -14,7 +14,7 @@ const LONGEST_RUN: u32 = 24;
 pub fn listing(explained: &[Explained], sources: &Sources) -> String {
     let section = |explained: &Explained| {
         let mut text = annotated(explained, sources);
-        text.extend(explained.report.notes.iter().map(|note| format!("note: {note}\n")));
+        text.extend(explained.notes().map(|note| format!("note: {note}\n")));
         text.extend(explained.sized.iter().map(|sized| launches(explained.entry, sized, sources)));
         text
     };

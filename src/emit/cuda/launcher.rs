@@ -8,7 +8,7 @@ use crate::emit::interface::{self, ErrorCode};
 use crate::emit::lifetimes::{Lifetime, plan_variables};
 use crate::emit::namer::Namer;
 use crate::emit::{kernel_symbol, text};
-use crate::gpu::{Entry, HostStmt, Launch, Reservation};
+use crate::gpu::{Entry, HostStmt, Launch, Region, Reservation};
 use crate::ir::{Expr, Intrinsic, Type, VarId};
 use std::collections::{BTreeMap, HashSet};
 
@@ -42,6 +42,10 @@ fn note_reads(stmts: &[HostStmt], read: &mut HashSet<VarId>) {
     for stmt in stmts {
         let (exprs, blocks): (Vec<&Expr>, Vec<_>) = match stmt {
             HostStmt::Assign(_, expr) | HostStmt::Require(expr, _) => (vec![expr], vec![]),
+            HostStmt::Disjoint(regions, _) => {
+                read.extend(regions.iter().map(|region| region.array));
+                (regions.iter().map(|region| &region.bytes).collect(), vec![])
+            }
             HostStmt::If(condition, then, otherwise) => (vec![condition], vec![then, otherwise]),
             HostStmt::While(condition, body) => (vec![condition], vec![body]),
             HostStmt::Scope(_, body) => (vec![], vec![body]),
@@ -86,7 +90,9 @@ impl Printer<'_> {
             self.undeclared.iter().map(|(&var, lifetime)| (var, lifetime.starts_at_first_write)).collect();
         start.extend(all.iter().filter(|(_, is_late)| !is_late).filter_map(|&(var, _)| self.declare_as_zero(var)));
         // Refusals come first and need no device.
-        let checks = entry.plan.iter().take_while(|stmt| matches!(stmt, HostStmt::Assign(..) | HostStmt::Require(..)));
+        let is_check =
+            |stmt: &&HostStmt| matches!(stmt, HostStmt::Assign(..) | HostStmt::Require(..) | HostStmt::Disjoint(..));
+        let checks = entry.plan.iter().take_while(is_check);
         let (checks, work) = entry.plan.split_at(checks.count());
         let mut plan = Vec::new();
         checks.iter().for_each(|stmt| self.stmt(stmt, &mut plan));
@@ -131,9 +137,13 @@ impl Printer<'_> {
         let code = match stmt {
             HostStmt::Assign(var, value) => {
                 let value = self.exprs.assigned(value);
-                match self.declarator(*var) {
-                    Some(declarator) => Code::Declaration(format!("{declarator} = {value};")),
-                    None => Code::Line(format!("{} = {value};", self.exprs.name(*var))),
+                self.assign(*var, &value)
+            }
+            HostStmt::Disjoint(regions, answer) => {
+                let regions = self.regions(regions);
+                match answer {
+                    Some(var) => self.assign(*var, &format!("lp::are_disjoint({regions})")),
+                    None => step(format!("lp::require_disjoint(call, {regions})")),
                 }
             }
             HostStmt::Require(condition, refusal) => {
@@ -161,6 +171,22 @@ impl Printer<'_> {
             HostStmt::Launch(launch) => self.launch(launch),
         };
         codes.push(code);
+    }
+
+    fn assign(&mut self, var: VarId, value: &str) -> Code {
+        match self.declarator(var) {
+            Some(declarator) => Code::Declaration(format!("{declarator} = {value};")),
+            None => Code::Line(format!("{} = {value};", self.exprs.name(var))),
+        }
+    }
+
+    fn regions(&mut self, regions: &[Region]) -> String {
+        self.exprs.needs.host.insert(HostHelper::Regions);
+        let region = |Region { array, bytes, is_written }: &Region| {
+            let name = text::c_string(&self.entry.vars[*array].name);
+            format!("{{{name}, {}, {}, {is_written}}}", self.exprs.name(*array), self.exprs.assigned(bytes))
+        };
+        format!("{{{}}}", regions.iter().map(region).collect::<Vec<_>>().join(", "))
     }
 
     fn reserve(&mut self, reservation: &Reservation) -> Code {

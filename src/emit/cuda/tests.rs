@@ -271,9 +271,9 @@ fn a_plan_reports_each_failure() {
     let (zero, test) =
         (sample.entry.vars.read(number), [Expr::i32(1), Expr::i32(1), sample.pointer(word).1, Expr::i32(77)]);
     sample.entry.fault_word = Some(word);
-    let refusal = Refusal { kind: RefusalKind::Overlap, message: "\"é\"\n??/".into() };
+    let refusal = Refusal { kind: RefusalKind::Guard, message: "\"é\"\n??/".into() };
     let failures = [
-        (HostStmt::Require(zero.clone().above(0), refusal.clone()), Error::Overlap(refusal.message.into())),
+        (HostStmt::Require(zero.clone().above(0), refusal.clone()), Error::Guard(refusal.message.into())),
         (HostStmt::Assign(number, Expr::i32(1) / &zero), Error::DivisionByZero),
         (
             sample.launch(vec![(number, Expr::size(1) / zero.sized())], Block::new()),

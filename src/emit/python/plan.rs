@@ -4,7 +4,7 @@ use super::expr::{Expressions, type_code};
 use super::string;
 use crate::emit::kernel_symbol;
 use crate::emit::lifetimes::plan_variables;
-use crate::gpu::{Entry, HostStmt, Launch, Reservation};
+use crate::gpu::{Entry, HostStmt, Launch, Region, Reservation};
 use crate::ir::{Expr, Storage, Type, VarId};
 
 pub struct Body<'a> {
@@ -57,6 +57,7 @@ impl<'a> Body<'a> {
                 self.line(format!("if {}:", self.exprs.print(&!condition.clone())));
                 self.line(format!("    raise LaunchError({})", string(&refusal.message)));
             }
+            HostStmt::Disjoint(regions, answer) => self.disjoint(regions, *answer),
             HostStmt::If(condition, then, otherwise) => {
                 self.nested(format!("if {}", self.exprs.print(condition)), then);
                 let mut otherwise = otherwise.as_slice();
@@ -78,6 +79,21 @@ impl<'a> Body<'a> {
                 self.assign(*scalar, &if ty == Type::Size { format!("_Size({value})") } else { value });
             }
             HostStmt::Launch(launch) => self.launch(launch),
+        }
+    }
+
+    fn disjoint(&mut self, regions: &[Region], answer: Option<VarId>) {
+        let region = |Region { array, bytes, is_written }: &Region| {
+            let is_written = self.exprs.print(&Expr::bool(*is_written));
+            format!("({}, {}, {is_written})", self.exprs.array(*array), self.exprs.print(bytes))
+        };
+        let overlap = format!("_overlap([{}])", regions.iter().map(region).collect::<Vec<_>>().join(", "));
+        match answer {
+            Some(var) => self.assign(var, &format!("not {overlap}")),
+            None => {
+                self.line(format!("if _conflict := {overlap}:"));
+                self.line("    raise LaunchError(_conflict)");
+            }
         }
     }
 

@@ -203,6 +203,16 @@ def _implied(name: str, *extents: tuple[_Array, int, int, int]) -> int:
     raise ValueError(f"`{array.name}` must have {rank} dimensions, or `{name}` must be given")
 
 
+def _overlap(regions: Sequence[tuple[_Array, _Size, bool]]) -> str | None:
+    """Names two arrays that share a byte, one of which is written. Each region is (array, bytes, is written)."""
+    spans = [(it.name, it.address, it.address + size.get(), is_written) for it, size, is_written in regions]
+    for at, (name, start, end, is_written) in enumerate(spans):
+        for other, other_start, other_end, other_is_written in spans[at + 1 :]:
+            if (is_written or other_is_written) and max(start, other_start) < min(end, other_end):
+                return f"`{name}` and `{other}` overlap, and one of them is written"
+    return None
+
+
 def _divisor(value: int, code: str) -> bytes:
     """A positive divisor, with the constants that turn a division by it into a multiplication."""
     value, bits = max(value, 1), 8 * struct.calcsize(code)

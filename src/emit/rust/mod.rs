@@ -14,7 +14,7 @@ use expr::{Expressions, type_name};
 
 /// The values of the private module, which neither a function nor a variable may be named after.
 const ITEMS: [&str; 6] = ["Size", "divisor", "PROGRAM", "KERNELS", "SOURCE", "PRECOMPILED"];
-const LOCALS: [&str; 6] = ["device", "call", "scratch", "grid", "block", "arguments"];
+const LOCALS: [&str; 7] = ["device", "call", "regions", "scratch", "grid", "block", "arguments"];
 
 /// The plan mirrors the user's arithmetic and names, whatever a lint thinks of them.
 const ALLOWED: &str = "#[allow(non_snake_case, unreachable_pub, unsafe_code, unused, unused_comparisons)]
@@ -41,7 +41,7 @@ pub use self::{private}::{{{names}}};
 
 {ALLOWED}
 mod {private} {{
-    use ::loopc_runtime::internal::{{Argument, Program, Size, divisor}};
+    use ::loopc_runtime::internal::{{Argument, Program, Region, Size, divisor}};
     use ::loopc_runtime::{{Array, ArrayMut, Device, Error}};
 {functions}
     static PROGRAM: Program = Program::new(SOURCE, KERNELS, PRECOMPILED);

@@ -3,7 +3,7 @@
 use super::expr::{Expressions, type_name};
 use super::string;
 use crate::emit::lifetimes::{Lifetime, plan_variables};
-use crate::gpu::{Entry, HostStmt, Launch, RefusalKind, Reservation};
+use crate::gpu::{Entry, HostStmt, Launch, RefusalKind, Region, Reservation};
 use crate::ir::{Expr, Storage, Type, VarId};
 use std::collections::BTreeMap;
 
@@ -86,7 +86,6 @@ impl<'a> Body<'a> {
             HostStmt::Require(condition, refusal) => {
                 let variant = match refusal.kind {
                     RefusalKind::Guard => "Guard",
-                    RefusalKind::Overlap => "Overlap",
                     RefusalKind::OutOfBounds => "OutOfBounds",
                     RefusalKind::TooLarge => "TooLarge",
                 };
@@ -94,6 +93,7 @@ impl<'a> Body<'a> {
                 self.line(format!("    return Err(Error::{variant}({}.into()));", string(&refusal.message)));
                 self.line("}");
             }
+            HostStmt::Disjoint(regions, answer) => self.disjoint(regions, *answer),
             HostStmt::If(condition, then, otherwise) => {
                 self.nested(format!("if {}", self.exprs.print(condition)), then);
                 let mut otherwise = otherwise.as_slice();
@@ -128,6 +128,22 @@ impl<'a> Body<'a> {
                 self.assign(*scalar, &value);
             }
             HostStmt::Launch(launch) => self.launch(launch),
+        }
+    }
+
+    fn disjoint(&mut self, regions: &[Region], answer: Option<VarId>) {
+        self.line("let regions = [");
+        for Region { array, bytes, is_written } in regions {
+            let (name, start) = (string(&self.entry.vars[*array].name), self.exprs.address(*array));
+            let bytes = self.exprs.print(bytes);
+            self.line(format!(
+                "    Region {{ name: {name}, start: {start}, bytes: {bytes}, is_written: {is_written} }},"
+            ));
+        }
+        self.line("];");
+        match answer {
+            Some(var) => self.assign(var, "Region::require_disjoint(&regions).is_ok()"),
+            None => self.line("Region::require_disjoint(&regions)?;"),
         }
     }
 
