@@ -12,6 +12,7 @@ pub fn open(name: DeviceName, terminal: Terminal) -> Outcome<Option<Device>> {
         DeviceName::Cuda => Some(cuda()?),
         DeviceName::Emulate => Compiler::find().map(|_| Some(Device::Emulator))?,
         DeviceName::EmulatePlan => Compiler::find().map(|_| Some(Device::EmulatedPlan))?,
+        DeviceName::EmulateBare => Compiler::find().map(|_| Some(Device::EmulatorWithBarePointers))?,
         DeviceName::Serial => None,
         DeviceName::Auto => {
             let (device, chosen) = first_available();

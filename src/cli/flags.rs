@@ -177,6 +177,9 @@ pub enum DeviceName {
     /// The emulator, with the launches made as for `cuda`. Tests compare the two
     #[value(hide = true)]
     EmulatePlan,
+    /// The emulator, with a launcher that knows no more of a pointer than on a GPU
+    #[value(hide = true)]
+    EmulateBare,
 }
 
 #[derive(Args)]

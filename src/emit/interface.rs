@@ -9,7 +9,7 @@ use crate::ir::{MathFn, Storage, Type};
 pub struct ErrorCode {
     pub name: &'static str,
     pub number: u32,
-    meaning: &'static str,
+    pub meaning: &'static str,
 }
 
 pub const ERROR_CODES: [ErrorCode; 7] = [
@@ -47,6 +47,7 @@ pub fn opening_comment(module: &Module, source_name: &str) -> String {
             "// An access whose subscript depends on the data is skipped if it leaves its array. NAME_fault(stream)\n";
         comment +=
             "// waits for the stream and returns such an access's source line once, 0 for none, or -1 if CUDA fails.\n";
+        comment += "// A fault in the replay of a captured graph is returned for whichever stream is asked first.\n";
     }
     comment
 }
@@ -71,32 +72,18 @@ pub fn parameter(entry: &Entry, param: &Param, namer: &Namer) -> String {
     }
 }
 
-/// A header for C and C++. It needs none of CUDA's, and may be included any number of times.
-pub fn header(module: &Module, source_name: &str) -> String {
-    let mut file = opening_comment(module, source_name);
-    file += "\n#ifndef LOOPC_ERROR_CODES\n#define LOOPC_ERROR_CODES\n\n#include <stdbool.h>\n\n";
-    file += "// cudaStream_t points to this.\nstruct CUstream_st;\n\nenum loopc_error {\n    LOOPC_SUCCESS = 0,\n";
-    let codes = ERROR_CODES.map(|code| format!("    LOOPC_{} = {}", code.name, code.number));
-    file += &codes.join(",\n");
-    file += "\n};\n\nstatic inline const char *loopc_error_string(int code) {\n    switch (code) {\n";
-    file += "    case LOOPC_SUCCESS: return \"no error\";\n";
-    file.extend(ERROR_CODES.iter().map(|code| format!("    case LOOPC_{}: return \"{}\";\n", code.name, code.meaning)));
-    file +=
-        "    default: return \"unknown error\";\n    }\n}\n\n#endif\n\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n";
-    for entry in &module.entries {
-        let (name, namer) = (&entry.name, namer(entry));
-        file.push('\n');
-        for param in &entry.params {
-            let Some(array) = &param.array else { continue };
-            let shape: String = array.shape.iter().map(|extent| format!("[{}]", extent.display(&entry.vars))).collect();
-            let role = if array.is_written { "writes" } else { "reads" };
-            file += &format!("// {}\n", text::comment(&format!("It {role} {}{shape}.", entry.vars[param.var].name)));
-        }
-        let params: String = entry.params.iter().map(|param| parameter(entry, param, &namer) + ", ").collect();
-        file += &format!("int {name}_launch({params}struct CUstream_st *stream);\nconst char *{name}_error(void);\n");
-        if entry.fault_word.is_some() {
-            file += &format!("int {name}_fault(struct CUstream_st *stream);\n");
-        }
-    }
-    file + "\n#ifdef __cplusplus\n}\n#endif\n"
+/// The other spelling of an array's element type, which the header accepts too. `loopc_long` is `long` where that has
+/// 64 bits.
+pub fn other_spelling(entry: &Entry, param: &Param) -> Option<&'static str> {
+    param.array.as_ref().and(match entry.vars[param.var].ty {
+        Type::I8 => Some("char"),
+        Type::I64 => Some("loopc_long"),
+        Type::U64 => Some("loopc_unsigned_long"),
+        _ => None,
+    })
+}
+
+/// Whether the header wraps the launcher in a macro of its name.
+pub fn has_wrapper(entry: &Entry) -> bool {
+    entry.params.iter().any(|param| other_spelling(entry, param).is_some())
 }

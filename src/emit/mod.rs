@@ -1,6 +1,7 @@
 //! Printers of a [`crate::gpu::Module`]. They decide nothing.
 
 mod cuda;
+mod header;
 mod interface;
 mod lifetimes;
 mod namer;
@@ -9,11 +10,12 @@ mod rust;
 #[cfg(test)]
 mod samples;
 mod text;
+mod wrap;
 
 pub use cuda::cuda;
 #[cfg(feature = "cli")]
 pub use cuda::kernel_text;
-pub use interface::header;
+pub use header::header;
 pub use python::python;
 pub use rust::rust;
 pub use text::BANNER;

@@ -33,6 +33,8 @@ pub enum Device {
     Cuda(Arc<CudaStream>),
     /// The emulator, driven by the `.cu` file's own launcher.
     Emulator,
+    /// The same, but the launcher is not told the lengths behind pointers, as it never is on a GPU.
+    EmulatorWithBarePointers,
     /// The emulator, driven by the plan's interpreter as a GPU is.
     EmulatedPlan,
 }
@@ -110,6 +112,7 @@ impl<'a> Job<'a> {
                     (address, Memory::Cuda(slice))
                 }
                 _ => {
+                    let rows = if matches!(device, Device::EmulatorWithBarePointers) { -1 } else { rows };
                     let buffer =
                         Buffer::upload(&format!("`{}`", entry.vars[param.var].name), &array.bytes, rows, is_written)?;
                     (buffer.address(), Memory::Emulated(buffer))
@@ -137,7 +140,7 @@ impl<'a> Job<'a> {
         match self.device {
             Device::Cuda(stream) => interpret(stream, executable, entry, &bound, reports_faults),
             Device::EmulatedPlan => interpret(&Emulator, executable, entry, &bound, reports_faults),
-            Device::Emulator => {
+            Device::Emulator | Device::EmulatorWithBarePointers => {
                 let encode = |bound: &Bound| match *bound {
                     Bound::Scalar(value) => plan::encode(value, false),
                     Bound::Array { address, .. } => address.into(),

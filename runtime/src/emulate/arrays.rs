@@ -13,7 +13,8 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    /// Errors call it `name`. `rows` is its outermost extent, which the `.cu` file's own launcher may ask for.
+    /// Errors call it `name`. `rows` is its outermost extent, which the `.cu` file's own launcher may ask for,
+    /// or negative to leave it as ignorant as on a GPU.
     pub fn upload<T: Copy>(name: &str, elements: &[T], rows: i64, is_writable: bool) -> Result<Self, Error> {
         let bytes = size_of_val(elements);
         // SAFETY: the slice has that many bytes.

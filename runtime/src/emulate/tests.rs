@@ -35,8 +35,8 @@ fn barriers_order_shared_memory() {
 
 #[test]
 fn warp_operations_follow_their_masks() {
-    let team_sums: Vec<_> = (0..40).map(|thread| (thread / 8 * 8..).take(8).sum::<i32>()).collect();
-    assert_eq!(run("team_sum", 3, 40, 40), Ok(team_sums));
+    let group_sums: Vec<_> = (0..40).map(|thread| (thread / 8 * 8..).take(8).sum::<i32>()).collect();
+    assert_eq!(run("group_sum", 3, 40, 40), Ok(group_sums));
     let prefixes: Vec<_> = (0..64).map(|thread| (thread / 32 * 32..=thread).sum::<i32>()).collect();
     assert_eq!(run("prefix", 3, 64, 64), Ok(prefixes));
     assert_eq!(run("ballot_after_returns", 3, 32, 1), Ok(vec![0x55]));
@@ -66,7 +66,7 @@ fn faults_are_errors() {
         ("return_before_barrier", 1, 64, 1, "63 threads wait at the __syncthreads()"),
         ("split_barrier", 1, 64, 1, "different barriers"),
         ("prefix", 1, 32, 0, "an access at byte"),
-        ("team_sum", 1, 12, 12, "which is absent"),
+        ("group_sum", 1, 12, 12, "which is absent"),
         ("wait_for_each_other", 1, 32, 1, "deadlock"),
         ("spin", 1, 2, 1, "deadlock"),
         ("misalign", 1, 1, 8, "misaligned access of 16 bytes"),

@@ -1,12 +1,8 @@
 //! Lays out C statements, and turns each `Exit` into the plainest jump that does the same.
 
+use crate::emit::wrap::{Strings, write_wrapped};
 use crate::ir::Label;
 use std::collections::HashMap;
-
-const WIDTH: usize = 120;
-const INDENT: &str = "    ";
-/// What a line may break after, loosest first.
-const BREAKS: [&[&str]; 6] = [&[",", ";"], &[" ?", " :", " ="], &["||"], &["&&"], &[" +", " -"], &[" *", " /"]];
 
 /// A statement whose expressions are already text.
 pub enum Code {
@@ -193,41 +189,5 @@ impl Layout<'_> {
 
 /// Writes a line, broken after commas and operators where it is too long.
 pub fn write_line(text: &mut String, depth: usize, line: &str) {
-    write_broken(text, depth, depth + 2, line);
-}
-
-pub fn write_broken(text: &mut String, mut indent: usize, later_indent: usize, mut line: &str) {
-    while let Some(at) = break_point(line, WIDTH.saturating_sub(INDENT.len() * indent).max(WIDTH / 2)) {
-        text.extend([&INDENT.repeat(indent), &line[..at], "\n"]);
-        (line, indent) = (&line[at + 1..], later_indent);
-    }
-    text.extend([&INDENT.repeat(indent), line, "\n"]);
-}
-
-/// The space that is least deep in brackets, then after the loosest operator, then latest. Never one in a string.
-fn break_point(line: &str, width: usize) -> Option<usize> {
-    if line.len() <= width {
-        return None;
-    }
-    let (mut depth, mut in_string, mut is_escaped, mut best) = (0, false, false, None::<((i32, usize), usize)>);
-    for (at, byte) in line.bytes().enumerate() {
-        if at > width && best.is_some() {
-            break;
-        }
-        match byte {
-            _ if is_escaped => is_escaped = false,
-            b'\\' => is_escaped = true,
-            b'"' => in_string = !in_string,
-            _ if in_string => {}
-            b'(' | b'[' | b'{' => depth += 1,
-            b')' | b']' | b'}' => depth -= 1,
-            b' ' if at > width / 3 => {
-                let rank = BREAKS.iter().position(|ends| ends.iter().any(|end| line[..at].ends_with(end)));
-                let here = rank.map(|rank| ((depth, rank), at));
-                best = best.filter(|&(cost, _)| here.is_none_or(|(other, _)| cost < other)).or(here);
-            }
-            _ => {}
-        }
-    }
-    best.map(|(_, at)| at)
+    write_wrapped(text, [depth, depth + 2], line, Strings::Adjacent);
 }

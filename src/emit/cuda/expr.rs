@@ -111,8 +111,19 @@ impl Exprs<'_> {
         match expr {
             Expr::Const(value) => Printed::postfix(literal::converted(*value, self.place())),
             Expr::Cast(Type::Size, inner) if converts_to_size(inner.ty()) => self.print(inner),
-            _ => self.print(expr),
+            _ => match self.widened(expr) {
+                Some(inner) => index_variable(inner).map_or_else(|| self.converted(inner), Printed::postfix),
+                None => self.print(expr),
+            },
         }
+    }
+
+    /// The operand of a cast that keeps every value, and that C's conversions would make beside a value of its type.
+    fn widened<'e>(&self, expr: &'e Expr) -> Option<&'e Expr> {
+        let Expr::Cast(ty, inner) = expr else { return None };
+        // A host compiler warns of comparisons that only the cast made plausible.
+        let is_implied = self.side != Side::Host && ty.holds(inner.ty()) && ty.bits() > inner.ty().bits();
+        (is_implied && ty.bits() >= 32 && inner.ty() != Type::Bool).then_some(inner)
     }
 
     /// For a place that converts any integer, or takes any: an initializer or a subscript.
@@ -190,6 +201,9 @@ impl Exprs<'_> {
         match (a, b) {
             (Expr::Const(_), Expr::Const(_)) => [self.print(a), self.print(b)],
             (Expr::Const(_), _) => [self.converted(a), self.print(b)],
+            _ if self.widened(a).is_some() && !matches!(b, Expr::Const(_)) && self.widened(b).is_none() => {
+                [self.converted(a), self.print(b)]
+            }
             _ => [self.print(a), self.converted(b)],
         }
     }
@@ -215,6 +229,11 @@ impl Exprs<'_> {
             (Div | Rem, _) if self.may_divide_by_zero_on_host(right) => {
                 [self.print(left), call("call.divisor", [self.print(right)])]
             }
+            (Eq | Ne, _) if right.as_int().is_some_and(|number| number >= 0) && index_variable(left).is_some() => {
+                [Printed::postfix(self.assigned(left)), self.converted(right)]
+            }
+            // C's promotions make an `int` of each side.
+            _ if ty == Type::I32 => [left, right].map(|side| self.converted(side)),
             _ => self.pair(left, right),
         };
         match op {
@@ -298,7 +317,7 @@ impl Exprs<'_> {
     fn intrinsic(&mut self, intrinsic: Intrinsic, arguments: &[Expr]) -> Printed {
         let (function, helper) = match intrinsic {
             Intrinsic::ArrayAddress(array) => {
-                return call("lp::Size", [Printed::postfix(self.name(array)).cast(Type::I64)]);
+                return call("lp::address", [Printed::postfix(self.name(array))]);
             }
             Intrinsic::Multiprocessors => ("lp::multiprocessors".into(), Some(HostHelper::Device)),
             Intrinsic::ThreadsPerMultiprocessor => ("lp::threads_per_multiprocessor".into(), Some(HostHelper::Device)),

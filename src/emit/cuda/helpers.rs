@@ -16,6 +16,7 @@ pub enum HostHelper {
     Call,
     Regions,
     Lock,
+    Memory,
     Arena,
     Faults,
 }
@@ -33,6 +34,7 @@ impl HostHelper {
             Self::Call => include_str!("host/call.cuh"),
             Self::Regions => include_str!("host/regions.cuh"),
             Self::Lock => include_str!("host/lock.cuh"),
+            Self::Memory => include_str!("host/memory.cuh"),
             Self::Arena => include_str!("host/arena.cuh"),
             Self::Faults => include_str!("host/faults.cuh"),
         }

@@ -12,7 +12,8 @@ use crate::gpu::{Entry, HostStmt, Launch, Region, Reservation};
 use crate::ir::{Expr, Intrinsic, Type, VarId};
 use std::collections::{BTreeMap, HashSet};
 
-pub fn write_launcher(out: &mut String, entry: &Entry, needs: &mut Needs, tables: &mut Tables) {
+/// `number` is the place of the entry in its module.
+pub fn write_launcher(out: &mut String, (number, entry): (usize, &Entry), needs: &mut Needs, tables: &mut Tables) {
     needs.host.extend([HostHelper::Size, HostHelper::Call]);
     let (namer, undeclared) = (interface::namer(entry), plan_variables(entry));
     let mut read = HashSet::new();
@@ -23,16 +24,19 @@ pub fn write_launcher(out: &mut String, entry: &Entry, needs: &mut Needs, tables
     let params: Vec<_> = params.chain(["cudaStream_t stream".into()]).collect();
 
     let name = &entry.name;
+    if interface::has_wrapper(entry) {
+        *out += &format!("#undef {name}_launch  // The header makes it a macro too.\n");
+    }
     super::write_signature(out, &format!("extern \"C\" int {name}_launch("), &params);
     let exprs = Exprs { vars: &entry.vars, namer, side: Side::Host, needs, tables };
-    let body = Printer { entry, exprs, undeclared, read, arenas: BTreeMap::new() }.body();
+    let body = Printer { entry, number, exprs, undeclared, read, arenas: BTreeMap::new() }.body();
     if write_body(out, body, RETURN) {
         write_line(out, 1, RETURN);
     }
     *out += &format!("}}\n\nextern \"C\" const char *{name}_error(void) {{ return lp::last_error(); }}\n");
     if entry.fault_word.is_some() {
         *out += &format!("\nextern \"C\" int {name}_fault(cudaStream_t stream) {{\n");
-        *out += &format!("    return lp::take_fault((const void *){name}_launch, stream);\n}}\n");
+        *out += &format!("    return lp::FaultWord<{number}>::take(stream);\n}}\n");
     }
 }
 
@@ -67,6 +71,7 @@ fn note_reads(stmts: &[HostStmt], read: &mut HashSet<VarId>) {
 
 struct Printer<'a> {
     entry: &'a Entry,
+    number: usize,
     exprs: Exprs<'a>,
     undeclared: BTreeMap<VarId, Lifetime>,
     read: HashSet<VarId>,
@@ -97,10 +102,11 @@ impl Printer<'_> {
         let mut plan = Vec::new();
         checks.iter().for_each(|stmt| self.stmt(stmt, &mut plan));
         if let Some(word) = entry.fault_word {
-            self.exprs.needs.host.extend([HostHelper::Lock, HostHelper::Faults]);
+            self.exprs.needs.host.extend([HostHelper::Lock, HostHelper::Memory, HostHelper::Faults]);
             let name = self.namer().declare(word, &entry.vars).to_owned();
             plan.push(Code::Declaration(format!("unsigned *{name};")));
-            plan.push(step(format!("lp::find_fault_word(call, (const void *){}_launch, {name})", entry.name)));
+            plan.push(Code::Declaration(format!("lp::FaultWord<{}> _fault_word;", self.number)));
+            plan.push(step(format!("_fault_word.open(call, {name})")));
         }
         work.iter().for_each(|stmt| self.stmt(stmt, &mut plan));
         start.extend(self.arenas.values().map(|name| Code::Declaration(format!("lp::Arena {name}(call);"))));
@@ -190,7 +196,7 @@ impl Printer<'_> {
     }
 
     fn reserve(&mut self, reservation: &Reservation) -> Code {
-        self.exprs.needs.host.extend([HostHelper::Lock, HostHelper::Arena]);
+        self.exprs.needs.host.extend([HostHelper::Lock, HostHelper::Memory, HostHelper::Arena]);
         let mut arguments = vec![format!("/*zeroed=*/{}", reservation.zeroed)];
         for (array, length) in &reservation.arrays {
             arguments.extend([self.exprs.name(*array), self.exprs.assigned(length)]);

@@ -13,6 +13,7 @@ mod tables;
 mod tests;
 
 use super::interface::{self, ERROR_CODES};
+use super::wrap::{Strings, write_wrapped};
 use crate::gpu::Module;
 use helpers::{HostHelper, Needs};
 use tables::Tables;
@@ -21,18 +22,20 @@ use tables::Tables;
 pub fn cuda(module: &Module, source_name: &str) -> String {
     let (mut needs, mut tables) = (Needs::default(), Tables::default());
     let (mut kernels, mut launchers) = (String::new(), String::new());
-    for entry in &module.entries {
+    for (number, entry) in module.entries.iter().enumerate() {
         for kernel in &entry.kernels {
             kernels.push('\n');
             kernel::write_kernel(&mut kernels, (entry, kernel), module.strict_fp, &mut needs, &mut tables);
         }
         launchers.push('\n');
-        launcher::write_launcher(&mut launchers, entry, &mut needs, &mut tables);
+        launcher::write_launcher(&mut launchers, (number, entry), &mut needs, &mut tables);
     }
 
     let mut file = interface::opening_comment(module, source_name);
     let atomic = if needs.host.contains(&HostHelper::Lock) { "#include <atomic>\n" } else { "" };
     file += &format!("\n#ifndef __CUDACC_RTC__\n{atomic}#include <cuda_runtime.h>\n#endif\n");
+    file += "\n#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 750\n";
+    file += "#error \"these kernels need sm_75 or newer: pass -arch=sm_75, or set CMAKE_CUDA_ARCHITECTURES\"\n#endif\n";
     if !needs.oddities.is_empty() {
         let numbers: Vec<_> = needs.oddities.iter().map(|&oddity| (oddity as u32).to_string()).collect();
         file += "\n// The source has operations on constants that are pointless, or wrong only if they run.\n";
@@ -71,6 +74,6 @@ fn write_signature(out: &mut String, head: &str, params: &[String]) {
         out.extend([head, &rest, "\n"]);
     } else {
         out.extend([head, "\n"]);
-        code::write_broken(out, 1, 1, &rest);
+        write_wrapped(out, [1, 1], &rest, Strings::Adjacent);
     }
 }

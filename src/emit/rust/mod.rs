@@ -31,7 +31,9 @@ pub fn rust(module: &Module, source_name: &str, cuda: &str, precompiled: &[u8]) 
         symbols.extend(entry.kernels.iter().map(|kernel| string(&super::kernel_symbol(entry, kernel))));
     }
     let symbols: String = symbols.iter().map(|symbol| format!("        {symbol},\n")).collect();
-    let precompiled = precompiled.escape_ascii();
+    // Rust drops the spaces at the start of a continued string.
+    let pieces = precompiled.chunks(28).map(|piece| piece.escape_ascii().to_string().replace(' ', "\\x20"));
+    let precompiled: String = pieces.map(|piece| format!("\\\n{piece}")).collect();
     let (source_name, names, source) = (comment(source_name), names.join(", "), long_string(cuda));
     format!(
         "// {BANNER} from {source_name}. Do not edit.

@@ -3,6 +3,7 @@
 use super::expr::{Expressions, type_name};
 use super::string;
 use crate::emit::lifetimes::{Lifetime, plan_variables};
+use crate::emit::wrap::{Strings, write_wrapped};
 use crate::gpu::{Entry, HostStmt, Launch, RefusalKind, Region, Reservation};
 use crate::ir::{Expr, Storage, Type, VarId};
 use std::collections::BTreeMap;
@@ -36,7 +37,7 @@ impl<'a> Body<'a> {
     }
 
     fn line(&mut self, line: impl AsRef<str>) {
-        self.text.extend(std::iter::repeat_n("    ", self.depth).chain([line.as_ref(), "\n"]));
+        write_wrapped(&mut self.text, [self.depth, self.depth + 2], line.as_ref(), Strings::Escaped);
     }
 
     fn lease_arrays(&mut self) {

@@ -21,9 +21,13 @@ fn follow_manual(word: &str) -> Folder {
 }
 
 /// Links an example's `main.cpp` with the stand-in for the CUDA runtime, as `emulated` in the folder.
-fn link_with_mock(compiler: &str, name: &str, folder: &Folder) {
+fn link_with_mock(compiler: &str, name: &str, target: &str, folder: &Folder) {
     let mut command = mock_compiler(compiler);
-    command.current_dir(folder.path()).args([&format!("{name}/main.cpp"), "-I", &format!("build/{name}")]);
+    command.current_dir(folder.path()).args([
+        &format!("{name}/main.cpp"),
+        "-I",
+        &format!("build/{name}/{target}.loopc"),
+    ]);
     command.arg(fixture("mock/cudart.cpp")).args(["-DOMPI_SKIP_MPICXX", "-o", "emulated"]).run().succeeds();
 }
 
@@ -83,7 +87,7 @@ fn cmake_builds_a_caller_that_gives_right_results() {
     let (folder, gpu) = (follow_manual("-S cmake"), MockGpu::new());
     assert!(folder.join("build/cmake/fill4").is_file());
     gpu.learn(&example("fill4.lp"), FILL4);
-    link_with_mock("g++", "cmake", &folder);
+    link_with_mock("g++", "cmake", "fill4", &folder);
     let finished = gpu.attach(&mut Command::new(folder.join("emulated"))).run().succeeds();
     assert!(finished.stdout.contains("d <= z") && finished.stdout.ends_with("elements are right\n"), "{finished:?}");
 }
@@ -94,7 +98,7 @@ fn three_mpi_ranks_give_the_result_of_one_process() {
     assert!(folder.join("build/mpi/ranks").is_file());
     gpu.learn(&example("allpairs.lp"), "n=1 pos=zeros mass=zeros acc=zeros --slices");
     gpu.learn(&example("search5.lp"), &format!("{SEARCH5} --slices"));
-    link_with_mock("mpicxx", "mpi", &folder);
+    link_with_mock("mpicxx", "mpi", "ranks", &folder);
     let mut mpirun = Command::new("mpirun");
     mpirun.args(["--oversubscribe", "-n", "3"]).arg(folder.join("emulated")).args(["200", "16"]);
     // Containers often run as root, and have no network to choose.

@@ -114,10 +114,15 @@ template <typename Work> static const char *run(Settings *settings, Work work) {
     functions = settings->functions, order_variant = settings->order, multiprocessors = settings->multiprocessors;
     trace = settings->trace_path ? fopen(settings->trace_path, "a") : nullptr;
     if (settings->trace_path && !trace) return "the launch trace cannot be written";
-    const Allocation *const newest = allocations;
+    const unsigned long long earlier = last_serial;
     const char *failure = guarded(work);
-    if (allocations != newest && !failure) failure = "the launcher did not free its scratch memory";
-    while (allocations != newest) release(allocations->start);
+    for (const Allocation *at = allocations, *next; at && at->serial > earlier; at = next) {
+        next = at->next;
+        // A fault word stays until its fault is taken.
+        if (at->bytes == sizeof(unsigned)) continue;
+        release(at->start);
+        if (!failure) failure = "the launcher did not free its scratch memory";
+    }
     if (trace) fclose(trace);
     settings->order = order_variant;
     return failure;

@@ -186,8 +186,10 @@ inline double lp_emulate_rsqrt(double x) { return 1 / sqrt(x); }
 
 // The runtime API, for one device that finishes all work before a call returns.
 
-enum cudaError_t { cudaSuccess, cudaErrorMemoryAllocation = 2, cudaErrorInvalidDevice = 101 };
-enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount, cudaDevAttrMaxThreadsPerMultiProcessor };
+enum cudaError_t { cudaSuccess, cudaErrorMemoryAllocation = 2, cudaErrorNotSupported = 801 };
+enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount, cudaDevAttrMaxThreadsPerMultiProcessor, cudaDevAttrMemoryPoolsSupported };
+enum cudaStreamCaptureMode { cudaStreamCaptureModeRelaxed };
+enum cudaStreamCaptureStatus { cudaStreamCaptureStatusNone };
 enum cudaMemcpyKind { cudaMemcpyDeviceToHost };
 enum cudaMemPoolAttr { cudaMemPoolAttrReleaseThreshold };
 enum cudaMemAllocationType { cudaMemAllocationTypePinned };
@@ -195,7 +197,6 @@ enum cudaMemLocationType { cudaMemLocationTypeDevice };
 
 typedef struct CUstream_st *cudaStream_t;
 typedef struct CUmemPoolHandle_st *cudaMemPool_t;
-#define cudaStreamPerThread ((cudaStream_t)2)
 
 struct cudaMemPoolProps {
     cudaMemAllocationType allocType;
@@ -211,28 +212,43 @@ struct cudaLaunchConfig_t {
     cudaStream_t stream;
 };
 
-inline const char *cudaGetErrorString(cudaError_t) { return "out of memory"; }
+inline const char *cudaGetErrorString(cudaError_t error) {
+    return error == cudaErrorMemoryAllocation ? "out of memory" : "operation not supported";
+}
+
 inline cudaError_t cudaGetDevice(int *device) { return *device = 0, cudaSuccess; }
 inline cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
+inline cudaError_t cudaStreamGetId(cudaStream_t, unsigned long long *id) { return *id = 1, cudaSuccess; }
+inline cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *) { return cudaSuccess; }
+inline cudaError_t cudaGetSymbolAddress(void **address, unsigned &symbol) { return *address = &symbol, cudaSuccess; }
+inline cudaError_t cudaFree(void *memory) { return lp_emulate::release(memory), cudaSuccess; }
 inline cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, cudaMemPoolAttr, void *) { return cudaSuccess; }
-inline cudaError_t cudaFreeAsync(void *memory, cudaStream_t) { return lp_emulate::release(memory), cudaSuccess; }
+
+inline bool lp_emulate_has_pools() { return !getenv("LOOPC_EMULATE_NO_POOLS"); }
+
+inline cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus *status) {
+    return *status = cudaStreamCaptureStatusNone, cudaSuccess;
+}
 
 inline cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int) {
-    *value = attribute == cudaDevAttrMultiProcessorCount ? lp_emulate::multiprocessors : 2048;
-    return cudaSuccess;
+    const int values[] = {lp_emulate::multiprocessors, 2048, lp_emulate_has_pools()};
+    return *value = values[attribute], cudaSuccess;
 }
 
 inline cudaError_t cudaMemPoolCreate(cudaMemPool_t *pool, const cudaMemPoolProps *) {
-    return *pool = (cudaMemPool_t)1, cudaSuccess;
+    return *pool = (cudaMemPool_t)1, lp_emulate_has_pools() ? cudaSuccess : cudaErrorNotSupported;
 }
 
 inline cudaError_t cudaMalloc(void **memory, size_t bytes) {
-    if (!(*memory = malloc(bytes))) return cudaErrorMemoryAllocation;
-    return lp_emulate::poison(*memory, bytes), cudaSuccess;
+    return (*memory = lp_emulate::allocate_scratch(bytes)) ? cudaSuccess : cudaErrorMemoryAllocation;
 }
 
 inline cudaError_t cudaMallocFromPoolAsync(void **memory, size_t bytes, cudaMemPool_t, cudaStream_t) {
-    return (*memory = lp_emulate::allocate_scratch(bytes)) ? cudaSuccess : cudaErrorMemoryAllocation;
+    return lp_emulate_has_pools() ? cudaMalloc(memory, bytes) : cudaErrorNotSupported;
+}
+
+inline cudaError_t cudaFreeAsync(void *memory, cudaStream_t) {
+    return lp_emulate_has_pools() ? cudaFree(memory) : cudaErrorNotSupported;
 }
 
 inline cudaError_t cudaMemsetAsync(void *memory, int value, size_t bytes, cudaStream_t) {

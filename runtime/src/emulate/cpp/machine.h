@@ -48,7 +48,7 @@ void share(void *memory, size_t bytes);
 
 void *allocate_scratch(size_t bytes);
 void release(void *memory);
-void poison(void *memory, size_t bytes);
+// Negative if the caller did not say.
 long long length_of(const void *array);
 
 // Ends the call into the emulator with an error.

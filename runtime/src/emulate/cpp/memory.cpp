@@ -15,6 +15,8 @@ struct Allocation {
     char *low, *high;
     bool is_array;
     long long length;
+    // Counts up from 1.
+    unsigned long long serial;
     char name[64];
 };
 
@@ -24,6 +26,7 @@ static const unsigned POISON = 0x7FF7A5A5;
 
 // The newest first.
 static Allocation *allocations;
+static unsigned long long last_serial;
 
 static char *map_inaccessible(size_t bytes) {
     void *pages = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -32,7 +35,7 @@ static char *map_inaccessible(size_t bytes) {
 
 static char poison_at(const char *address) { return (char)(POISON >> 8 * ((size_t)address % 4)); }
 
-void poison(void *memory, size_t bytes) {
+static void poison(void *memory, size_t bytes) {
     char *at = (char *)memory, *const end = at + bytes;
     for (; at < end && (size_t)at % 4; at++) *at = poison_at(at);
     for (; end - at >= 4; at += 4) memcpy(at, &POISON, 4);
@@ -62,7 +65,7 @@ static Allocation *allocate(const char *name, size_t bytes, size_t alignment, si
     if (!mapping) return nullptr;
     char *const low = mapping + GUARD_BYTES, *const high = low + accessible, *const start = high - padded + offset;
     if (mprotect(low, accessible, PROT_READ | PROT_WRITE)) return munmap(mapping, accessible + 2 * GUARD_BYTES), nullptr;
-    allocations = new Allocation{allocations, start, bytes, low, high, false, LLONG_MAX, {}};
+    allocations = new Allocation{allocations, start, bytes, low, high, false, -1, ++last_serial, {}};
     snprintf(allocations->name, sizeof allocations->name, "%s", name);
     poison_red_zones(allocations);
     return allocations;
@@ -104,7 +107,7 @@ static const Allocation *allocation_near(const void *address) {
 
 long long length_of(const void *array) {
     const Allocation *const allocation = allocation_near(array);
-    return allocation ? allocation->length : LLONG_MAX;
+    return allocation ? allocation->length : -1;
 }
 
 [[noreturn]] static void fail_access(const char *kind, const char *address) {

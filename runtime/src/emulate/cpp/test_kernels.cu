@@ -9,7 +9,7 @@ extern "C" __global__ void __launch_bounds__(100, 2) reverse(int *out) {
     out[blockIdx.x * 100 + threadIdx.x] = values[99 - threadIdx.x];
 }
 
-extern "C" __global__ void team_sum(int *out) {
+extern "C" __global__ void group_sum(int *out) {
     double sum = threadIdx.x;
     for (int distance = 1; distance < 8; distance *= 2) sum += __shfl_xor_sync(0xFFu << (threadIdx.x & 24), sum, distance);
     out[threadIdx.x] = (int)sum;

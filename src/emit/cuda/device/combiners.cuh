@@ -1,11 +1,15 @@
 // Partial results of signed integers may overflow where the sequential ones do not, so they wrap.
 struct Add {
-    template <typename T> __device__ static T of(T a, T b) { return (T)((unsigned long long)a + (unsigned long long)b); }
+    template <typename T> __device__ static T of(T a, T b) {
+        return (T)((unsigned long long)a + (unsigned long long)b);
+    }
     __device__ static float of(float a, float b) { return a + b; }
     __device__ static double of(double a, double b) { return a + b; }
 };
 struct Mul {
-    template <typename T> __device__ static T of(T a, T b) { return (T)((unsigned long long)a * (unsigned long long)b); }
+    template <typename T> __device__ static T of(T a, T b) {
+        return (T)((unsigned long long)a * (unsigned long long)b);
+    }
     __device__ static float of(float a, float b) { return a * b; }
     __device__ static double of(double a, double b) { return a * b; }
 };

@@ -11,7 +11,8 @@ __device__ inline long long ticket(unsigned long long *counter) {
 template <typename T> __device__ inline void publish(unsigned long long *slots, long long slot, T value) {
     const int words = sizeof(T) == 8 ? 2 : 1;
     for (int word = 0; word < words; word++)
-        ((volatile unsigned long long *)slots)[slot * words + word] = 1ULL << 32 | (unsigned)(to_bits(value) >> 32 * word);
+        ((volatile unsigned long long *)slots)[slot * words + word] =
+            1ULL << 32 | (unsigned)(to_bits(value) >> 32 * word);
 }
 
 template <typename T> __device__ inline T wait_for(unsigned long long *slots, long long slot) {
@@ -46,7 +47,8 @@ __device__ inline T tile_prefix(T warp_total, T identity, T start, unsigned long
     T part = identity;
     if (thread < place) part = wait_for<T>(slots, tile - place + thread);
     if (thread == 255) part = tile < 256 ? start : wait_for<T>(slots, tiles + tile / 256 - 1);
-    for (int distance = 1; distance < 32; distance *= 2) part = Op::of(part, shuffle_from(part, thread % 32 ^ distance));
+    for (int distance = 1; distance < 32; distance *= 2)
+        part = Op::of(part, shuffle_from(part, thread % 32 ^ distance));
     if (thread % 32 == 0) earlier_tiles[warp] = part;
     __syncthreads();
     T before = identity;

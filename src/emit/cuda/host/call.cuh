@@ -3,6 +3,8 @@ inline const char *&last_error() {
     return text;
 }
 
+inline Size address(const void *array) { return (long long)array; }
+
 struct Shape {
     Size x, y, z;
     Shape(Size width, Size height = 1, Size depth = 1) : x(width), y(height), z(depth) {}
@@ -14,6 +16,15 @@ template <typename T> inline bool is_valid(T) { return true; }
 template <typename T> inline T plain(T argument) { return argument; }
 inline bool is_valid(Size size) { return size.is_valid(); }
 inline long long plain(Size size) { return size.value; }
+
+// While it lives, this thread may allocate and wait although some stream is being captured into a graph.
+class RelaxedCapture {
+    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+
+  public:
+    RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode); }
+    ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode); }
+};
 
 // One call of a launcher. A step that returns false has set `status`.
 struct Call {
@@ -42,8 +53,19 @@ struct Call {
         return check(cudaLaunchKernelEx(&config, kernel, static_cast<Parameters>(plain(arguments))...));
     }
 
+    bool is_captured() {
+        cudaStreamCaptureStatus capture;
+        return check(cudaStreamIsCapturing(stream, &capture)) && capture != cudaStreamCaptureStatusNone;
+    }
+
+    bool may_wait() {
+        if (is_captured()) refuse(CUDA_FAILED, "this call waits for a result, so it cannot be captured into a graph");
+        return !status;
+    }
+
     template <typename T> bool fetch(T &value, const T *cell) {
-        return !status && check(cudaMemcpyAsync(&value, cell, sizeof value, cudaMemcpyDeviceToHost, stream)) &&
+        const RelaxedCapture relaxed;
+        return may_wait() && check(cudaMemcpyAsync(&value, cell, sizeof value, cudaMemcpyDeviceToHost, stream)) &&
                check(cudaStreamSynchronize(stream));
     }
 };

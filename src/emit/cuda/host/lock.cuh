@@ -1,4 +1,4 @@
-// Guards a list that is searched on each call and grows once for each device or stream.
+// Guards a list that is searched on each call and has an entry for each device or stream.
 class Lock {
     std::atomic_flag &flag;
 
