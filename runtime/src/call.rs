@@ -15,6 +15,11 @@ pub trait Backend {
     /// The address of a positive number of bytes, aligned to 256.
     fn allocate(&mut self, bytes: usize) -> Result<u64, Error>;
 
+    /// If the launches are being captured into a graph, the fault word that its replays write.
+    fn fault_word_of_replays(&mut self) -> Result<Option<u64>, Error> {
+        Ok(None)
+    }
+
     /// # Safety
     /// `allocate` gave the address for that many bytes, and no later operation uses them.
     unsafe fn free(&mut self, address: u64, bytes: usize);
@@ -111,6 +116,9 @@ impl<B: Backend> Call<B> {
 
     /// The address of this call's fault word, which starts as 0.
     pub fn fault_word(&mut self) -> Result<u64, Error> {
+        if let Some(word) = self.backend.fault_word_of_replays()? {
+            return Ok(word);
+        }
         if self.fault_word.bytes == 0 {
             self.fault_word.grow(&mut self.backend, size_of::<u32>())?;
             // SAFETY: it has just been allocated with this size.
@@ -143,7 +151,7 @@ impl<B: Backend> Call<B> {
         unsafe { self.backend.launch(kernel, dimensions(grid)?, dimensions(block)?, arguments) }
     }
 
-    /// Ends the call. If it has a fault word, this waits for the stream and reports a failed subscript test.
+    /// Ends the call. If it has a fault word of its own, this waits for the stream and reports a failed subscript test.
     pub fn finish(mut self) -> Result<(), Error> {
         if self.fault_word.bytes == 0 {
             return Ok(());

@@ -39,20 +39,21 @@ pub struct Lease<'a> {
     address: u64,
     length: u64,
     _records_use: Option<SyncOnDrop<'a>>,
-    #[cfg(all(feature = "emulate", unix))]
-    pub(crate) staged: Option<crate::emulate::Staged<'a>>,
+    _copy: Option<Box<dyn Copied + 'a>>,
 }
+
+/// A copy of a host array, which may write itself back when it is dropped.
+pub(crate) trait Copied {}
 
 impl<'a> Lease<'a> {
     #[inline]
     pub(crate) fn new(address: u64, length: usize, records_use: Option<SyncOnDrop<'a>>) -> Self {
-        Self {
-            address,
-            length: length as u64,
-            _records_use: records_use,
-            #[cfg(all(feature = "emulate", unix))]
-            staged: None,
-        }
+        Self { address, length: length as u64, _records_use: records_use, _copy: None }
+    }
+
+    #[cfg(all(feature = "emulate", unix))]
+    pub(crate) fn of_copy(address: u64, length: usize, copy: impl Copied + 'a) -> Self {
+        Self { address, length: length as u64, _records_use: None, _copy: Some(Box::new(copy)) }
     }
 
     #[inline]

@@ -66,6 +66,9 @@ impl fmt::Display for Error {
             Self::Driver(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => {
                 f.write_str("the GPU has too little free memory")
             }
+            Self::Driver(DriverError(CUresult::CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)) => {
+                f.write_str("this call waits for the stream, so it cannot be captured into a graph")
+            }
             // Formatting the `DriverError` itself would call the driver.
             Self::Driver(DriverError(code)) => write!(f, "the CUDA driver reported {code:?}"),
         }

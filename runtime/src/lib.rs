@@ -22,7 +22,7 @@ pub use device::{Array, ArrayMut, Device};
 #[cfg(all(feature = "emulate", unix))]
 pub use emulate::Emulator;
 pub use error::Error;
-pub use gpu::{open_gpu, release_scratch};
+pub use gpu::{check_replays, open_gpu, release_scratch};
 
 /// Includes the stub that `loopc::Build` wrote for `NAME.lp`: `include_stub!("NAME");`.
 #[macro_export]

@@ -1,7 +1,8 @@
 //! The kernels of one source file, and what has been built from them so far.
 
-use crate::gpu;
+use std::any::Any;
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 /// The text of a `.cu` file with the symbols of its kernels. A launch names a kernel by its place among them.
 pub struct Program {
@@ -9,9 +10,25 @@ pub struct Program {
     symbols: Symbols,
     /// A fat binary of the source, or nothing.
     pub(crate) precompiled: &'static [u8],
-    pub(crate) modules: gpu::Modules,
+    pub(crate) on_gpus: Slot,
     #[cfg(all(feature = "emulate", unix))]
-    pub(crate) emulated: std::sync::OnceLock<crate::emulate::Loaded>,
+    pub(crate) in_emulator: Slot,
+}
+
+/// What one kind of device has built from a program. That device alone knows its type.
+pub(crate) struct Slot(OnceLock<Box<dyn Any + Send + Sync>>);
+
+impl Slot {
+    #[inline]
+    pub(crate) fn get<T: Any>(&self) -> Option<&T> {
+        self.0.get()?.downcast_ref()
+    }
+
+    #[inline]
+    pub(crate) fn get_or_init<T: Any + Send + Sync>(&self, build: impl FnOnce() -> T) -> &T {
+        self.0.get_or_init(|| Box::new(build()));
+        self.get().expect("a slot is used with one type")
+    }
 }
 
 enum Symbols {
@@ -33,9 +50,9 @@ impl Program {
             source,
             symbols,
             precompiled,
-            modules: gpu::Modules::new(),
+            on_gpus: Slot(OnceLock::new()),
             #[cfg(all(feature = "emulate", unix))]
-            emulated: std::sync::OnceLock::new(),
+            in_emulator: Slot(OnceLock::new()),
         }
     }
 

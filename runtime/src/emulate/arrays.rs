@@ -2,7 +2,7 @@
 
 use super::Emulator;
 use super::machine::Machine;
-use crate::device::Lease;
+use crate::device::{Copied, Lease};
 use crate::{Array, ArrayMut, Error};
 use std::marker::PhantomData;
 
@@ -49,11 +49,13 @@ impl Drop for Buffer {
 }
 
 /// A buffer that is copied back, if kernels could write it, when its lease ends.
-pub(crate) struct Staged<'a> {
+struct Staged<'a> {
     buffer: Buffer,
     home: Option<*mut u8>,
     borrow: PhantomData<&'a mut [u8]>,
 }
+
+impl Copied for Staged<'_> {}
 
 impl Drop for Staged<'_> {
     fn drop(&mut self) {
@@ -65,9 +67,7 @@ impl Drop for Staged<'_> {
 }
 
 fn lease<'a>(buffer: Buffer, length: usize, home: Option<*mut u8>) -> Lease<'a> {
-    let mut lease = Lease::new(buffer.address, length, None);
-    lease.staged = Some(Staged { buffer, home, borrow: PhantomData });
-    lease
+    Lease::of_copy(buffer.address, length, Staged { buffer, home, borrow: PhantomData })
 }
 
 macro_rules! host_arrays {

@@ -129,14 +129,14 @@ impl Machine {
 }
 
 /// A program's library.
-pub(crate) struct Loaded {
+struct Loaded {
     functions: Vec<String>,
     library: Library,
 }
 
 impl Loaded {
     fn of(program: &Program) -> Result<&Self, Error> {
-        if let Some(loaded) = program.emulated.get() {
+        if let Some(loaded) = program.in_emulator.get() {
             return Ok(loaded);
         }
         // The program needs the machine's symbols.
@@ -145,7 +145,7 @@ impl Loaded {
         // SAFETY: generated code runs nothing when it is loaded.
         let library =
             unsafe { Compiler::find()?.load(&adapted.text, PROGRAM_HEADER, PROGRAM_FLAGS, RTLD_NOW | RTLD_LOCAL) }?;
-        Ok(program.emulated.get_or_init(|| Self { functions: adapted.functions, library }))
+        Ok(program.in_emulator.get_or_init(|| Self { functions: adapted.functions, library }))
     }
 }
 

@@ -12,9 +12,7 @@ mod machine;
 mod tests;
 
 pub use arrays::Buffer;
-pub(crate) use arrays::Staged;
 pub use compiler::Compiler;
-pub(crate) use machine::Loaded;
 
 use crate::argument::Argument;
 use crate::call::{Backend, Call};

@@ -1,7 +1,10 @@
 //! cudarc's slices and views as the arrays of a stub.
 //!
 //! They are listed one by one because anyone can implement cudarc's `DevicePtr`, with any address, in safe code.
+//!
+//! A graph cannot wait for the events with which cudarc orders the uses of an array. So during a capture the host waits.
 
+use super::capture::{aside, is_captured};
 use crate::device::Lease;
 use crate::{Array, ArrayMut, Device, Error};
 use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice};
@@ -21,7 +24,11 @@ macro_rules! readable {
             #[inline]
             fn lease<'a>(&'a self, device: &'a D) -> Result<Lease<'a>, Error> {
                 let length = reachable_length(self, device.borrow())?;
-                let (address, records_use) = self.device_ptr(device.borrow());
+                let stream: &CudaStream = device.borrow();
+                if is_captured(stream)? {
+                    return Ok(Lease::new(aside(stream.context(), |aside| Ok(self.device_ptr(aside).0))?, length, None));
+                }
+                let (address, records_use) = self.device_ptr(stream);
                 Ok(Lease::new(address, length, Some(records_use)))
             }
         }
@@ -35,7 +42,12 @@ macro_rules! writable {
             #[inline]
             fn lease_mut<'a>(&'a mut self, device: &'a D) -> Result<Lease<'a>, Error> {
                 let length = reachable_length(self, device.borrow())?;
-                let (address, records_use) = self.device_ptr_mut(device.borrow());
+                let stream: &CudaStream = device.borrow();
+                if is_captured(stream)? {
+                    let address = aside(stream.context(), |aside| Ok(self.device_ptr_mut(aside).0))?;
+                    return Ok(Lease::new(address, length, None));
+                }
+                let (address, records_use) = self.device_ptr_mut(stream);
                 Ok(Lease::new(address, length, Some(records_use)))
             }
         }

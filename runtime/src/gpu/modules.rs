@@ -1,6 +1,7 @@
 //! Loading a program into each context that runs it.
 
-use super::driver_version;
+use super::capture::Relaxed;
+use super::driver::driver_version;
 use crate::Error;
 use crate::nvrtc::Nvrtc;
 use crate::program::Program;
@@ -9,17 +10,14 @@ use cudarc::driver::{CudaContext, DriverError, result, sys};
 use std::ffi::CString;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
-pub(crate) struct Modules {
+#[derive(Default)]
+pub(super) struct Modules {
     loaded: RwLock<Vec<Arc<Module>>>,
     /// Held while one thread compiles and loads, which leaves launches in other contexts free.
     loading: Mutex<()>,
 }
 
 impl Modules {
-    pub(crate) const fn new() -> Self {
-        Self { loaded: RwLock::new(Vec::new()), loading: Mutex::new(()) }
-    }
-
     /// The context is current on this thread.
     #[inline]
     pub(super) fn get_or_load(&self, program: &Program, context: &Arc<CudaContext>) -> Result<Arc<Module>, Error> {
@@ -38,6 +36,7 @@ impl Modules {
         if let Some(module) = self.get(context) {
             return Ok(module);
         }
+        let _relaxed = Relaxed::enter()?;
         let module = Arc::new(Module::of_program(program, context)?);
         self.loaded.write().unwrap_or_else(PoisonError::into_inner).push(module.clone());
         Ok(module)

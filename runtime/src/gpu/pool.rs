@@ -3,6 +3,7 @@
 //! The default pool gives its memory back at every synchronization, which would make the next launch slow, and its
 //! settings belong to the application.
 
+use super::capture::{self, Relaxed};
 use crate::Error;
 use cudarc::driver::sys::{CUmemAllocationType, CUmemLocationType, CUmemPool_attribute};
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result, sys};
@@ -52,11 +53,13 @@ fn create(context: &CudaContext) -> Result<sys::CUmemoryPool, DriverError> {
 
 /// The stream's context is current, and `bytes` is positive.
 pub(super) fn allocate(stream: &CudaStream, bytes: usize) -> Result<u64, DriverError> {
+    let _relaxed = Relaxed::enter()?;
     // SAFETY: the pool and the stream are alive.
     unsafe {
         if stream.context().has_async_alloc() {
             result::mem_pool::alloc_async(pool_of(stream.context())?, bytes, stream.cu_stream())
         } else {
+            capture::forbid(stream)?;
             result::malloc_sync(bytes)
         }
     }
@@ -65,6 +68,7 @@ pub(super) fn allocate(stream: &CudaStream, bytes: usize) -> Result<u64, DriverE
 /// # Safety
 /// `allocate` gave the address, and only work that is already on the stream uses it.
 pub(super) unsafe fn free(stream: &CudaStream, address: u64) -> Result<(), DriverError> {
+    let _relaxed = Relaxed::enter()?;
     // SAFETY: the caller's promise.
     unsafe {
         if stream.context().has_async_alloc() {

@@ -16,7 +16,7 @@ pub(super) fn candidates(majors: &[u32]) -> Vec<PathBuf> {
     let usual = ["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from);
     let names: Vec<String> = majors.iter().map(|&major| file_name(major)).collect();
     let within = |root: PathBuf| {
-        let folders = ["lib64", "lib", "bin", "bin/x64"].map(|folder| root.join(folder));
+        let folders = ["lib64", "lib", "bin", "bin/x64", "bin/x86_64"].map(|folder| root.join(folder));
         names.iter().flat_map(move |name| folders.clone().map(|folder| folder.join(name))).filter(|path| path.is_file())
     };
     let mut paths: Vec<PathBuf> = chosen.flat_map(within).collect();

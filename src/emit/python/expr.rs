@@ -2,6 +2,10 @@
 
 use crate::emit::namer::Namer;
 use crate::ir::{BinaryOp, Expr, Intrinsic, MathFn, Type, UnaryOp, Value, VarId, Variables};
+use std::cell::{Cell, RefCell};
+
+/// Python refuses more than 200 open brackets, and one operation opens up to five.
+const DEEPEST_EXPRESSION: usize = 32;
 
 /// How tightly a piece of Python binds.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -111,9 +115,30 @@ fn constant(value: Value) -> Code {
 pub struct Expressions<'a> {
     pub vars: &'a Variables,
     pub namer: Namer,
+    depth: Cell<usize>,
+    /// The local functions that hold what is nested too deeply for Python.
+    parts: RefCell<Vec<String>>,
 }
 
-impl Expressions<'_> {
+impl<'a> Expressions<'a> {
+    pub fn new(vars: &'a Variables, namer: Namer) -> Self {
+        Self { vars, namer, depth: Cell::new(0), parts: RefCell::default() }
+    }
+
+    /// Defines a local function with these lines, and returns the call of it.
+    pub fn part(&self, lines: &str) -> String {
+        let mut parts = self.parts.borrow_mut();
+        let call = format!("_part{}()", parts.len());
+        parts.push(format!("\n    def {call} -> Any:\n{lines}"));
+        call
+    }
+
+    /// The definitions of all the parts.
+    pub fn into_parts(self) -> String {
+        let parts = self.parts.into_inner();
+        parts.concat() + if parts.is_empty() { "" } else { "\n" }
+    }
+
     pub fn name(&self, var: VarId) -> &str {
         self.namer.get(var).expect("a plan reads only parameters and what it assigns")
     }
@@ -145,6 +170,15 @@ impl Expressions<'_> {
     }
 
     fn code(&self, expr: &Expr) -> Code {
+        let depth = self.depth.get();
+        let is_too_deep = depth >= DEEPEST_EXPRESSION && expr.operands().next().is_some();
+        self.depth.set(if is_too_deep { 0 } else { depth + 1 });
+        let code = self.operation(expr);
+        self.depth.set(depth);
+        if is_too_deep { Code::postfix(self.part(&format!("        return {}\n", code.0))) } else { code }
+    }
+
+    fn operation(&self, expr: &Expr) -> Code {
         match expr {
             Expr::Const(value) => constant(*value),
             Expr::Var(var, _) => Code::postfix(self.name(*var).into()),

@@ -25,7 +25,12 @@ const USED_BY_SUPPORT: &str = "Callable Exception Iterator OSError Path Protocol
 /// `cuda` is the module as CUDA.
 pub fn python(module: &Module, source_name: &str, cuda: &str) -> String {
     let mut namer = Namer::new(Language::Python, USED_BY_FUNCTIONS.split(' ').chain(USED_BY_SUPPORT.split(' ')));
-    let functions: String = module.entries.iter().map(|entry| function(entry, &namer.fresh(&entry.name))).collect();
+    let mut functions: String = module.entries.iter().map(|entry| function(entry, &namer.fresh(&entry.name))).collect();
+    if module.entries.iter().any(|entry| entry.fault_word.is_some()) {
+        let summary = "Waits for the GPUs, and raises if a subscript left its array while a graph was replayed.";
+        let name = namer.fresh("check_replays");
+        functions += &format!("\n\ndef {name}() -> None:\n    \"\"\"{summary}\"\"\"\n    _check_replays()\n");
+    }
     let (source_name, support) = (comment(source_name), SUPPORT.replace("\r\n", "\n").replace(SOURCE_PLACEHOLDER, ""));
     let source: Vec<_> = cuda.split('\n').map(escape).collect();
     let source = source.join("\n");
@@ -70,7 +75,7 @@ fn added_to(scalar: VarId, extent: &Expr) -> Option<i128> {
 fn function(entry: &Entry, name: &str) -> String {
     let mut namer = Namer::new(Language::Python, USED_BY_FUNCTIONS.split(' '));
     namer.declare_all(entry.params.iter().map(|param| param.var), &entry.vars);
-    let exprs = Expressions { vars: &entry.vars, namer };
+    let exprs = Expressions::new(&entry.vars, namer);
     let (required, implied): (Vec<_>, Vec<_>) =
         entry.params.iter().partition(|param| extents_of(entry, param.var).is_empty());
     let annotation = |param: &Param| match entry.vars[param.var].ty {
@@ -84,9 +89,10 @@ fn function(entry: &Entry, name: &str) -> String {
     params.push("*".into());
     params.extend(implied.iter().map(|param| format!("{}: int | None = None", exprs.name(param.var))));
     let params: String = params.iter().map(|param| format!("    {param},\n")).collect();
-    let lines = documentation(entry, &exprs).into_iter().chain(checks(entry, &exprs));
-    let head: String = lines.map(|line| format!("    {line}").trim_end().to_owned() + "\n").collect();
-    format!("\n\ndef {name}(\n{params}    stream: Any = None,\n) -> None:\n{head}{}", plan::Body::print(entry, exprs))
+    let [documentation, checks] = [documentation(entry, &exprs), checks(entry, &exprs)]
+        .map(|lines| lines.iter().map(|line| format!("    {line}").trim_end().to_owned() + "\n").collect::<String>());
+    let (parts, body) = plan::Body::print(entry, exprs);
+    format!("\n\ndef {name}(\n{params}    stream: Any = None,\n) -> None:\n{documentation}{parts}{checks}{body}")
 }
 
 fn dtype(ty: Type) -> String {
@@ -176,7 +182,8 @@ mod tests {
 
     #[test]
     fn expressions_keep_their_meaning() {
-        let exprs = Expressions { vars: &Default::default(), namer: Namer::new(Language::Python, ["call"]) };
+        let vars = Default::default();
+        let exprs = Expressions::new(&vars, Namer::new(Language::Python, ["call"]));
         let conditions = crate::emit::samples::true_conditions();
         run(&conditions.iter().map(|condition| format!("assert {}\n", exprs.print(condition))).collect::<String>());
     }

@@ -6,20 +6,31 @@ use crate::emit::kernel_symbol;
 use crate::emit::lifetimes::plan_variables;
 use crate::gpu::{Entry, HostStmt, Launch, Region, Reservation};
 use crate::ir::{Expr, Storage, Type, VarId};
+use std::collections::BTreeSet;
+use std::mem::{replace, take};
+
+/// Python refuses more than 20 nested loops and `with` statements, and nests each `elif` in the one before.
+const DEEPEST_BLOCK: usize = 16;
+const LONGEST_CHAIN: usize = 16;
 
 pub struct Body<'a> {
     entry: &'a Entry,
     exprs: Expressions<'a>,
     depth: usize,
     text: String,
+    /// The names that the current function or part assigns.
+    assigned: BTreeSet<String>,
+    /// The names that any part assigns.
+    shared: BTreeSet<String>,
 }
 
 impl<'a> Body<'a> {
-    /// The `with` statement that runs the plan. The parameters have their names, and their values are checked.
-    pub fn print(entry: &'a Entry, mut exprs: Expressions<'a>) -> String {
+    /// The local functions, and the `with` statement that runs the plan. The parameters have their names.
+    pub fn print(entry: &'a Entry, mut exprs: Expressions<'a>) -> (String, String) {
         let variables = plan_variables(entry);
         exprs.namer.declare_all(variables.keys().copied().chain(entry.fault_word), &entry.vars);
-        let mut body = Self { entry, exprs, depth: 1, text: String::new() };
+        let (assigned, shared) = Default::default();
+        let mut body = Self { entry, exprs, depth: 1, text: String::new(), assigned, shared };
         for (&var, _) in variables.iter().filter(|(_, lifetime)| !lifetime.starts_at_first_write) {
             let zero = Expr::int(if entry.vars[var].is_array() { Type::U64 } else { entry.vars[var].ty }, 0);
             body.assign(var, &body.exprs.print(&zero));
@@ -29,7 +40,8 @@ impl<'a> Body<'a> {
         let (tests, fault_word) = entry.fault_word.map_or(("False", "_"), |var| ("True", body.exprs.name(var)));
         let head = format!("with _begin(stream, [{arrays}], tests_subscripts={tests}) as (call, {fault_word})");
         body.nested(head, &entry.plan);
-        body.text
+        let shared: String = body.shared.difference(&body.assigned).map(|name| format!("    {name}: Any\n")).collect();
+        (shared + &body.exprs.into_parts(), body.text)
     }
 
     fn line(&mut self, line: impl AsRef<str>) {
@@ -37,6 +49,7 @@ impl<'a> Body<'a> {
     }
 
     fn assign(&mut self, var: VarId, value: &str) {
+        self.assigned.insert(self.exprs.name(var).into());
         self.line(format!("{} = {value}", self.exprs.name(var)));
     }
 
@@ -46,8 +59,26 @@ impl<'a> Body<'a> {
         if stmts.is_empty() {
             self.line("pass");
         }
-        stmts.iter().for_each(|stmt| self.stmt(stmt));
+        if self.depth < DEEPEST_BLOCK {
+            stmts.iter().for_each(|stmt| self.stmt(stmt))
+        } else {
+            self.call_part(stmts)
+        }
         self.depth -= 1;
+    }
+
+    /// Moves statements to a local function. An exit is an exception, and so leaves that too.
+    fn call_part(&mut self, stmts: &[HostStmt]) {
+        if stmts.is_empty() {
+            return;
+        }
+        let (text, assigned, depth) = (take(&mut self.text), take(&mut self.assigned), replace(&mut self.depth, 2));
+        stmts.iter().for_each(|stmt| self.stmt(stmt));
+        let (lines, names) = (replace(&mut self.text, text), replace(&mut self.assigned, assigned));
+        self.depth = depth;
+        let declarations: String = names.iter().map(|name| format!("        nonlocal {name}\n")).collect();
+        self.shared.extend(names);
+        self.line(self.exprs.part(&(declarations + &lines)));
     }
 
     fn stmt(&mut self, stmt: &HostStmt) {
@@ -61,7 +92,8 @@ impl<'a> Body<'a> {
             HostStmt::If(condition, then, otherwise) => {
                 self.nested(format!("if {}", self.exprs.print(condition)), then);
                 let mut otherwise = otherwise.as_slice();
-                while let [HostStmt::If(condition, then, rest)] = otherwise {
+                for _ in 0..LONGEST_CHAIN {
+                    let [HostStmt::If(condition, then, rest)] = otherwise else { break };
                     self.nested(format!("elif {}", self.exprs.print(condition)), then);
                     otherwise = rest;
                 }
@@ -70,7 +102,10 @@ impl<'a> Body<'a> {
                 }
             }
             HostStmt::While(condition, body) => self.nested(format!("while {}", self.exprs.print(condition)), body),
-            HostStmt::Scope(label, body) => self.nested(format!("with _Scope() as _scope{}", label.0), body),
+            HostStmt::Scope(label, body) => {
+                self.assigned.insert(format!("_scope{}", label.0));
+                self.nested(format!("with _Scope() as _scope{}", label.0), body);
+            }
             HostStmt::Exit(label) => self.line(format!("raise _scope{}", label.0)),
             HostStmt::Reserve(reservation) => self.reserve(reservation),
             HostStmt::Fetch { scalar, array } => {
@@ -103,6 +138,7 @@ impl<'a> Body<'a> {
         };
         let sizes = arrays.iter().map(sized).collect::<Vec<_>>().join(", ");
         let names = arrays.iter().map(|(array, _)| self.exprs.name(*array)).collect::<Vec<_>>().join(", ");
+        self.assigned.extend(arrays.iter().map(|(array, _)| self.exprs.name(*array).to_owned()));
         let zeroed = self.exprs.print(&Expr::bool(*zeroed));
         self.line(format!("[{names}] = call.reserve({arena}, [{sizes}], zeroed={zeroed})"));
     }

@@ -141,12 +141,24 @@ def _integer(name: str, value: Any, code: str) -> int:
     return number
 
 
+def _is_tensor(value: Any) -> bool:
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
 class _Array:
     """An argument that has the right element type and is contiguous."""
 
     def __init__(self, name: str, owner: Any, dtype: str, is_written: bool) -> None:
-        if getattr(owner, "requires_grad", False) and not is_written:
-            owner = owner.detach()
+        if _is_tensor(owner):
+            # The interface leaves out a pending negation, and fails for some types and layouts.
+            if str(owner.dtype) != f"torch.{dtype}":
+                raise TypeError(f"`{name}` must have {dtype} elements, not {owner.dtype}")
+            if str(owner.layout) != "torch.strided":
+                raise TypeError(f"`{name}` must be a dense tensor, not {owner.layout}")
+            if owner.is_neg():
+                raise ValueError(f"`{name}` is a view that is negated lazily: pass its `resolve_neg()`")
+            if owner.requires_grad and not is_written:
+                owner = owner.detach()
         interface = getattr(owner, "__cuda_array_interface__", None)
         if interface is None:
             raise TypeError(f"`{name}` must be a PyTorch or CuPy array on a GPU, not this {type(owner).__name__}")
@@ -154,13 +166,15 @@ class _Array:
         found = "bool" if kind == "b" else {"i": "int", "u": "uint", "f": "float"}.get(kind, kind) + str(8 * width)
         if found != dtype or order == ">":
             raise TypeError(f"`{name}` must have {dtype} elements, not {getattr(owner, 'dtype', interface['typestr'])}")
-        self.name, self.owner, self.stream = name, owner, interface.get("stream")
+        self.name, self.owner, self.is_written, self.stream = name, owner, is_written, interface.get("stream")
         self.shape: tuple[int, ...] = tuple(interface["shape"])
         self.length = math.prod(self.shape)
         self.address: int = interface["data"][0] or 0
         for axis, stride in enumerate(interface.get("strides") or ()):
             if self.length and self.shape[axis] > 1 and stride != width * math.prod(self.shape[axis + 1 :]):
                 raise ValueError(f"`{name}` must be contiguous in row-major order")
+        if self.length and not self.address:
+            raise ValueError(f"`{name}` has no memory")
         if self.address % width:
             raise ValueError(f"`{name}` must be aligned to {width} bytes")
         if is_written and interface["data"][1]:
@@ -184,11 +198,15 @@ class _Array:
         return self.length // elements if elements else 1 << 44
 
     def current_stream(self) -> int | None:
-        torch = sys.modules.get("torch")
-        if torch is not None and isinstance(self.owner, torch.Tensor):
-            return int(torch.cuda.current_stream(self.owner.device).cuda_stream)
+        if _is_tensor(self.owner):
+            return int(sys.modules["torch"].cuda.current_stream(self.owner.device).cuda_stream)
         # The interface has 1 for the default stream.
         return 0 if self.stream == 1 else self.stream
+
+    def note_write(self) -> None:
+        """Lets autograd see that a tensor which it saved for the backward pass has changed."""
+        if self.is_written and _is_tensor(self.owner) and not self.owner.is_inference():
+            sys.modules["torch"].autograd.graph.increment_version(self.owner)
 
 
 def _implied(name: str, *extents: tuple[_Array, int, int, int]) -> int:
@@ -254,7 +272,8 @@ def _nvrtc(driver_major: int) -> tuple[ctypes.CDLL, str]:
     packages = ("nvidia/cu13", "nvidia/cuda_nvrtc", "torch")
     roots += [Path(folder, package) for folder in sys.path if os.path.isabs(folder) for package in packages]
     roots += [Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve().parent.parent]
-    folders = [str(root / folder) for root in roots for folder in ("lib64", "lib", "bin")] + [""]
+    places = ("lib64", "lib", "bin", "bin/x64", "bin/x86_64")
+    folders = [str(root / place) for root in roots for place in places] + [""]
     majors = range(min(driver_major, 13), 11, -1)
     names = [f"nvrtc64_{major}0_0.dll" if os.name == "nt" else f"libnvrtc.so.{major}" for major in majors]
     chosen = os.environ.get("LOOPC_NVRTC")
@@ -323,8 +342,8 @@ class _Gpu:
 
     def __init__(self, ordinal: int) -> None:
         device = _query(ctypes.c_int, "cuDeviceGet", ordinal)
-        attributes = (_query(ctypes.c_int, "cuDeviceGetAttribute", number, device) for number in (16, 39, 75, 76))
-        multiprocessors, threads, major, minor = (attribute.value for attribute in attributes)
+        attributes = (_query(ctypes.c_int, "cuDeviceGetAttribute", number, device) for number in (16, 39, 75, 76, 115))
+        multiprocessors, threads, major, minor, self.has_pools = (attribute.value for attribute in attributes)
         self.multiprocessors, self.threads_per_multiprocessor = _Size(multiprocessors), _Size(threads)
         self.ordinal, self.context = ordinal, _query(_Handle, "cuDevicePrimaryCtxRetain", device)
         self.functions: dict[str, _Handle] = {}
@@ -333,10 +352,15 @@ class _Gpu:
 
     @contextlib.contextmanager
     def current(self) -> Iterator[None]:
+        """Inside, this thread may also load, allocate and wait although some stream is being captured."""
         _cuda("cuCtxPushCurrent_v2", self.context)
+        relaxed = 2
+        mode = ctypes.c_int(relaxed)
         try:
+            _cuda("cuThreadExchangeStreamCaptureMode", ctypes.byref(mode))
             yield
         finally:
+            _cuda("cuThreadExchangeStreamCaptureMode", ctypes.byref(mode))
             _query(_Handle, "cuCtxPopCurrent_v2")
 
     @functools.cached_property
@@ -349,6 +373,38 @@ class _Gpu:
 
 
 _gpu = functools.cache(_Gpu)
+# Where all the captured launches on a GPU write the line of a failed subscript test.
+_replay_fault_words: dict[_Gpu, int] = {}
+
+
+def _zero_now(word: int) -> None:
+    non_blocking = 1
+    stream = _query(_Handle, "cuStreamCreate", non_blocking)
+    _cuda("cuMemsetD8Async", _Address(word), ctypes.c_ubyte(0), ctypes.c_size_t(4), stream)
+    _cuda("cuStreamSynchronize", stream)
+    _cuda("cuStreamDestroy_v2", stream)
+
+
+def _report(line: int) -> None:
+    if line:
+        raise LaunchError(f"line {line}: a subscript left its array")
+
+
+def _check_replays() -> None:
+    for gpu, word in list(_replay_fault_words.items()):
+        with gpu.current():
+            _cuda("cuCtxSynchronize")
+            if line := _Call(gpu, 0).fetch(word, "I"):
+                _zero_now(word)
+            _report(line)
+
+
+def _is_captured(stream: int) -> bool:
+    status = ctypes.c_int()
+    # The default stream is never captured, and asking about it fails while another is.
+    if stream not in (0, 1):
+        _cuda("cuStreamIsCapturing", _Handle(stream), ctypes.byref(status))
+    return status.value != 0
 
 
 class _Call:
@@ -356,11 +412,48 @@ class _Call:
 
     def __init__(self, gpu: _Gpu, stream: int) -> None:
         self.gpu, self.stream = gpu, _Handle(stream)
+        self.is_captured = _is_captured(stream)
         self.arenas: dict[int, tuple[int, int]] = {}
 
+    def follow(self, stream: int) -> None:
+        """Orders the call after the work on another stream. A graph can follow only streams that are captured too."""
+        if stream == (self.stream.value or 0) or (self.is_captured and not _is_captured(stream)):
+            return
+        without_timing = 2
+        event = _query(_Handle, "cuEventCreate", without_timing)
+        try:
+            _cuda("cuEventRecord", event, _Handle(stream))
+            _cuda("cuStreamWaitEvent", self.stream, event, 0)
+        finally:
+            _cuda("cuEventDestroy_v2", event)
+
+    def allocate(self, size: int) -> int:
+        if self.gpu.has_pools:
+            address = _query(_Address, "cuMemAllocFromPoolAsync", ctypes.c_size_t(size), self.gpu.pool, self.stream)
+        elif self.is_captured:
+            raise LaunchError("scratch memory cannot be captured into a graph on a device with no memory pools")
+        else:
+            address = _query(_Address, "cuMemAlloc_v2", ctypes.c_size_t(size))
+        return int(address.value)
+
     def free(self, arena: int) -> None:
-        if arena in self.arenas:
-            _cuda("cuMemFreeAsync", _Address(self.arenas.pop(arena)[0]), self.stream)
+        if arena not in self.arenas:
+            return
+        address = _Address(self.arenas.pop(arena)[0])
+        if self.gpu.has_pools:
+            _cuda("cuMemFreeAsync", address, self.stream)
+        else:
+            _cuda("cuStreamSynchronize", self.stream)
+            _cuda("cuMemFree_v2", address)
+
+    def fault_word(self) -> int:
+        if not self.is_captured:
+            return self.reserve(-1, [(_Size(1), 4)], zeroed=True)[0]
+        if self.gpu not in _replay_fault_words:
+            word = _query(_Address, "cuMemAlloc_v2", ctypes.c_size_t(4)).value
+            _zero_now(word)
+            _replay_fault_words.setdefault(self.gpu, word)
+        return _replay_fault_words[self.gpu]
 
     def reserve(self, arena: int, arrays: Sequence[tuple[_Size, int]], zeroed: bool) -> list[int]:
         """Lays arrays out in an arena and returns their addresses. Each is a length and an element's bytes."""
@@ -371,14 +464,15 @@ class _Call:
         address, room = self.arenas.get(arena, (0, 0))
         if end > room:
             self.free(arena)
-            size = ctypes.c_size_t(end)
-            address = _query(_Address, "cuMemAllocFromPoolAsync", size, self.gpu.pool, self.stream).value
+            address = self.allocate(end)
             self.arenas[arena] = address, end
         if zeroed and end:
             _cuda("cuMemsetD8Async", _Address(address), ctypes.c_ubyte(0), ctypes.c_size_t(end), self.stream)
         return [address + offset for offset in offsets]
 
     def fetch(self, address: int, code: str) -> Any:
+        if self.is_captured:
+            raise LaunchError("this call waits for a result, so it cannot be captured into a graph")
         buffer = ctypes.create_string_buffer(struct.calcsize(code))
         _cuda("cuMemcpyDtoHAsync_v2", buffer, _Address(address), ctypes.c_size_t(len(buffer)), self.stream)
         _cuda("cuStreamSynchronize", self.stream)
@@ -392,31 +486,47 @@ class _Call:
         _cuda("cuLaunchKernel", self.gpu.functions[kernel], *shape, 0, self.stream, pointers, None)
 
 
-def _stream(chosen: Any, arrays: Sequence[_Array]) -> int:
-    if chosen is not None:
-        return operator.index(getattr(chosen, "cuda_stream", getattr(chosen, "ptr", chosen)))
-    streams = {stream for array in arrays if (stream := array.current_stream()) is not None}
-    if len(streams) > 1:
-        raise ValueError("the arrays' libraries have different current streams: pass `stream`")
-    return streams.pop() if streams else 0
+def _handle(stream: Any) -> int:
+    if hasattr(stream, "cuda_stream"):
+        return operator.index(stream.cuda_stream)
+    torch = sys.modules.get("torch")
+    if isinstance(stream, getattr(torch, "Stream", ())):
+        if stream.device.type != "cuda":
+            raise TypeError(f"`stream` must belong to a GPU, not to {stream.device}")
+        identity = {name: getattr(stream, name) for name in ("stream_id", "device_index", "device_type")}
+        return _handle(sys.modules["torch"].cuda.Stream(**identity))
+    handle = stream.__cuda_stream__()[1] if hasattr(stream, "__cuda_stream__") else getattr(stream, "ptr", stream)
+    if not hasattr(handle, "__index__"):
+        raise TypeError(f"`stream` must be a stream or its handle, not this {type(stream).__name__}")
+    return operator.index(handle)
 
 
 @contextlib.contextmanager
 def _begin(stream: Any, arrays: Sequence[_Array], tests_subscripts: bool) -> Iterator[tuple[_Call, int]]:
     """Gives the call and the address of its fault word."""
-    _cuda("cuInit", 0)
-    device_ordinal = 9
+    current = {handle for array in arrays if (handle := array.current_stream()) is not None}
+    if stream is None and len(current) > 1:
+        raise ValueError("the arrays' libraries have different current streams: pass `stream`")
+    chosen = max(current, default=0) if stream is None else _handle(stream)
     addresses = [_Address(array.address) for array in arrays if array.length]
+    if not addresses:
+        _cuda("cuInit", 0)
+    device_ordinal = 9
     ordinals = {_query(ctypes.c_int, "cuPointerGetAttribute", device_ordinal, at).value for at in addresses}
     if len(ordinals) > 1:
         raise ValueError("the arrays are on different GPUs")
-    call = _Call(_gpu(ordinals.pop() if ordinals else 0), _stream(stream, arrays))
-    with call.gpu.current():
+    gpu = _gpu(ordinals.pop() if ordinals else 0)
+    with gpu.current():
+        call = _Call(gpu, chosen)
+        for other in current:
+            call.follow(other)
+        for array in arrays:
+            array.note_write()
         try:
-            fault_word = call.reserve(-1, [(_Size(1), 4)], zeroed=True)[0] if tests_subscripts else 0
+            fault_word = call.fault_word() if tests_subscripts else 0
             yield call, fault_word
-            if tests_subscripts and (line := call.fetch(fault_word, "I")):
-                raise LaunchError(f"line {line}: a subscript left its array")
+            if tests_subscripts and not call.is_captured:
+                _report(call.fetch(fault_word, "I"))
         finally:
             for arena in list(call.arenas):
                 call.free(arena)

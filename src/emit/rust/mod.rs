@@ -94,7 +94,10 @@ fn is_mutable(entry: &Entry, param: &Param) -> bool {
 fn documentation(entry: &Entry, exprs: &Expressions) -> String {
     let mut text = format!("Runs the C function `{}` on a CUDA stream or in the emulator.\n\n", comment(&entry.name));
     text += match entry.fault_word {
-        Some(_) => "It waits for the stream, to learn whether a subscript left its array.\n",
+        Some(_) => {
+            "It waits for the stream, to learn whether a subscript left its array. While the stream is \
+                    captured\ninto a graph, it leaves that to `loopc_runtime::check_replays`.\n"
+        }
         None => "On a stream, it may return before the kernels have finished.\n",
     };
     let mut separator = "\n";
