@@ -201,3 +201,51 @@ fn the_doctor_says_how_to_get_what_is_missing() {
     assert!(line("C++ compiler").contains("missing") && line("C++ compiler").contains("absent++"));
     assert!(line("GPU").contains("missing") && line("Compiling").contains("--device serial"));
 }
+
+#[test]
+fn the_header_takes_both_spellings_of_a_type() {
+    let source = "void f(int n, long *a, const int64_t *b, size_t *c, char *d, const int8_t *e) {
+        for (int i = 0; i < n; i++) a[i] = c[i] = d[i] = b[i] + e[i]; }";
+    let folder = Folder::with("f.lp", source);
+    folder.loopc("f.lp --header f.h").succeeds();
+    let compile = |language: &str, body: &str| {
+        let params = "long *l, long long *ll, unsigned long *ul, unsigned long long *ull, char *c, signed char *sc";
+        let includes = "#include <stddef.h>\n#include \"f.h\"\n#include \"f.h\"";
+        folder.write("caller", format!("{includes}\nint g({params}) {{ {body} }}\n"));
+        let flags = format!("{language} -pedantic -Wall -Wextra -Werror -Wno-unused-parameter -fsyntax-only caller");
+        Command::new("gcc").args(flags.split(' ')).current_dir(folder.path()).run()
+    };
+    let calls = "return f_launch(1, l, l, ul, c, c, 0) + f_launch(1, ll, ll, ull, sc, sc, NULL)
+        + f_launch(1, l, (const long *)l, ull, sc, (const char *)c, 0) + f_launch(0, NULL, 0, (size_t *)0, 0, NULL, 0);";
+    for language in ["-x c -std=c99", "-x c++ -std=c++11"] {
+        compile(language, calls).succeeds();
+        compile(language, "return f_launch(1, (int *)l, l, ul, c, c, 0);").fails(1, "error");
+        compile(language, "return f_launch(1, (const long *)l, l, ul, c, c, 0);").fails(1, "error");
+    }
+    let of_cpp = "struct { operator long long *() { return 0; } } owner; auto launch = f_launch;
+        return launch(1, ll, ll, ull, sc, sc, 0) + ::f_launch(1, owner, nullptr, ul, c, c, 0);";
+    compile("-x c++ -std=c++11", of_cpp).succeeds();
+}
+
+#[test]
+fn the_launcher_grows_with_the_arrays_and_not_with_their_pairs() {
+    let bytes = |count: usize| {
+        let params: String = (0..count).map(|at| format!(", float a{at}[n]")).collect();
+        let stores: String = (0..count).map(|at| format!("a{at}[i] += 1;")).collect();
+        let folder =
+            Folder::with("f.lp", format!("void f(int n{params}) {{ for (int i = 0; i < n; i++) {{ {stores} }} }}"));
+        folder.loopc("f.lp --python f.py").succeeds();
+        ["f.cu", "f.rs", "f.py"].map(|name| folder.read(name).len()).iter().sum::<usize>()
+    };
+    assert!(bytes(100) < 2 * bytes(50));
+}
+
+#[test]
+fn a_stub_has_no_long_lines() {
+    for name in ["fill4", "allpairs"] {
+        let folder = Folder::with("f.lp", crate::reference::program(name).text);
+        folder.loopc("f.lp").succeeds();
+        let stub = folder.read("f.rs");
+        assert_eq!(stub.lines().find(|line| line.len() > 120 && !line.starts_with("//")), None);
+    }
+}

@@ -141,7 +141,12 @@ pub struct Reference<'a> {
     folder: Folder,
 }
 
-impl Reference<'_> {
+impl<'a> Reference<'a> {
+    /// The same cases, for another spelling of the program.
+    pub fn respelled(self, program: &'a Program) -> Self {
+        Self { program, ..self }
+    }
+
     pub fn input(&self, case: usize, param: &Param) -> PathBuf {
         self.folder.join(&format!("in{case}/{}.npy", param.name))
     }
@@ -170,6 +175,11 @@ impl Reference<'_> {
     fn check_case(&self, case: usize, options: &str) -> Result<(), String> {
         let out = Folder::new();
         self.command(case, options).arg("--out").arg(out.path()).run().result()?;
+        self.compare(case, &out)
+    }
+
+    /// Compares gcc's arrays with those that a run has saved in a folder.
+    pub fn compare(&self, case: usize, out: &Folder) -> Result<(), String> {
         self.params.iter().filter(|param| !param.extents.is_empty()).try_for_each(|param| {
             let written = Some(out.join(&format!("{}.npy", param.name))).filter(|path| path.exists());
             let want = self.folder.join(&format!("want{case}/{}.npy", param.name));

@@ -4,6 +4,7 @@ use crate::reference::{Program, program, programs};
 use crate::snapshots::WITH_CUDA_SNAPSHOTS;
 use crate::support::{Folder, Run, check_all, loopc, nvcc, root, toolkit};
 use loopc_runtime::internal::Nvrtc;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -118,23 +119,27 @@ fn no_macro_of_the_headers_captures_a_name() {
     assert_eq!(check_with_nvcc("names", &cuda, "-arch=compute_75"), Ok(()));
 }
 
+fn caller(name: &str) -> PathBuf {
+    root().join("tests/suite/callers").join(name)
+}
+
 /// Builds `main` from a C++ caller and these programs.
-fn link(caller: &str, programs: &[Program]) -> Folder {
-    let (folder, mut command) = (Folder::with("main.cpp", caller), nvcc());
+fn link(main: &str, programs: &[Program], flags: &[&str]) -> Folder {
+    let (folder, mut command) = (Folder::with("main.cpp", main), nvcc());
     for program in programs {
         let name = program.name();
         folder.command(&format!("-o {name}.cu --header {name}.h")).arg(&program.path).run().succeeds();
         command.arg(format!("{name}.cu"));
     }
     command.current_dir(folder.path()).arg("-L").arg(toolkit().join("lib"));
-    command.args(format!("{STRICT} -O2 -arch=sm_75 main.cpp -o main").split(' '));
+    command.args(flags).args(format!("{STRICT} -O2 -arch=sm_75 main.cpp -o main").split(' '));
     assert_eq!(is_silent("the caller", &mut command), Ok(()));
     folder
 }
 
 /// With an argument it needs a GPU.
 fn build_caller() -> Folder {
-    link(include_str!("callers/threads.cpp"), &["fill4", "histogram", "dot"].map(program))
+    link(include_str!("callers/threads.cpp"), &["fill4", "histogram", "dot"].map(program), &[])
 }
 
 #[test]
@@ -151,6 +156,31 @@ fn launchers_run_from_cpp_threads_on_gpu() {
 #[test]
 #[ignore = "needs a GPU with 16 GB"]
 fn more_than_2_to_the_32_iterations_on_gpu() {
-    let folder = link(include_str!("callers/huge.cpp"), &[Program::open(root().join("tests/suite/callers/huge.lp"))]);
+    let folder = link(include_str!("callers/huge.cpp"), &[Program::open(caller("huge.lp"))], &[]);
     Command::new(folder.join("main")).run().succeeds();
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn launchers_are_safe_on_any_stream_on_gpu() {
+    let mut programs = Vec::from(["compact", "dot", "histogram", "jacobi_residual"].map(program));
+    programs.push(Program::open(caller("pointers.lp")));
+    let no_pools = caller("no_pools.h");
+    let flags = ["--default-stream=per-thread", "--threads=0", "-include", no_pools.to_str().unwrap()];
+    let folder = link(include_str!("callers/streams.cpp"), &programs, &flags);
+    let scenes =
+        "graphs waiting_in_a_capture beside_a_capture reused_handles default_streams reset no_pools bare_pointers";
+    check_all(scenes.split(' '), |scene| is_silent(scene, Command::new(folder.join("main")).arg(scene)));
+}
+
+#[test]
+fn a_gpu_below_sm_75_gets_an_error() {
+    let folder = Folder::with("out.cu", cuda(&program("axpy"), ""));
+    // This nvcc knows no such GPU.
+    let preprocess = |architecture: u32| {
+        let flags = format!("-E -x c++ -D__CUDACC_RTC__ -D__CUDA_ARCH__={architecture} out.cu");
+        Command::new("g++").current_dir(folder.path()).args(flags.split(' ')).run()
+    };
+    preprocess(700).fails(1, "need sm_75 or newer");
+    preprocess(750).succeeds();
 }

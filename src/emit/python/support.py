@@ -141,15 +141,15 @@ def _integer(name: str, value: Any, code: str) -> int:
     return number
 
 
-def _is_tensor(value: Any) -> bool:
-    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+def _is_of_torch(value: Any, kind: str) -> bool:
+    return isinstance(value, getattr(sys.modules.get("torch"), kind, ()))
 
 
 class _Array:
     """An argument that has the right element type and is contiguous."""
 
     def __init__(self, name: str, owner: Any, dtype: str, is_written: bool) -> None:
-        if _is_tensor(owner):
+        if _is_of_torch(owner, "Tensor"):
             # The interface leaves out a pending negation, and fails for some types and layouts.
             if str(owner.dtype) != f"torch.{dtype}":
                 raise TypeError(f"`{name}` must have {dtype} elements, not {owner.dtype}")
@@ -198,14 +198,14 @@ class _Array:
         return self.length // elements if elements else 1 << 44
 
     def current_stream(self) -> int | None:
-        if _is_tensor(self.owner):
+        if _is_of_torch(self.owner, "Tensor"):
             return int(sys.modules["torch"].cuda.current_stream(self.owner.device).cuda_stream)
         # The interface has 1 for the default stream.
         return 0 if self.stream == 1 else self.stream
 
     def note_write(self) -> None:
         """Lets autograd see that a tensor which it saved for the backward pass has changed."""
-        if self.is_written and _is_tensor(self.owner) and not self.owner.is_inference():
+        if self.is_written and _is_of_torch(self.owner, "Tensor") and not self.owner.is_inference():
             sys.modules["torch"].autograd.graph.increment_version(self.owner)
 
 
@@ -489,8 +489,7 @@ class _Call:
 def _handle(stream: Any) -> int:
     if hasattr(stream, "cuda_stream"):
         return operator.index(stream.cuda_stream)
-    torch = sys.modules.get("torch")
-    if isinstance(stream, getattr(torch, "Stream", ())):
+    if _is_of_torch(stream, "Stream"):
         if stream.device.type != "cuda":
             raise TypeError(f"`stream` must belong to a GPU, not to {stream.device}")
         identity = {name: getattr(stream, name) for name in ("stream_id", "device_index", "device_type")}

@@ -101,3 +101,19 @@ fn needs_none_of_the_crates_of_the_command_line_or_the_gpu() {
         assert!(!names.contains(&heavy), "{tree}");
     }
 }
+
+#[test]
+fn the_runtime_shares_a_build_with_a_crate_that_links_cuda() {
+    let folder = Folder::with("src/lib.rs", "pub use loopc_runtime::open_gpu;");
+    let manifest = format!(
+        "package = {{ name = 'linking', edition = '2024' }}
+        dependencies.loopc-runtime.path = {:?}
+        dependencies.cudarc = {{ version = '0.19', default-features = false, features = ['dynamic-linking'] }}
+        profile.dev.debug = false
+        [workspace]",
+        root().join("runtime")
+    );
+    folder.write("Cargo.toml", manifest);
+    folder.write("Cargo.lock", std::fs::read(root().join("Cargo.lock")).unwrap());
+    cargo(folder.path(), "check --offline").env("CUDA_HOME", toolkit()).run().succeeds();
+}

@@ -68,9 +68,12 @@ fn the_crate_passes_its_device_tests_on_the_mock_driver() {
     gpu.learn(&example("fill4.lp"), FILL4).learn(&example("search5.lp"), SEARCH5);
     gpu.learn(&example("histogram.lp"), HISTOGRAM);
     // With the whole workspace, the dependencies have the features that they were built with.
-    let finished =
-        gpu.attach(&mut cargo(&root(), "test --offline --workspace --test gpu -- --ignored")).run().succeeds();
+    let finished = gpu
+        .attach(&mut cargo(&root(), "test --offline --workspace --test gpu --test graphs -- --ignored"))
+        .run()
+        .succeeds();
     assert!(finished.stdout.contains("threads_and_streams_share_no_scratch_memory ... ok"), "{finished:?}");
+    assert!(finished.stdout.contains("captured_and_replayed ... ok"), "{finished:?}");
 }
 
 #[test]
@@ -90,6 +93,32 @@ fn cmake_builds_a_caller_that_gives_right_results() {
     link_with_mock("g++", "cmake", "fill4", &folder);
     let finished = gpu.attach(&mut Command::new(folder.join("emulated"))).run().succeeds();
     assert!(finished.stdout.contains("d <= z") && finished.stdout.ends_with("elements are right\n"), "{finished:?}");
+}
+
+#[test]
+fn cmake_keeps_targets_apart_and_chooses_an_architecture() {
+    let folder = Folder::with("blur.v2.lp", "void blur(int n, int A[n]) { for (int i = 0; i < n; i++) A[i] = VALUE; }");
+    let lists = "cmake_minimum_required(VERSION 3.24)
+        project(two LANGUAGES CUDA)
+        include(${MODULE})
+        foreach(value 111 222)
+            add_library(of${value} OBJECT)
+            set_target_properties(of${value} PROPERTIES CUDA_ARCHITECTURES 52)
+            loopc_sources(of${value} blur.v2.lp -D VALUE=${value})
+        endforeach()";
+    folder.write("CMakeLists.txt", lists);
+    let cmake = || {
+        let mut command = Command::new("cmake");
+        command.current_dir(folder.path()).env("CUDACXX", toolkit().join("bin/nvcc"));
+        command
+    };
+    let [module, loopc] = [("MODULE", example("cmake/Loopc.cmake")), ("LOOPC", loopc_path())]
+        .map(|(name, path)| format!("-D{name}={}", path.display()));
+    cmake().args(["-B", "build", &module, &loopc]).run().succeeds();
+    cmake().args(["--build", "build"]).run().succeeds();
+    for value in ["111", "222"] {
+        assert!(folder.read(&format!("build/of{value}.loopc/blur.v2.cu")).contains(&format!("= {value};")));
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::{FILL4, HISTOGRAM, MockGpu, cargo, fixture, target};
 use crate::reference::{Param, Program, program, programs};
-use crate::support::{Run, loopc, root, toolkit};
+use crate::support::{Folder, Run, loopc, root, toolkit};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -108,6 +108,11 @@ fn say_what_the_machine_lacks() {
     let without_nvrtc = |what| gpu.attach(&mut command(what)).env("LOOPC_NVRTC", "/missing/libnvrtc.so").run();
     without_nvrtc("--gpu plain").fails(1, "NVRTC was not found (/missing/libnvrtc.so does not load)");
     assert_eq!(without_nvrtc("--gpu precompiled").succeeds().stdout, "sum 16\n");
+
+    let folder = Folder::new();
+    folder.write("bin/x86_64/libnvrtc.so.13", fs::read(gpu.0.join("libcuda.so")).unwrap());
+    let found = loopc().arg("doctor").env_remove("LOOPC_NVRTC").env("CUDA_HOME", folder.path()).run().stdout;
+    assert!(found.contains("bin/x86_64/libnvrtc.so.13"), "{found}");
 
     let mut full = command("--gpu scratch");
     gpu.attach_with_nvrtc(&mut full).env("MOCK_IS_FULL", "1").run().fails(1, "the GPU has too little free memory");

@@ -13,11 +13,11 @@ cuda = types.SimpleNamespace(Stream=lambda non_blocking: contextlib.nullcontext(
 
 class Array:
     def __init__(self, view: Any) -> None:
-        self.view = view
+        self.view, self.stream = view, 1
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        return {**self.view.__array_interface__, "stream": 1}
+        return {**self.view.__array_interface__, "stream": self.stream}
 
     def get(self) -> Any:
         return self.view.copy()

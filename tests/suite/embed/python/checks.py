@@ -1,15 +1,35 @@
 """What generated modules accept and refuse, on the mock driver."""
 
+import ctypes
 import importlib
 import os
+import sys
+import tempfile
 import unittest
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import cupy
 import numpy as np
 
 awkward, fill4 = (importlib.import_module(name) for name in ("awkward", "fill4"))
+
+driver = ctypes.CDLL("libcuda.so.1")
+
+
+def fresh(name: str) -> Any:
+    """A module that has made no call yet."""
+    del sys.modules[name]
+    return importlib.import_module(name)
+
+
+def new_stream() -> int:
+    context, stream = ctypes.c_void_p(), ctypes.c_void_p()
+    driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
+    driver.cuCtxSetCurrent(context)
+    driver.cuStreamCreate(ctypes.byref(stream), 0)
+    return stream.value or 0
 
 
 def zeros(*shape: int, dtype: Any = np.float32) -> cupy.Array:
@@ -73,6 +93,45 @@ class Checks(unittest.TestCase):
             awkward.rows(4, zeros(3, 4, dtype=float))
         with self.assertRaises(awkward.LaunchError):
             awkward.strided(2**62, 2**62, 0, zeros(4))
+
+    def test_a_pointer_that_the_data_subscripts_overlaps_up_to_its_end(self) -> None:
+        whole = zeros(8)
+        with self.assertRaisesRegex(awkward.LaunchError, "`from_?` and `to` overlap"):
+            awkward.gather(2, ints(5, 4), whole, cupy.Array(whole.view[4:]))
+        awkward.gather(2, ints(1, 0), cupy.Array(whole.view[:4]), cupy.Array(whole.view[4:]))
+
+    def test_a_chosen_stream_waits_for_that_of_the_arrays(self) -> None:
+        array, chosen = zeros(4), new_stream()
+        array.stream = new_stream()
+        awkward.Error(array, stream=chosen)
+        self.assertEqual(list((ctypes.c_void_p * 2).in_dll(driver, "mock_last_wait")), [chosen, array.stream])
+
+    def test_a_first_call_is_captured_and_replayed(self) -> None:
+        module, stream, graph = fresh("awkward"), new_stream(), ctypes.c_void_p()
+        index, values, picked = ints(1, 0), zeros(2), zeros(2)
+        driver.cuStreamBeginCapture_v2(ctypes.c_void_p(stream), 0)
+        module.gather(2, index, values, picked, stream=stream)
+        driver.cuStreamEndCapture(ctypes.c_void_p(stream), ctypes.byref(graph))
+        values.view[:] = 5, 6
+        driver.cuGraphLaunch(graph, None)
+        module.check_replays()
+        self.assertEqual(list(picked.get()), [6, 5])
+        index.view[0] = 2
+        driver.cuGraphLaunch(graph, None)
+        self.assertRaisesRegex(module.LaunchError, "line 15", module.check_replays)
+        module.check_replays()
+
+    def test_a_device_may_have_no_memory_pools(self) -> None:
+        picked = zeros(1)
+        with mock.patch.dict(os.environ, LOOPC_EMULATE_NO_POOLS="1"):
+            fresh("awkward").gather(1, ints(0), cupy.asarray(np.ones(1, np.float32)), picked)
+        self.assertEqual(list(picked.get()), [1])
+
+    def test_nvrtc_is_found_where_pip_puts_it_on_windows(self) -> None:
+        with tempfile.TemporaryDirectory() as root, mock.patch.dict(os.environ, CUDA_HOME=root):
+            Path(root, "bin/x86_64").mkdir(parents=True)
+            Path(root, "bin/x86_64/libnvrtc.so.13").symlink_to(Path(os.environ["LD_LIBRARY_PATH"], "libcuda.so"))
+            self.assertEqual(fill4._nvrtc(13)[1], "12.99")
 
     def test_a_damaged_cache_is_mended(self) -> None:
         image = fill4._image(90)
