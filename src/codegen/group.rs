@@ -169,7 +169,7 @@ pub fn group_works(builder: &mut Builder, works: &[Work], group: &Group) -> Bloc
             }
         }
     }
-    block.dedup_by(|a, b| a == b && matches!(a, Stmt::Effect(Expr::Intrinsic(Intrinsic::TeamBarrier, ..))));
+    block.dedup_by(|a, b| a == b && matches!(a, Stmt::Effect(Expr::Intrinsic(Intrinsic::GroupBarrier, ..))));
     block
 }
 
@@ -248,6 +248,6 @@ fn fenced(block: Block, source: &[Stmt], group: &Group) -> Block {
     if changed(source).is_disjoint(&group.contested) || group.lanes.as_int() == Some(1) {
         return block;
     }
-    let barrier = vec![Stmt::effect(Intrinsic::TeamBarrier, [group.lanes.clone()])];
+    let barrier = vec![Stmt::effect(Intrinsic::GroupBarrier, [group.lanes.clone()])];
     [barrier.clone(), block, barrier].concat()
 }

@@ -167,7 +167,7 @@ fn within_warp(builder: &mut Builder, reductions: &Reductions, nearest: Expr, re
         let distance = builder.define(&mut block, "distance", Expr::binary(BinaryOp::Shl, Expr::i32(1), level));
         let shuffled = |builder: &Builder, var| {
             Expr::call(
-                Intrinsic::TeamShuffle,
+                Intrinsic::GroupShuffle,
                 builder.vars[var].ty,
                 [builder.vars.read(var), distance.clone(), lanes.clone()],
             )

@@ -14,10 +14,10 @@ pub enum Intrinsic {
     GridSize(Dim),
     /// `__syncthreads()`.
     Barrier,
-    /// `(lanes)`: a barrier for a team, which is a whole block or a power of two of adjacent lanes of one warp.
-    TeamBarrier,
-    /// `(value, distance, lanes)`: the value of the team's lane whose number is this one's xor `distance`, below 32.
-    TeamShuffle,
+    /// `(lanes)`: a barrier for a thread group, which is a whole block or a power of two of adjacent lanes of one warp.
+    GroupBarrier,
+    /// `(value, distance, lanes)`: the value of the group's lane whose number is this one's xor `distance`, below 32.
+    GroupShuffle,
     /// `(value, lanes)`: in lane `n` of each warp of a block, the value of the first lane of warp `n % warps`.
     DealWarps,
     /// `(&registers[first], &memory[first])`: reads this many elements with the widest aligned accesses. A third
