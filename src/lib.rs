@@ -27,6 +27,7 @@ mod normalize;
 mod options;
 mod output;
 mod pipeline;
+mod remarks;
 mod report;
 mod schedule;
 mod select;

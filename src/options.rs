@@ -22,6 +22,9 @@ pub struct Options {
     /// `--slices`: also export `NAME_slice`, whose last two parameters, `long long`s, are the first iteration of the
     /// outermost loop to run and the one past the last, counted from 0.
     pub slices: bool,
+    /// For tests: the launcher takes the kernel of this name wherever that is right, however slow.
+    pub forced_kernel: Option<String>,
+    pub lists_choices: bool,
 }
 
 /// What the front end needs to know.

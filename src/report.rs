@@ -9,6 +9,8 @@ pub struct Report {
     pub loops: Vec<LoopReport>,
     /// Remarks on the whole entry point, such as a sum that may differ from run to run.
     pub notes: Vec<String>,
+    /// The choice of kernels for each band, as lines of text, if the options ask for it.
+    pub choices: Vec<String>,
     /// How many iterations the outermost loop has, as a `Size`, when running its slices one after another is the
     /// same as running the whole function.
     pub divisible_iterations: Option<Expr>,

@@ -64,6 +64,20 @@ fn rationed<T>(work: impl FnOnce() -> T) -> Option<T> {
 }
 
 impl Bounds {
+    /// Also tests what another form of the same function needs.
+    pub fn include(&mut self, other: Self) {
+        self.rely_on(other.fits);
+        for (condition, access) in other.requirements {
+            if self.requirements.iter().all(|(known, _)| *known != condition) {
+                self.requirements.push((condition, access));
+            }
+        }
+        for (array, needed) in other.needed_lengths {
+            let known = self.needed_lengths.entry(array).or_insert(needed.clone());
+            *known = known.clone().greatest(needed);
+        }
+    }
+
     pub fn rely_on(&mut self, fits: impl IntoIterator<Item = (Fit, u32)>) {
         for (fit, line) in fits {
             if !self.fits.iter().any(|(known, _)| known.condition == fit.condition) {

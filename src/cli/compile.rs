@@ -4,12 +4,13 @@ use super::flags::{CompileFlags, Emit};
 use super::source::{Source, is_standard_stream};
 use super::{Failure, Outcome, Terminal, print};
 use crate::emit;
+use crate::options::Options;
 use crate::output::Outputs;
 use std::path::{Path, PathBuf};
 
 pub fn compile(flags: &CompileFlags, terminal: Terminal) -> Outcome {
     let (input, options) = (flags.input.clone().unwrap_or_default(), flags.options.options());
-    let output = flags.output.clone().unwrap_or_else(|| match is_standard_stream(&input) || flags.emit == Emit::Ir {
+    let output = flags.output.clone().unwrap_or_else(|| match is_standard_stream(&input) || flags.emit != Emit::Cuda {
         true => "-".into(),
         false => Path::new(input.file_name().unwrap_or_default()).with_extension("cu"),
     });
@@ -22,6 +23,10 @@ pub fn compile(flags: &CompileFlags, terminal: Terminal) -> Outcome {
     let mut launchers = Vec::new();
     let text = match flags.emit {
         Emit::Ir => source.functions.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"),
+        Emit::Choices => {
+            let reports = source.compile(&Options { lists_choices: true, ..options })?.reports;
+            reports.iter().flat_map(|report| &report.choices).map(|line| format!("{line}\n")).collect()
+        }
         Emit::Cuda => {
             let (module, name) = (source.compile(&options)?.module, source.driver.source_name());
             let cuda = emit::cuda(&module, &name);

@@ -91,6 +91,9 @@ pub struct CompileFlags {
 pub enum Emit {
     Cuda,
     Ir,
+    /// For tests: the tests at launch that pick each band's kernels
+    #[value(hide = true)]
+    Choices,
 }
 
 #[derive(Args)]
@@ -224,6 +227,9 @@ pub struct OptionFlags {
     /// Also export NAME_slice, which runs a range of the outermost loop
     #[arg(long)]
     slices: bool,
+    /// For tests: launch this kernel wherever that is right, however slow
+    #[arg(long, hide = true, value_name = "NAME")]
+    force_kernel: Option<String>,
 }
 
 impl OptionFlags {
@@ -232,7 +238,22 @@ impl OptionFlags {
         let (function, include_dirs, defines) =
             (self.function.clone(), self.include_dirs.clone(), self.defines.clone());
         let (source, map) = (SourceOptions { function, include_dirs, defines }, self.map.clone());
-        Options { source, mapping, map, block, work, tile, max_grid, allow_serial, strict_fp, unchecked, slices }
+        let (forced_kernel, lists_choices) = (self.force_kernel.clone(), false);
+        Options {
+            source,
+            mapping,
+            map,
+            block,
+            work,
+            tile,
+            max_grid,
+            allow_serial,
+            strict_fp,
+            unchecked,
+            slices,
+            forced_kernel,
+            lists_choices,
+        }
     }
 }
 

@@ -41,7 +41,15 @@ pub fn run(flags: &RunFlags, terminal: Terminal) -> Outcome {
         return finish(&function, &arguments, flags.out.as_deref());
     };
     let expected = flags.check.then(|| arguments.clone());
-    let executable = Executable::new(compiled.module, &source.driver.source_name());
+    let mut executable = Executable::new(compiled.module, &source.driver.source_name());
+    // Forcing a kernel changes only the plan, so a device that interprets plans needs no new build.
+    if options.forced_kernel.is_some()
+        && !matches!(device, Device::Emulator)
+        && let Some(unforced) = source.variant(&Options { forced_kernel: None, ..options.clone() })
+    {
+        let forced = std::mem::replace(&mut executable, unforced);
+        executable.module = forced.module;
+    }
     let run = Run { source: &source, options: &options, device: &device, executable: &executable };
     run.on_device(compiled.reports[0].divisible_iterations.as_ref(), flags.slice, &mut arguments)?;
     if let Some(mut expected) = expected {

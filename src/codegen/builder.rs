@@ -1,7 +1,8 @@
 //! Collects an entry point's kernels and launcher, and has the small pieces that every kernel is made of.
 
+use super::essence::Essence;
 use crate::analysis::effects::VarSet;
-use crate::gpu::{HostStmt, Kernel, Reservation};
+use crate::gpu::{HostStmt, Kernel, Reservation, any_launch};
 use crate::ir::{Block, Expr, For, Stmt, Storage, Type, Unroll, VarId, Variables};
 use crate::select::{Choice, Setting};
 use std::collections::BTreeMap;
@@ -32,6 +33,8 @@ pub struct Kernels {
     pub built: Vec<Kernel>,
     /// For each name, how many kernels after the first have wanted it.
     pub namesakes: BTreeMap<String, u32>,
+    /// For each summary, what its kernels compute, with their places in `built`.
+    pub essences: BTreeMap<String, Vec<(Essence, usize)>>,
     /// The number and description of the nest whose kernels come next.
     pub nest: u32,
     pub title: String,
@@ -103,7 +106,16 @@ impl<'a> Builder<'a> {
             }
             Choice::Test(test, sides) => {
                 let [then, otherwise] = sides.each_ref().map(|side| self.nested(|this| this.follow(side, build)));
-                self.plan.push(HostStmt::If(test.condition(), then, otherwise));
+                let launches_forced = |plan: &[HostStmt]| {
+                    let forced = self.setting.options.forced_kernel.as_ref();
+                    forced.is_some_and(|name| any_launch(plan, &|it| self.kernels.built[it.kernel].name == *name))
+                };
+                let condition = match [&then, &otherwise].map(|side| launches_forced(side)) {
+                    [true, false] => test.required.clone(),
+                    [false, true] => Expr::bool(false),
+                    _ => test.condition(),
+                };
+                self.plan.push(HostStmt::If(condition, then, otherwise));
             }
         }
     }
@@ -215,10 +227,5 @@ impl Builder<'_> {
             1 => body(self, Expr::i32(0)),
             _ => self.repeat(name, [Expr::i32(0), Expr::i32(count), Expr::i32(1)], Unroll::Full, body),
         }
-    }
-
-    /// The counters' names, for a kernel's summary.
-    pub fn names(&self, loops: &[For]) -> String {
-        loops.iter().map(|counted| self.vars[counted.counter].name.as_str()).collect::<Vec<_>>().join(", ")
     }
 }

@@ -7,11 +7,9 @@ use super::Builder;
 use super::space::Space;
 use crate::analysis::effects::{changed, read};
 use crate::ir::{Block, Expr, Intrinsic, Stmt, Type};
-use crate::nest::footprint::{distinct, sure_traffic};
+use crate::nest::footprint::{SECTOR_BYTES, distinct, sure_traffic};
 use crate::select::layout::extent;
 use crate::select::sizes::size_of;
-
-const SECTOR_BYTES: u32 = 32;
 
 /// What an iteration does before its body, so that the sectors at the ends of the rows that it fills are cached.
 pub fn prefetch_row_ends(builder: &mut Builder, space: &Space, body: &[Stmt]) -> Block {

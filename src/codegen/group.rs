@@ -52,7 +52,7 @@ impl<'a> Grouping<'a> {
 pub fn in_groups(builder: &mut Builder, grouping: Grouping, build: &dyn Fn(&mut Builder, &Group, &Space) -> Block) {
     let Grouping { name, summary, band, loops, lanes, outputs, uses_vectors, is_resident } = grouping;
     let per_block =
-        builder.host_value("teams", lanes.clone().above(WARP).select(Expr::size(1), Expr::size(BLOCK) / lanes));
+        builder.host_value("groups", lanes.clone().above(WARP).select(Expr::size(1), Expr::size(BLOCK) / lanes));
     let rounds = size_of(loops).div_ceil(&per_block);
     let rounds = private_copies(&band.body, &builder.vars)
         .map_or(rounds.clone(), |copies| rounds.least((copies / &per_block).greatest(1)));
@@ -114,9 +114,8 @@ pub fn in_groups(builder: &mut Builder, grouping: Grouping, build: &dyn Fn(&mut 
             block_index(Dim::X),
         ));
     }
-    let summary = format!("{summary}{}.", if uses_vectors { ", in vectors" } else { "" });
     let most_threads = lanes.as_int().map_or(MAX_THREADS, |lanes| BLOCK.max(lanes as u32));
-    let mut draft = Draft::new(name, summary, body, blocks.clone(), most_threads);
+    let mut draft = Draft::new(name, summary + ".", body, blocks.clone(), most_threads);
     // Groups of one thread each run long, so all must start at once.
     let is_one_wave = lanes.as_int() == Some(1) && bands(&band.inner).iter().all(|inner| is_light(&inner.body));
     draft.min_blocks = is_one_wave.then_some(4);

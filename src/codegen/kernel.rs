@@ -1,12 +1,13 @@
 //! Finishes a kernel's body, finds its parameters, and adds its launch to the plan.
 
+use super::essence::Essence;
 use super::flatten::flatten;
-use super::{Builder, PRIVATE};
+use super::{Builder, Kernels, PRIVATE};
 use crate::analysis::effects::{VarSet, changed, exposed, mentioned};
 use crate::analysis::prune::prune;
 use crate::effort;
 use crate::gpu::{HostStmt, Kernel, KernelParam, Launch};
-use crate::ir::{Block, Expr, Stmt, Storage, Type, VarId, Visit, rename};
+use crate::ir::{Block, Expr, Stmt, Storage, Type, VarId, Variables, Visit, rename};
 use crate::normalize::{fold, localize};
 use crate::select::sizes::spilled_length;
 use std::collections::BTreeMap;
@@ -93,24 +94,37 @@ pub fn launch(builder: &mut Builder, mut draft: Draft) {
         None => builder.vars.read(var),
     };
     let arguments = params.iter().map(value).collect();
-    let name = if builder.kernels.title.is_empty() {
-        draft.name.into()
-    } else {
-        format!("nest{}_{}", builder.kernels.nest, draft.name)
-    };
-    let same_name = *builder.kernels.namesakes.entry(name.clone()).and_modify(|count| *count += 1).or_default();
-    builder.kernels.built.push(Kernel {
-        name: if same_name == 0 { name } else { format!("{name}{}", same_name + 1) },
+    let kernel = Kernel {
+        name: draft.name.into(),
         summary: format!("{}{}", builder.kernels.title, draft.summary),
         params: params.into_iter().map(|var| KernelParam { var, is_written: written.contains(&var) }).collect(),
         max_threads: draft.max_threads,
         min_blocks: draft.min_blocks,
         may_alias: draft.communicates || builder.kernels.may_overlap,
         body,
-    });
-    let Draft { grid, block, busy_threads, .. } = draft;
-    let launch = Launch { kernel: builder.kernels.built.len() - 1, grid, block, arguments, busy_threads };
+    };
+    let (kernel, Draft { grid, block, busy_threads, .. }) = (add(&mut builder.kernels, kernel, &builder.vars), draft);
+    let launch = Launch { kernel, grid, block, arguments, busy_threads, candidates: Vec::new() };
     builder.plan.push(HostStmt::Launch(Box::new(launch)));
+}
+
+/// Returns the kernel's place, which is that of an earlier one if the two are the same.
+fn add(kernels: &mut Kernels, mut kernel: Kernel, vars: &Variables) -> usize {
+    let (essence, alike) = (Essence::of(&kernel, vars), kernels.essences.entry(kernel.summary.clone()).or_default());
+    // Only the latest few, since the statements between nests all have one summary.
+    if let Some((_, at)) = alike.iter().rev().take(8).find(|(other, _)| *other == essence) {
+        return *at;
+    }
+    alike.push((essence, kernels.built.len()));
+    if !kernels.title.is_empty() {
+        kernel.name = format!("nest{}_{}", kernels.nest, kernel.name);
+    }
+    let namesakes = *kernels.namesakes.entry(kernel.name.clone()).and_modify(|count| *count += 1).or_default();
+    if namesakes > 0 {
+        kernel.name += &(namesakes + 1).to_string();
+    }
+    kernels.built.push(kernel);
+    kernels.built.len() - 1
 }
 
 /// Gives each loop a counter that nothing else uses, since one source loop may appear in several forms.

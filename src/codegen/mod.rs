@@ -4,6 +4,7 @@
 //! then finishes the body and adds the launch to the plan.
 
 mod builder;
+mod essence;
 mod flatten;
 pub mod gaps;
 pub mod group;

@@ -1,13 +1,16 @@
 //! How every kernel of a band ends: each block leaves its partial results, and one block then combines them.
 
 use super::kernel::{Draft, launch};
-use super::reductions::{Reductions, across_lanes, gather, partial_arrays, reductions, save_partials};
-use super::{BLOCK, Builder, PARTIALS, thread_index};
+use super::reductions::{
+    Reductions, across_lanes, begin_reductions, gather, marked, merge, partial_arrays, reductions, save_partials,
+};
+use super::space::{per_block, space};
+use super::{BLOCK, Builder, PARTIALS, block_index, thread_index};
 use crate::gpu::{HostStmt, MAX_THREADS};
-use crate::ir::{Block, Dim, Expr, Stmt, Type, VarId};
+use crate::ir::{Block, Dim, Expr, For, Stmt, Type, VarId};
 use crate::nest::Band;
 use crate::select::TUNING;
-use crate::select::sizes::multiprocessors;
+use crate::select::sizes::{multiprocessors, size_of};
 
 pub struct Outputs {
     pub reductions: Reductions,
@@ -61,6 +64,60 @@ pub fn blocks_for(builder: &mut Builder, rounds: Expr, outputs: &Outputs) -> Exp
     }
     builder.plan.push(HostStmt::Assign(outputs.count, blocks.least(most_parts())));
     builder.vars.read(outputs.count)
+}
+
+/// A kernel whose blocks take tiles of a band, and whose threads visit iterations in no particular order.
+pub struct Tiled<'a> {
+    outputs: &'a Outputs,
+    /// Each variable of the reductions' state, and its value before any iteration.
+    starts: Vec<(VarId, Expr)>,
+    opening: Block,
+}
+
+impl<'a> Tiled<'a> {
+    pub fn new(builder: &mut Builder, band: &Band, outputs: &'a Outputs) -> Self {
+        let mut opening = begin_reductions(builder, &outputs.reductions, &Expr::bool(false));
+        let state = if band.is_ordered() { outputs.reductions.state() } else { Vec::new() };
+        let starts = copies(builder, &state, "start", &mut opening);
+        Self { outputs, starts, opening }
+    }
+
+    /// Whether a block goes on to further tiles, so that it must be done with its shared memory after each.
+    pub fn strides(&self, builder: &Builder) -> bool {
+        builder.setting.options.max_grid.is_some() || !self.outputs.reductions.is_empty()
+    }
+
+    /// The statements of one iteration. Where order matters, its result is merged in as a partial result of its own.
+    pub fn iteration(&self, builder: &mut Builder, band: &Band, body: Block) -> Block {
+        if self.starts.is_empty() {
+            return body;
+        }
+        let (reductions, mut block) = (&self.outputs.reductions, Block::new());
+        let so_far = copies(builder, &reductions.state(), "so_far", &mut block);
+        block.extend(self.starts.iter().map(|(var, start)| Stmt::Assign(*var, start.clone())));
+        let number = space(builder, &band.loops, Type::I64).number();
+        block.extend(marked(builder, reductions, &body, &number));
+        let earlier = |_: &Builder, var| so_far.iter().find(|(own, _)| *own == var).map(|(_, it)| it.clone());
+        block.extend(merge(builder, reductions, &|builder, var| earlier(builder, var).expect("it is of the state")));
+        block
+    }
+
+    /// The whole body of the kernel, and its number of blocks.
+    pub fn over(self, builder: &mut Builder, tiles: &[For], threads: u32, each_tile: Block) -> (Block, Expr) {
+        let (space, strides) = (space(builder, tiles, Type::I32), self.strides(builder));
+        let blocks = blocks_for(builder, size_of(tiles), self.outputs);
+        let main = per_block(builder, &space, strides, each_tile);
+        let closing = leave_results(builder, self.outputs, Expr::i32(1), &Expr::i32(threads), block_index(Dim::X));
+        ([self.opening, main, closing].concat(), blocks)
+    }
+}
+
+fn copies(builder: &mut Builder, state: &[VarId], role: &str, block: &mut Block) -> Vec<(VarId, Expr)> {
+    let mut copy = |var: VarId| {
+        let name = format!("{}_{role}", builder.vars[var].name);
+        (var, builder.copy(block, &name, builder.vars.read(var)))
+    };
+    state.iter().map(|&var| copy(var)).collect()
 }
 
 /// Combines the partial results of a block's `threads`, which are `nearest` apart, and saves them as number `at`.

@@ -9,7 +9,7 @@ use super::{Builder, PARTIALS};
 use crate::gpu::MAX_THREADS;
 use crate::ir::{Block, Expr, Stmt, Type, VarId, remove};
 use crate::nest::footprint::is_in_memory;
-use crate::nest::{Band, Work};
+use crate::nest::{Band, Work, counter_names};
 use crate::select::sizes::{power_of_two_above, size_of};
 
 /// The partial results of one inner band.
@@ -55,7 +55,8 @@ pub fn combine_rows(
     settled: &Settled,
     results: Option<&Vec<(VarId, VarId)>>,
 ) {
-    let summary = format!("combines the partial results of each {} in a fixed order", builder.names(&band.loops));
+    let summary =
+        format!("combines the partial results of each {} in a fixed order", counter_names(&band.loops, &builder.vars));
     let lanes = if parts.reductions.is_empty() { Expr::size(1) } else { parts.lanes.clone() };
     let grouping = Grouping::new("combine", summary, band, &lanes);
     in_groups(builder, grouping, &|builder, group, rows| {

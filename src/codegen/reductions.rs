@@ -93,7 +93,7 @@ pub fn marked(builder: &Builder, reductions: &Reductions, body: &[Stmt], number:
 }
 
 /// Combines another partial result, which `other` gives variable by variable, into this thread's.
-fn merge(builder: &mut Builder, reductions: &Reductions, other: &dyn Fn(&Builder, VarId) -> Expr) -> Block {
+pub fn merge(builder: &mut Builder, reductions: &Reductions, other: &dyn Fn(&Builder, VarId) -> Expr) -> Block {
     let mut block = Block::new();
     for part in &reductions.parts {
         let own: Vec<_> = part.state.iter().map(|&var| builder.vars.read(var)).collect();

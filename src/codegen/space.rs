@@ -45,9 +45,9 @@ pub fn space(builder: &mut Builder, loops: &[For], index: Type) -> Space {
     Space { loops: loops.to_vec(), index, counts, total }
 }
 
-/// Runs the body for this block's iteration of a 32-bit space, or for several if the grid is capped.
-pub fn per_block(builder: &mut Builder, space: &Space, body: Block) -> Block {
-    if builder.setting.options.max_grid.is_none() {
+/// Runs the body for this block's iteration of a 32-bit space, or for several if it `strides`.
+pub fn per_block(builder: &mut Builder, space: &Space, strides: bool, body: Block) -> Block {
+    if !strides {
         return [decode(builder, space, block_index(Dim::X)), body].concat();
     }
     let range = [block_index(Dim::X), space.total.clone(), grid_size(Dim::X)];

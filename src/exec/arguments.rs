@@ -1,7 +1,7 @@
 //! What a run gives each parameter, and the sequential run itself.
 
 use super::array::Array;
-use super::evaluate::evaluate;
+use crate::gpu::evaluate;
 use crate::ir::{self, Expr, Fault, Function, Hooks, Stmt, Value, VarId, Visit};
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;

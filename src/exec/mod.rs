@@ -4,18 +4,17 @@ mod arguments;
 mod array;
 mod compare;
 mod device;
-mod evaluate;
 pub mod npy;
 mod plan;
 mod probe;
 mod survey;
 
+#[cfg(test)]
+pub use crate::gpu::evaluate;
 pub use arguments::{Argument, Uses, evaluate_size, run_serially};
 pub use array::{Array, Contents, shape_text, value_text};
 pub use compare::first_difference;
 pub use device::{Device, Executable, Job};
-#[cfg(test)]
-pub use evaluate::evaluate;
 pub use plan::Launched;
 pub use probe::{Coalescing, Probe, SECTOR, Touch};
 pub use survey::{Gpu, Survey, Surveyed};

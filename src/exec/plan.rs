@@ -1,8 +1,7 @@
 //! Carries out a host plan, as the `.cu` file's launcher and the Rust stub do.
 
 use super::array::decode;
-use super::evaluate::evaluate;
-use crate::gpu::{Entry, HostStmt, Launch, RefusalKind, Region, Reservation};
+use crate::gpu::{Candidate, Entry, Forecast, HostStmt, Launch, RefusalKind, Region, Reservation, evaluate};
 use crate::ir::{Expr, Intrinsic, Label, Storage, Type, Value, VarId};
 use loopc_runtime::Error;
 use loopc_runtime::internal::{self, Argument, Backend, Call, Size};
@@ -23,6 +22,8 @@ pub struct Launched {
     pub block: [u64; 3],
     pub arguments: Vec<Value>,
     pub busy_threads: Option<i128>,
+    /// For the first launch of a band: its own skeleton's time, and then those of the others that would be right.
+    pub forecasts: Vec<(&'static str, Forecast)>,
 }
 
 impl Launched {
@@ -211,6 +212,11 @@ impl<B: Backend> Interpreter<'_, '_, B> {
         Ok(())
     }
 
+    fn forecast(&self, candidate: &Candidate) -> Option<Forecast> {
+        self.value(&candidate.applies).ok()?.is_true().then_some(())?;
+        candidate.estimate.at(&|part| self.value(part).ok()?.as_int())
+    }
+
     fn launch(&mut self, launch: &Launch) -> Result<(), Stop> {
         if self.observer.as_mut().is_some_and(|observer| !observer.count(launch.kernel)) {
             return Ok(());
@@ -228,11 +234,20 @@ impl<B: Backend> Interpreter<'_, '_, B> {
             arguments.push(encode(value, variable.storage == Storage::Divisor));
         }
         let busy_threads = self.observer.is_some().then(|| self.value(&launch.busy_threads)).transpose()?;
+        let considered = launch.candidates.iter().filter(|_| self.observer.is_some());
+        let forecasts = considered.filter_map(|it| Some((it.skeleton, self.forecast(it)?))).collect();
         if let Some(observer) = &mut self.observer {
             grid.iter().chain(&block).try_for_each(|size| size.get().map(drop))?;
             let [grid, block] = [grid, block].map(|it| it.map(|size| size.0 as u64));
             let busy_threads = busy_threads.and_then(Value::as_int);
-            observer.inspect(Launched { kernel: launch.kernel, grid, block, arguments: values, busy_threads });
+            observer.inspect(Launched {
+                kernel: launch.kernel,
+                grid,
+                block,
+                arguments: values,
+                busy_threads,
+                forecasts,
+            });
             return Ok(());
         }
         // SAFETY: the promise that `run` asks for. The arguments have the types of the kernel's parameters.

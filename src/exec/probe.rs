@@ -3,9 +3,9 @@
 //! A loop is followed for its first two iterations, since a pipelined one only loads in its first. What is loaded from
 //! memory is unknown, and a lane whose condition is unknown takes both branches.
 
-use super::evaluate::evaluate;
 use super::plan::Launched;
 use crate::diagnostics::Span;
+use crate::gpu::evaluate;
 use crate::gpu::{Entry, Kernel, WARP};
 use crate::ir::{Access, BinaryOp, Expr, For, Intrinsic, Label, Stmt, Storage, Type, Value, VarId, Visit};
 use std::collections::{BTreeMap, BTreeSet, HashMap};

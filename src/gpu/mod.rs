@@ -2,6 +2,12 @@
 //!
 //! The printers and the plan's interpreter read this and decide nothing.
 
+mod estimate;
+mod evaluate;
+
+pub use estimate::{Bottleneck, Candidate, Estimate, Forecast, LAUNCH_NS};
+pub use evaluate::evaluate;
+
 use crate::diagnostics::Span;
 use crate::ir::{Block, Expr, Label, VarId, Variables};
 
@@ -165,4 +171,16 @@ pub struct Launch {
     pub arguments: Vec<Expr>,
     /// For `explain`, a `Size`: how many of the threads have an iteration to run.
     pub busy_threads: Expr,
+    /// For `explain`, in the first launch of a band: the candidate that it belongs to, and then the others.
+    pub candidates: Vec<Candidate>,
+}
+
+/// Whether a launch on some path through the plan passes the test.
+pub fn any_launch(plan: &[HostStmt], test: &impl Fn(&Launch) -> bool) -> bool {
+    plan.iter().any(|stmt| match stmt {
+        HostStmt::Launch(launch) => test(launch),
+        HostStmt::If(_, then, otherwise) => any_launch(then, test) || any_launch(otherwise, test),
+        HostStmt::While(_, body) | HostStmt::Scope(_, body) => any_launch(body, test),
+        _ => false,
+    })
 }

@@ -9,7 +9,7 @@ use crate::analysis::overflow::Fit;
 use crate::codegen::FRAME;
 use crate::gpu::{ArrayParam, HostStmt, Param, Refusal, RefusalKind, Reservation};
 use crate::ir::{Access, BinaryOp, Block, Expr, LoopId, Type, VarId};
-use crate::nest::{Work, bands, in_order};
+use crate::nest::{Work, in_order};
 use crate::normalize::Assumption;
 use crate::normalize::extent_scalars;
 use std::iter::repeat;
@@ -58,8 +58,7 @@ impl Planner<'_> {
         let assumed: Vec<_> =
             conditions.assumptions.iter().map(|assumption| self.assumption_test(assumption)).collect();
         let free: Vec<_> = merged(&conditions.guards).iter().map(|(source, it)| self.guard_test(*source, it)).collect();
-        let is_in_order = bands(works).is_empty() && works.iter().all(|work| matches!(work, Work::Serial(_)));
-        let regions = regions(params, &self.builder).filter(|_| !is_in_order || conditions.fallback.is_none());
+        let regions = regions(params, &self.builder);
         let Bounds { fits, requirements, .. } = &conditions.bounds;
         let fits = fits.iter().map(|(fit, line)| self.fit_test(fit, *line));
         let in_range: Vec<_> =
@@ -83,7 +82,10 @@ impl Planner<'_> {
             }
         }
         let mut is_free = all(&optional).and(all(&free));
-        self.builder.kernels.may_overlap = regions.is_none() && free.is_empty() && bands(works).is_empty();
+        if works.iter().all(|work| matches!(work, Work::Serial(_))) {
+            self.builder.kernels.may_overlap = true;
+            return self.run_in_order(fallback);
+        }
         if let Some(regions) = regions {
             let are_disjoint = self.builder.vars.scalar("are_disjoint", Type::Bool);
             self.builder.plan.push(HostStmt::Disjoint(regions, Some(are_disjoint)));

@@ -3,15 +3,18 @@
 mod abbreviate;
 mod bands;
 mod checks;
+mod cliffs;
 mod overlap;
 mod works;
 
+pub use bands::Launched;
 pub use checks::Conditions;
+pub use cliffs::{Cliff, cliffs};
 
 use crate::analysis::effects::changed;
 use crate::codegen::{Builder, Kernels};
 use crate::gpu::Entry;
-use crate::ir::{Block, Function, Label, LoopId};
+use crate::ir::{Block, Function, Label, LoopId, Stmt};
 use crate::nest::Work;
 use crate::options::Options;
 use crate::select::{Mappings, Setting};
@@ -21,6 +24,7 @@ pub struct Planned {
     pub entry: Entry,
     /// Where each source loop went, in its first kernel.
     pub mappings: BTreeMap<LoopId, String>,
+    pub launched: Vec<Launched>,
 }
 
 struct Planner<'a> {
@@ -29,6 +33,8 @@ struct Planner<'a> {
     pending: Block,
     homes_after: BTreeMap<Label, works::Homes>,
     mappings: Mappings,
+    around: Vec<Stmt>,
+    launched: Vec<Launched>,
 }
 
 pub fn plan(function: Function, works: &[Work], conditions: Conditions, options: &Options) -> Planned {
@@ -40,12 +46,13 @@ pub fn plan(function: Function, works: &[Work], conditions: Conditions, options:
         lengths: BTreeMap::new(),
         open_ended: conditions.bounds.open_ended.clone(),
     };
-    let (pending, homes_after, mappings) = Default::default();
-    let mut planner = Planner { builder: Builder::new(function.vars, setting), pending, homes_after, mappings };
+    let (pending, homes_after, mappings, around, launched) = Default::default();
+    let mut planner =
+        Planner { builder: Builder::new(function.vars, setting), pending, homes_after, mappings, around, launched };
     let params = planner.parameters(&function.params, &written, &conditions.bounds);
     planner.checked(&params, works, conditions);
     let Builder { vars, plan, kernels: Kernels { built: kernels, fault_word, is_unchecked, .. }, .. } = planner.builder;
     let entry =
         Entry { name: function.name, span: function.span, params, vars, kernels, plan, fault_word, is_unchecked };
-    Planned { entry, mappings: planner.mappings.into_iter().rev().collect() }
+    Planned { entry, mappings: planner.mappings.into_iter().rev().collect(), launched: planner.launched }
 }

@@ -4,17 +4,18 @@
 //! memory between kernels, and fetched only when the host must branch on it or size a launch by it.
 
 use super::Planner;
-use super::bands::launch_band;
+use super::bands::{Launched, annotate, launch_band};
 use crate::analysis::effects::{
     Liveness, VarSet, always_escapes, changed, changed_outside, declared, escapes, mentioned, read_by,
 };
 use crate::analysis::poly::trips;
 use crate::codegen::kernel::{Draft, launch};
 use crate::effort;
-use crate::gpu::HostStmt;
+use crate::gpu::{Candidate, HostStmt};
 use crate::ir::{Block, Expr, For, Label, Stmt, Storage, Type, VarId, Visit};
 use crate::nest::{Band, Work, filled, in_order};
 use crate::schedule::{sizes_array_inside, without_bands};
+use crate::select::estimate::Estimator;
 use crate::select::{can_compute, mapped};
 
 impl Planner<'_> {
@@ -80,8 +81,15 @@ impl Planner<'_> {
         self.flush(live_before);
         let results = self.scalars(&band.carried.vars() | &changed(&epilogue));
         epilogue.extend(self.saves(&(&results & live_after)));
-        let mappings = launch_band(&mut self.builder, &band, epilogue);
-        self.mappings.extend(mappings);
+        let chosen = launch_band(&mut self.builder, &band, epilogue);
+        self.mappings.extend(chosen.mappings.iter().cloned());
+        let (mut inside, is_reduction) = (Vec::new(), !band.carried.is_empty());
+        band.body.walk(&mut |stmt| match stmt {
+            Stmt::For(counted) => inside.extend(counted.source),
+            Stmt::While { source, .. } => inside.extend(source),
+            _ => {}
+        });
+        self.launched.push(Launched { loops: band.loops, is_reduction, inside, around: self.around.clone(), chosen });
         self.moved_to_device(&results, live_after);
     }
 
@@ -263,7 +271,8 @@ impl Planner<'_> {
             }
             _ => {}
         }
-        let mut blocks = Vec::new();
+        let (mut blocks, depth) = (Vec::new(), self.around.len());
+        self.around.extend(shell.is_loop().then(|| shell.clone()));
         for part in parts {
             (self.builder.setting.on_host, self.builder.on_device) = (on_host.clone(), on_device.clone());
             self.builder.setting.on_host.extend(shell.target());
@@ -279,6 +288,7 @@ impl Planner<'_> {
                 }
             }));
         }
+        self.around.truncate(depth);
         let lowered = self.around(&shell, &mut blocks);
         self.builder.plan.extend(if test.is_some() { vec![HostStmt::Scope(done, lowered)] } else { lowered });
         (self.builder.setting.on_host, self.builder.on_device) = (on_host, on_device);
@@ -375,12 +385,17 @@ impl Planner<'_> {
         let results = self.scalars(changed_outside(&body));
         body.extend(self.saves(&(&results & live)));
         if !body.is_empty() {
-            launch(
-                &mut self.builder,
-                Draft::one_thread("serial", "Statements that run in order, in one thread.", body),
-            );
+            self.in_one_thread("serial", "Statements that run in order, in one thread.", body);
         }
         self.moved_to_device(&results, live);
+    }
+
+    fn in_one_thread(&mut self, name: &'static str, summary: &str, body: Block) {
+        let (builder, alone) = (&mut self.builder, Band::single(body));
+        let (start, estimate) =
+            (builder.plan.len(), Estimator::new(&alone, &builder.setting, &builder.vars).thread_each());
+        launch(builder, Draft::one_thread(name, summary, alone.body));
+        annotate(&mut builder.plan[start..], &[Candidate { skeleton: "serial", applies: Expr::bool(true), estimate }]);
     }
 
     /// Runs a whole function in one thread, which stops for the host where that must reserve an array.
@@ -389,14 +404,7 @@ impl Planner<'_> {
             let works = without_bands(&body, &mut self.builder.vars);
             return self.run(&works);
         }
-        launch(
-            &mut self.builder,
-            Draft::one_thread(
-                "in_order",
-                "The whole function in one thread, for when it cannot run in parallel.",
-                body,
-            ),
-        );
+        self.in_one_thread("in_order", "The whole function in one thread, for when it cannot run in parallel.", body);
     }
 }
 

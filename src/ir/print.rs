@@ -151,6 +151,7 @@ impl<'a> Printer<'a> {
             Expr::Math(function, ty, arguments) => {
                 (self.call(&function.c_name(arguments.first().map_or(*ty, Expr::ty)), expr), TIGHTEST)
             }
+            Expr::Intrinsic(super::Intrinsic::ArrayAddress(array), ..) => (format!("&{}", self.name(*array)), TIGHTEST),
             Expr::Intrinsic(intrinsic, ..) => (self.call(&format!("{intrinsic:?}"), expr), TIGHTEST),
         };
         if precedence < needed { format!("({text})") } else { text }

@@ -4,6 +4,8 @@ use crate::analysis::effects::escapes;
 use crate::analysis::poly::Poly;
 use crate::ir::{Access, Expr, For, Stmt, Storage, Variable, Variables, Visit};
 
+/// Memory moves in sectors of this many bytes.
+pub const SECTOR_BYTES: u32 = 32;
 /// A larger private array lives in scratch memory, since CUDA reserves local memory for every thread it could run.
 const MOST_LOCAL_BYTES: i128 = 4096;
 

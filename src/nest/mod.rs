@@ -5,7 +5,7 @@ pub mod footprint;
 use crate::analysis::carried::Carried;
 use crate::analysis::context::Context;
 use crate::analysis::verdict::Accumulated;
-use crate::ir::{Block, For, Stmt, VarId};
+use crate::ir::{Block, For, Stmt, VarId, Variables};
 
 #[derive(Clone)]
 pub enum Work {
@@ -22,7 +22,7 @@ pub struct Band {
     /// Headers, outermost first.
     pub loops: Vec<For>,
     pub body: Block,
-    /// The body again, with the bands that a team of threads could share.
+    /// The body again, with the bands that a group of threads could share.
     pub inner: Vec<Work>,
     pub carried: Carried,
     /// The arrays that the body updates with atomics.
@@ -34,8 +34,14 @@ pub struct Band {
 }
 
 impl Band {
+    /// Statements that run once, as a band with no loops.
+    pub fn single(body: Block) -> Self {
+        let (loops, inner, carried, accumulated, arguments) = Default::default();
+        Self { loops, body, inner, carried, accumulated, earliest: None, context: Context::at_entry(arguments) }
+    }
+
     pub fn context_inside(&self) -> Context {
-        let innermost = self.loops.len() - 1;
+        let innermost = self.loops.len().saturating_sub(1);
         let enter = |context: Context, (at, counted): (usize, &For)| {
             context.inside(&counted.around(if at == innermost || at == 0 { self.body.clone() } else { Block::new() }))
         };
@@ -87,4 +93,9 @@ pub fn bands(works: &[Work]) -> Vec<&Band> {
         }
     }
     found
+}
+
+/// The counters' names, for a summary.
+pub fn counter_names(loops: &[For], vars: &Variables) -> String {
+    loops.iter().map(|counted| vars[counted.counter].name.as_str()).collect::<Vec<_>>().join(", ")
 }

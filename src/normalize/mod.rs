@@ -69,6 +69,19 @@ pub fn normalize(function: &mut Function, options: &Options) -> Normalized {
     passes.finish()
 }
 
+/// Only the passes that keep the order of all accesses to memory, so that the arrays may overlap.
+pub fn normalize_in_order(function: &mut Function, options: &Options) -> Normalized {
+    let mut passes = Passes::new(function, options);
+    passes.run("structure", |body, _, _| structure(body));
+    passes.run("propagate", propagate_values);
+    tidy(&mut passes);
+    if passes.run("close inductions", |body, _, it| induction::close_inductions(body, it.vars)) {
+        passes.run("propagate", propagate_values);
+        tidy(&mut passes);
+    }
+    passes.finish()
+}
+
 fn tidy(passes: &mut Passes) {
     passes.run("remove dead code", remove_dead_code);
     passes.run("structure", |body, _, _| structure(body));

@@ -3,7 +3,7 @@
 use crate::analysis::context::Context;
 use crate::analysis::poly::{Poly, trips};
 use crate::analysis::verdict::classify;
-use crate::ir::{Expr, For, Function, Stmt, Storage, Type, Visit};
+use crate::ir::{Block, Expr, For, Function, Stmt, Storage, Type, Visit};
 
 /// The only nest of a function, when its bounds are known from the arguments.
 pub struct Sliceable<'a> {
@@ -14,14 +14,9 @@ pub struct Sliceable<'a> {
 
 impl<'a> Sliceable<'a> {
     pub fn of(function: &'a Function, context: &Context) -> Option<Self> {
-        let mut nests = function.body.iter().enumerate().filter(|(_, stmt)| stmt.any(&Stmt::is_loop));
-        let (at, Stmt::For(counted)) = nests.next()? else { return None };
+        let (at, counted) = only_nest(&function.body)?;
         let is_given = [&counted.start, &counted.limit, &counted.step].iter().all(|bound| context.is_given(bound));
-        (nests.next().is_none() && is_given && counted.start.ty() != Type::U64).then_some(Self {
-            function,
-            at,
-            counted,
-        })
+        (is_given && counted.start.ty() != Type::U64).then_some(Self { function, at, counted })
     }
 
     pub fn source(&self) -> &For {
@@ -38,7 +33,9 @@ impl<'a> Sliceable<'a> {
     }
 
     /// `NAME_slice`, which takes the range as two more parameters. Iterations outside the loop's own are left out.
-    pub fn restricted(&self) -> Function {
+    ///
+    /// Another form of the function's body is restricted too, if it has the same loop as its only nest.
+    pub fn restricted(&self, other: Option<&Block>) -> (Function, Option<Block>) {
         let mut function = self.function.clone();
         function.name += "_slice";
         let counted = self.counted;
@@ -51,9 +48,19 @@ impl<'a> Sliceable<'a> {
         });
         let old = (Poly::of(&counted.start) + Poly::span(counted) * counted.direction()).to_expr(Type::I64);
         let limit = if counted.descending { old.greatest(last) } else { old.least(last) };
-        let sliced = For { start: first.clone().cast(counted.start.ty()), limit, inclusive: false, ..counted.clone() };
-        let is_entered = sliced.admits(first);
-        function.body.splice(self.at..=self.at, Stmt::when(is_entered, vec![sliced.into()]));
-        function
+        let sliced = For { start: first.clone().cast(counted.start.ty()), limit, inclusive: false, ..counted.header() };
+        let restrict = |body: &Block| {
+            let (at, own) = only_nest(body).filter(|(_, own)| own.header() == counted.header())?;
+            let nest = Stmt::when(sliced.admits(first.clone()), vec![sliced.around(own.body.clone()).into()]);
+            Some([&body[..at], &nest, &body[at + 1..]].concat())
+        };
+        function.body = restrict(&function.body).expect("the function has this loop");
+        (function, other.and_then(restrict))
     }
+}
+
+fn only_nest(body: &Block) -> Option<(usize, &For)> {
+    let mut nests = body.iter().enumerate().filter(|(_, stmt)| stmt.any(&Stmt::is_loop));
+    let (at, Stmt::For(counted)) = nests.next()? else { return None };
+    nests.next().is_none().then_some((at, counted))
 }

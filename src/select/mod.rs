@@ -4,6 +4,7 @@
 
 pub mod axes;
 mod choice;
+pub mod estimate;
 pub mod factors;
 pub mod forms;
 pub mod layout;
@@ -15,6 +16,6 @@ pub mod sizes;
 mod tuning;
 pub mod vectors;
 
-pub use choice::{Choice, Mappings, Offer, Test, mapped, named};
+pub use choice::{Choice, Mappings, Offer, Suits, Test, arbitrate, mapped, named};
 pub use setting::{Setting, can_compute, is_light};
 pub use tuning::TUNING;

@@ -1,5 +1,6 @@
 //! Finds the bands whose iterations share operands along rows and columns, as those of a matrix product do.
 
+use crate::analysis::carried::Reduction;
 use crate::analysis::context::Context;
 use crate::analysis::effects::{changed, changed_outside, declared, escapes, may_fault, mentioned};
 use crate::analysis::poly::Poly;
@@ -22,8 +23,8 @@ pub struct Product {
     /// The other loops of the band.
     pub batch: Vec<For>,
     pub prologue: Block,
-    /// The inner loops.
-    pub depth: Vec<For>,
+    /// The inner loops, which together are the K loop.
+    pub k_loops: Vec<For>,
     pub step: Block,
     pub epilogue: Block,
     pub along_rows: Vec<Traffic>,
@@ -36,10 +37,10 @@ pub struct Product {
 
 impl Product {
     /// Whether an operand of the rows (0) or the columns (1) lies in memory along the inner loops.
-    pub fn is_deep(&self, side: usize, load: &Traffic) -> bool {
+    pub fn is_along_k(&self, side: usize, load: &Traffic) -> bool {
         let is_dense_along =
             |loops: &[For]| loops.last().is_some_and(|it| load.stride(it).is_some_and(|it| it.degree() == 0));
-        !is_dense_along([&self.rows, &self.columns][side]) && is_dense_along(&self.depth)
+        !is_dense_along([&self.rows, &self.columns][side]) && is_dense_along(&self.k_loops)
     }
 }
 
@@ -104,14 +105,14 @@ pub fn product(band: &Band, vars: &Variables) -> Option<Product> {
     let at = first_long(&band.inner)?;
     let [prologue, middle, epilogue] = [&band.inner[..at], &band.inner[at..=at], &band.inner[at + 1..]].map(in_order);
     let [Stmt::For(outermost)] = &middle[..] else { return None };
-    let (mut depth, mut step) = rectangular_chain(outermost);
+    let (mut k_loops, mut step) = rectangular_chain(outermost);
     // Short loops over the fields of a record stay in the step, as long as it carries no sum through them alone.
-    while let [_, .., last] = &depth[..]
+    while let [_, .., last] = &k_loops[..]
         && constant_trips(last).is_some()
         && !matches!(&band.inner[at], Work::Band(inner) if inner.carried.vars().len() == 1)
     {
         step = vec![last.around(step).into()];
-        depth.pop();
+        k_loops.pop();
     }
     unroll_short_loops(&mut step);
     step.rewrite(&mut join_nested_ifs);
@@ -120,33 +121,34 @@ pub fn product(band: &Band, vars: &Variables) -> Option<Product> {
     let mut statements = 0;
     step.walk(&mut |_| statements += 1);
     let is_pure = |block: &Block| changed_outside(block).is_subset(&private) && escapes(block).is_empty();
-    let is_regular = band.carried.is_empty()
+    let is_regular = band.carried.scans.is_empty()
+        && !band.carried.reductions.iter().any(Reduction::needs_adjacency)
         && band.earliest.is_none()
         && is_pure(&prologue)
         && is_pure(&step)
         && statements <= MOST_STATEMENTS
         && !step.any(&Stmt::is_loop)
         && !epilogue.iter().any(is_long)
-        && !depth.iter().any(|it| it.header_reads(&is_moving) || it.limit.has_load() || it.start.has_load())
+        && !k_loops.iter().any(|it| it.header_reads(&is_moving) || it.limit.has_load() || it.start.has_load())
         && !mentioned(&band.body)
             .iter()
             .any(|&var| is_spilled(&vars[var]) || (private.contains(&var) && vars[var].constant_length() > Some(4)));
     is_regular.then_some(())?;
 
-    let in_depth = |var| depth.iter().any(|counted| counted.counter == var);
+    let in_k_loops = |var| k_loops.iter().any(|counted| counted.counter == var);
     let in_band = |var| band.loops.iter().any(|counted| counted.counter == var);
-    let is_private = |var| varying.contains(&var) && !in_depth(var);
+    let is_private = |var| varying.contains(&var) && !in_k_loops(var);
     let can_stage = |load: &Traffic| {
         let mixes = |factors: &Vec<_>| {
-            [&in_depth as &dyn Fn(_) -> bool, &in_band].iter().all(|side| Poly::term(factors.clone(), 1).reads(side))
+            [&in_k_loops as &dyn Fn(_) -> bool, &in_band].iter().all(|side| Poly::term(factors.clone(), 1).reads(side))
         };
         !load.offset.reads(&is_private)
             && !load.offset.atoms().any(|atom| atom.has_load())
             && !load.offset.terms().any(|(factors, _)| mixes(factors))
     };
-    let operands = distinct(traffic(&step, vars).into_iter().filter(|load| load.offset.reads(&in_depth)).collect());
+    let operands = distinct(traffic(&step, vars).into_iter().filter(|load| load.offset.reads(&in_k_loops)).collect());
     (operands.len() <= MOST_OPERANDS && operands.iter().all(can_stage)).then_some(())?;
-    let everywhere = depth.iter().fold(band.context_inside(), |context, counted| context.inside(counted));
+    let everywhere = k_loops.iter().fold(band.context_inside(), |context, counted| context.inside(counted));
     let stray = stray_operands(&operands, &step, &region, &|access| is_inside(access, &everywhere, vars), vars)?;
 
     let innermost = band.loops.last()?;
@@ -162,7 +164,7 @@ pub fn product(band: &Band, vars: &Variables) -> Option<Product> {
 
     let masks = [[&rows, &columns], [&columns, &rows]].map(|[own, other]| match stray.is_empty() || rows.is_empty() {
         true => Vec::new(),
-        false => masks(&step, [own, other, &depth], &is_private),
+        false => masks(&step, [own, other, &k_loops], &is_private),
     });
     Some(Product {
         band,
@@ -171,7 +173,7 @@ pub fn product(band: &Band, vars: &Variables) -> Option<Product> {
         columns,
         batch,
         prologue,
-        depth,
+        k_loops,
         step,
         epilogue,
         along_rows,
@@ -200,11 +202,11 @@ fn stray_operands(
 }
 
 /// The tests on counters that the inner loops and one side move, and the other side does not.
-fn masks(step: &Block, [own, other, depth]: [&Vec<For>; 3], is_private: &impl Fn(VarId) -> bool) -> Vec<Expr> {
+fn masks(step: &Block, [own, other, k_loops]: [&Vec<For>; 3], is_private: &impl Fn(VarId) -> bool) -> Vec<Expr> {
     let moves = |loops: &[For], test: &Expr| loops.iter().any(|counted| test.mentions(counted.counter));
     let is_mask = |test: &Expr| {
         let is_plain = test.ty() == Type::Bool && !test.has_load() && !may_fault(test) && !test.reads(is_private);
-        is_plain && moves(own, test) && moves(depth, test) && !moves(other, test)
+        is_plain && moves(own, test) && moves(k_loops, test) && !moves(other, test)
     };
     let mut masks = Vec::new();
     step.walk(&mut |stmt| stmt.exprs().for_each(|expr| find_outermost(expr, &is_mask, &mut masks)));

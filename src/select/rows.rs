@@ -68,7 +68,7 @@ fn cost(access: &Traffic, counted: &For, is_scattered: bool) -> i128 {
     stride.map_or(SECTOR, |stride| (stride.abs() * i128::from(access.bytes())).min(SECTOR))
 }
 
-/// Whether several teams can share a row, with a launch for each inner band.
+/// Whether several groups can share a row, with a launch for each inner band.
 ///
 /// Each launch repeats the statements before its band, so those must not read what the row writes.
 pub fn can_split(band: &Band, vars: &Variables) -> bool {

@@ -17,8 +17,22 @@ pub struct Tuning {
     pub reducing_blocks: u32,
     /// How many vectors of a row a lane takes, where the row is long enough.
     pub vectors_per_lane: u32,
+    /// The shortest row of a stencil that is streamed, and the shortest run of stores that is worth a transposing tile.
+    pub streaming_width: u32,
+    pub transposing_width: u32,
     /// The length assumed for a loop whose bounds are data.
     pub unknown_length: u32,
+    /// What one multiprocessor gets from device memory and from the caches, and the instructions of its lanes.
+    pub memory_bytes_per_ns: u32,
+    pub cache_bytes_per_ns: u32,
+    pub operations_per_ns: u32,
+    /// What an instruction adds to the time of a thread that runs alone, and what an iteration's loads do.
+    pub operation_ns: u32,
+    pub load_ns: u32,
+    /// The wait for a tile's first operands and for its last stores.
+    pub tile_start_ns: u32,
+    /// A band that takes this many times as long as the work of its function needs gets a warning.
+    pub cliff: u32,
 }
 
 pub const TUNING: Tuning = Tuning {
@@ -30,5 +44,14 @@ pub const TUNING: Tuning = Tuning {
     split_k_bytes: 48 << 20,
     reducing_blocks: 32,
     vectors_per_lane: 4,
+    streaming_width: 24,
+    transposing_width: 5,
     unknown_length: 64,
+    memory_bytes_per_ns: 23,
+    cache_bytes_per_ns: 64,
+    operations_per_ns: 200,
+    operation_ns: 2,
+    load_ns: 40,
+    tile_start_ns: 2000,
+    cliff: 30,
 };

@@ -3,7 +3,8 @@
 use super::layout::extent;
 use crate::analysis::effects::{VarSet, changed, read_by};
 use crate::analysis::poly::Poly;
-use crate::ir::{Expr, For, Intrinsic, Stmt, Type, VarId, Variables, Visit};
+use crate::gpu::evaluate;
+use crate::ir::{BinaryOp, Expr, For, Intrinsic, Stmt, Type, Value, VarId, Variables, Visit};
 use crate::nest::footprint::{Traffic, sure_traffic, traffic};
 use std::collections::BTreeMap;
 
@@ -62,6 +63,20 @@ pub fn all_distinct<'a>(conditions: impl IntoIterator<Item = &'a Expr>) -> Expr 
     Expr::all(distinct)
 }
 
+/// Whether each size has a remainder that suits the tests of alignment that read it alone.
+fn can_hold(condition: &Expr) -> bool {
+    let is_congruence = |test: &&Expr| {
+        let is_polynomial = |part: &Expr| Poly::of(part).atoms().all(|atom| matches!(atom, Expr::Var(..)));
+        matches!(test.operands().next(), Some(Expr::Binary(BinaryOp::Rem, value, _)) if is_polynomial(value))
+    };
+    let congruences: Vec<_> = condition.conjuncts().into_iter().filter(is_congruence).collect();
+    let suits = |size: VarId, remainder: u32| {
+        let leaf = |leaf: &Expr| (leaf.variable() == Some(size)).then(|| Value::int(leaf.ty(), remainder.into()));
+        congruences.iter().all(|test| evaluate(test, &leaf).is_none_or(Value::is_true))
+    };
+    !condition.is_false() && read_by(condition).into_iter().all(|size| (0..VECTOR_BYTES).any(|it| suits(size, it)))
+}
+
 pub struct Vectorizer<'a> {
     pub loops: &'a [For],
     pub body: &'a [Stmt],
@@ -100,7 +115,7 @@ impl Vectorizer<'_> {
         let is_complete = all.iter().all(|it| is_covered(it) || !it.offset.mentions(innermost.counter));
         // Lanes that store scalars one after another would each fill a fraction of a sector.
         let scatters = all.iter().any(|it| it.is_store && !is_covered(it) && it.has_stride(innermost, 1));
-        let is_possible = !windows.is_empty() && !scatters && !condition.is_false() && (self.is_on_host)(&condition);
+        let is_possible = !windows.is_empty() && !scatters && can_hold(&condition) && (self.is_on_host)(&condition);
         is_possible.then_some(Vectors { lanes, is_dense, windows, condition, is_complete })
     }
 

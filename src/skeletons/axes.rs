@@ -10,11 +10,12 @@ use crate::codegen::space::{decode, space};
 use crate::codegen::{BLOCK, Builder, block_index, block_size, grid_size, thread_index};
 use crate::gpu::{MAX_BLOCK, MAX_THREADS};
 use crate::ir::{Axis, Block, Dim, Expr, For, Level, Type, Unroll, Variables};
-use crate::nest::{Band, nested};
+use crate::nest::{Band, counter_names, nested};
 use crate::options::Mapping;
+use crate::select::Setting;
 use crate::select::axes::assign;
+use crate::select::estimate::Estimator;
 use crate::select::sizes::{power_of_two_above, private_copies, resident_threads, size_of};
-use crate::select::{Setting, Test};
 
 struct OnAxes {
     band: Band,
@@ -28,10 +29,20 @@ pub fn offer(band: &Band, setting: &Setting, vars: &mut Variables) -> Option<Off
     let axes = assign(setting.options.mapping, &chosen).filter(|_| is_plain)?;
     let on_grid = band.loops.iter().zip(&axes).filter(|(_, axis)| **axis != Axis::Serial);
     let mappings = on_grid.filter_map(|(counted, axis)| Some((counted.source?, axis.to_string()))).collect();
-    Some(Offer::new(Test::always(), run(OnAxes { band: band.clone(), axes }), mappings))
+    let (serial, spread): (Vec<_>, Vec<_>) =
+        band.loops.iter().cloned().zip(&axes).partition(|it| *it.1 == Axis::Serial);
+    let [serial, loops] = [serial, spread].map(|all| all.into_iter().map(|(counted, _)| counted).collect::<Vec<_>>());
+    let in_threads = Band { loops, body: nested(&serial, band.body.clone()), ..band.clone() };
+    let estimate = Estimator::new(&in_threads, setting, vars).thread_each();
+    Some(Offer::new("axes", estimate, run(OnAxes { band: band.clone(), axes }), mappings))
 }
 
 impl Schedule for OnAxes {
+    fn describe(&self, vars: &Variables) -> String {
+        let axes: Vec<_> = self.axes.iter().map(Axis::to_string).collect();
+        format!("{} on {}", counter_names(&self.band.loops, vars), axes.join(", "))
+    }
+
     fn build(&self, builder: &mut Builder, _: &Outputs) {
         on_axes(builder, self);
     }
@@ -57,7 +68,7 @@ fn on_axes(builder: &mut Builder, OnAxes { band, axes }: &OnAxes) {
             if loops.is_empty() {
                 continue;
             }
-            summary.insert(0, format!("{} on {axis}", builder.names(&loops)));
+            summary.insert(0, format!("{} on {axis}", counter_names(&loops, &builder.vars)));
             let wide = |index: Expr| index.cast(Type::I64);
             let (mut first, mut stride, mut reach) = (Expr::int(Type::I64, 0), Expr::int(Type::I64, 1), Expr::size(1));
             if level != Level::Thread {
@@ -96,7 +107,9 @@ fn on_axes(builder: &mut Builder, OnAxes { band, axes }: &OnAxes) {
         }
     }
     let serial = on(Axis::Serial);
-    summary.extend((!serial.is_empty()).then(|| format!("{} in order in each thread", builder.names(&serial))));
+    summary.extend(
+        (!serial.is_empty()).then(|| format!("{} in order in each thread", counter_names(&serial, &builder.vars))),
+    );
     let mut draft = Draft::new("mapped", format!("{}.", summary.join("; ")), Block::new(), Expr::size(1), MAX_THREADS);
     (draft.body, draft.grid, draft.block, draft.busy_threads) = (body, grid, block, busy_threads);
     launch(builder, draft);

@@ -9,13 +9,15 @@ use crate::codegen::reductions::begin_reductions;
 use crate::codegen::space::space;
 use crate::codegen::walk::{Walk, Workers, walk};
 use crate::codegen::{BLOCK, Builder, barrier, block_index, grid_size, thread_index};
+use crate::gpu::Estimate;
 use crate::ir::{BinaryOp, Block, Combiner, Dim, Expr, Intrinsic, Stmt, Type, Unroll, VarId, Variables, Visit, rename};
-use crate::nest::Band;
 use crate::nest::footprint::traffic;
+use crate::nest::{Band, counter_names};
+use crate::select::estimate::Estimator;
 use crate::select::forms::{is_narrow, is_repeatable, merged, unrolled, with_residual_loop};
 use crate::select::sizes::{multiprocessors, private_copies, size_of};
 use crate::select::vectors::Vectors;
-use crate::select::{Setting, TUNING, Test, is_light, mapped};
+use crate::select::{Setting, Suits, TUNING, Test, is_light, mapped};
 
 #[derive(Clone)]
 struct Flat {
@@ -28,29 +30,30 @@ struct Flat {
 }
 
 pub fn offer(band: &Band, setting: &Setting, vars: &mut Variables) -> Option<Offer> {
-    Some(Offer::new(Test::always(), by_layout(&unrolled(band), false, setting, vars), mapped(&band.loops, "x")))
+    let (estimate, variants) =
+        (Estimator::new(band, setting, vars).thread_each(), by_layout(&unrolled(band), false, setting, vars));
+    Some(Offer::new("flat", estimate, variants, mapped(&band.loops, "x")))
 }
 
-pub fn offer_runs(band: &Band, _: &Setting, vars: &mut Variables) -> Option<Offer> {
+pub fn offer_runs(band: &Band, setting: &Setting, vars: &mut Variables) -> Option<Offer> {
     let (shorter, is_long_enough) = with_residual_loop(&unrolled(band), vars)?;
-    let runs = Flat { name: "runs", band: shorter, index: Type::I64, vectors: None, has_bins: false };
-    Some(Offer::new(Test::preferring(is_long_enough), run(runs), mapped(&band.loops, "x")))
+    let estimate = Estimator::new(&shorter, setting, vars).thread_each();
+    let runs = run(Flat { name: "runs", band: shorter, index: Type::I64, vectors: None, has_bins: false });
+    Some(Offer { suits: Suits::If(is_long_enough), ..Offer::new("runs", estimate, runs, mapped(&band.loops, "x")) })
 }
 
 /// Keeps histograms in shared memory while they fit there, and are updated often enough to repay that.
 pub fn offer_bins(band: &Band, setting: &Setting, vars: &mut Variables) -> Option<Offer> {
-    let fits = |cells: &Accumulated| {
-        let length = setting.exact_length(cells.array)?;
-        Some(
-            length
-                .clone()
-                .at_most(bins(band, cells, vars))
-                .and((length * TUNING.updates_per_bin).at_most(size_of(&band.loops))),
-        )
-    };
-    let all_fit = band.accumulated.iter().map(fits).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())?;
+    let lengths = band.accumulated.iter().map(|cells| setting.exact_length(cells.array).cloned());
+    let lengths = lengths.collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())?;
+    let fit =
+        lengths.iter().zip(&band.accumulated).map(|(length, cells)| length.clone().at_most(bins(band, cells, vars)));
+    let required = Expr::all(fit);
+    let repay = lengths.iter().map(|length| (length * TUNING.updates_per_bin).at_most(size_of(&band.loops)));
+    let estimate = Estimate { cache: Expr::size(0), ..Estimator::new(band, setting, vars).thread_each() };
     let variants = by_layout(&unrolled(band), true, setting, vars);
-    Some(Offer::new(Test::requiring(Expr::all(all_fit)), variants, mapped(&band.loops, "x")))
+    let offer = Offer::new("bins", estimate, variants, mapped(&band.loops, "x"));
+    Some(Offer { required, suits: Suits::If(Expr::all(repay)), ..offer })
 }
 
 fn bins(band: &Band, cells: &Accumulated, vars: &Variables) -> u32 {
@@ -89,6 +92,12 @@ fn by_layout(band: &Band, has_bins: bool, setting: &Setting, vars: &mut Variable
 }
 
 impl Schedule for Flat {
+    fn describe(&self, vars: &Variables) -> String {
+        let vectors = self.vectors.as_ref().map(|it| format!(", in vectors of {}", it.lanes)).unwrap_or_default();
+        let bins = if self.has_bins { ", with a histogram in each block" } else { "" };
+        format!("{} on x{vectors}{bins}; {}-bit indices", counter_names(&self.band.loops, vars), self.index.bits())
+    }
+
     fn build(&self, builder: &mut Builder, outputs: &Outputs) {
         flat_kernel(builder, self, outputs);
     }
@@ -120,9 +129,10 @@ fn flat_kernel(builder: &mut Builder, variant: &Flat, outputs: &Outputs) {
     let [group, groups, member] =
         [block_index(Dim::X), grid_size(Dim::X), thread_index(Dim::X)].map(|it| it.cast(*index));
     let workers = Workers { group, groups, member, members: Expr::int(*index, threads) };
+    let share = if per_thread > 1 { format!("; {per_thread} iterations per thread") } else { String::new() };
     let mut draft = Draft::new(
         variant.name,
-        describe(builder, variant, per_thread, has_bins),
+        format!("{}{share}.", variant.describe(&builder.vars)),
         Block::new(),
         blocks.clone(),
         threads,
@@ -159,17 +169,6 @@ fn flat_kernel(builder: &mut Builder, variant: &Flat, outputs: &Outputs) {
     let leave = leave_results(builder, outputs, Expr::i32(1), &Expr::i32(threads), block_index(Dim::X));
     draft.body = [before, fence.clone(), main, fence, after, leave].concat();
     launch(builder, draft);
-}
-
-fn describe(builder: &Builder, variant: &Flat, per_thread: u32, has_bins: bool) -> String {
-    let loops = &variant.band.loops;
-    let share = match (&variant.vectors, per_thread) {
-        (Some(vectors), _) => format!(", {per_thread} iterations per thread in vectors of {}", vectors.lanes),
-        (None, 1) => String::new(),
-        (None, _) => format!(", {per_thread} iterations per thread"),
-    };
-    let bins = if has_bins { ", with a histogram in each block" } else { "" };
-    format!("{} on x{share}{bins}; {}-bit indices.", builder.names(loops), variant.index.bits())
 }
 
 /// Sends the updates of an array to a copy in shared memory, which the block adds to the array at its end.

@@ -13,22 +13,25 @@ mod transpose;
 
 use crate::codegen::Builder;
 use crate::codegen::outputs::Outputs;
+use crate::gpu::Candidate;
 use crate::ir::Variables;
 use crate::nest::Band;
 use crate::select::layout::order_by_stride;
-use crate::select::{self, Mappings, Setting};
+use crate::select::{self, Mappings, Setting, arbitrate};
 use std::rc::Rc;
 
 /// All that is decided about one way to run a band.
 pub trait Schedule {
+    fn describe(&self, vars: &Variables) -> String;
     fn build(&self, builder: &mut Builder, outputs: &Outputs);
 }
 
-pub type Choice = select::Choice<Rc<dyn Schedule>>;
+type Choice = select::Choice<Rc<dyn Schedule>>;
 type Offer = select::Offer<Rc<dyn Schedule>>;
 /// It may add variables, and changes none.
 type Skeleton = fn(&Band, &Setting, &mut Variables) -> Option<Offer>;
 
+/// An earlier offer is taken wherever it suits.
 const SKELETONS: &[Skeleton] = &[
     scan::offer,
     tile::offer,
@@ -45,29 +48,23 @@ fn run(schedule: impl Schedule + 'static) -> Choice {
     Choice::Run(Rc::new(schedule))
 }
 
-pub fn choose(band: &Band, setting: &Setting, vars: &mut Variables) -> (Choice, Mappings) {
-    if let Some(asked) = axes::offer(band, setting, vars) {
-        return (asked.variants, asked.mappings);
-    }
+pub struct Chosen {
+    /// Each schedule comes with the number of its candidate.
+    pub choice: select::Choice<(usize, Rc<dyn Schedule>)>,
+    pub candidates: Vec<Candidate>,
+    pub mappings: Mappings,
+}
+
+pub fn choose(band: &Band, setting: &Setting, vars: &mut Variables) -> Chosen {
+    let mut offers = Vec::from_iter(axes::offer(band, setting, vars));
     let mut band = band.clone();
     order_by_stride(&mut band, vars);
-    let mut offers = Vec::new();
     for skeleton in SKELETONS {
-        offers.extend(skeleton(&band, setting, vars));
-        if offers.last().is_some_and(|offer| offer.test.condition().is_true()) {
-            break;
+        if !offers.last().is_some_and(Offer::is_final) {
+            offers.extend(skeleton(&band, setting, vars).filter(|offer| !offer.required.is_false()));
         }
     }
     let mappings = offers.iter().flat_map(|offer| offer.mappings.clone()).collect();
-    let choice = offers.into_iter().rfold(None, |otherwise, Offer { names, test, variants, .. }| {
-        let choice = match (otherwise, &test.preferred) {
-            (None, _) => variants,
-            (Some(otherwise), crate::ir::Expr::Unary(crate::ir::UnaryOp::Not, rest)) if test.required.is_true() => {
-                Choice::either(select::Test::preferring((**rest).clone()), otherwise, variants)
-            }
-            (Some(otherwise), _) => Choice::either(test, variants, otherwise),
-        };
-        Some(choice.with_names(names))
-    });
-    (choice.expect("the last skeleton takes any band"), mappings)
+    let candidates = offers.iter().map(Offer::candidate).collect();
+    Chosen { choice: arbitrate(offers, vars), candidates, mappings }
 }

@@ -1,18 +1,19 @@
-//! Stencils: each thread runs a few consecutive iterations of an outer loop, and loads what they share once.
+//! Register streaming for stencils: each thread runs a few consecutive iterations of an outer loop, and loads what they share once.
 
 use super::{Offer, Schedule, run};
 use crate::analysis::poly::Poly;
 use crate::codegen::inputs::offset_expr;
 use crate::codegen::kernel::{Draft, launch};
-use crate::codegen::outputs::Outputs;
-use crate::codegen::space::{per_block, space};
+use crate::codegen::outputs::{Outputs, Tiled};
 use crate::codegen::{BLOCK, Builder, thread_index};
+use crate::gpu::Estimate;
 use crate::ir::{Access, Block, Dim, Expr, For, Stmt, Type, Variables, relocate};
 use crate::nest::Band;
+use crate::select::estimate::Estimator;
 use crate::select::forms::{is_narrow, is_placeless, merged, unrolled};
 use crate::select::reuse::{Column, is_mostly_shared, stencil, transposed, windowed};
 use crate::select::sizes::size_of;
-use crate::select::{Setting, Test, is_light, mapped};
+use crate::select::{Setting, Suits, TUNING, is_light, mapped};
 
 /// About how many loaded values a thread holds.
 const REGISTERS: u32 = 24;
@@ -26,7 +27,7 @@ struct Streaming {
 }
 
 pub fn offer(whole: &Band, setting: &Setting, vars: &mut Variables) -> Option<Offer> {
-    (whole.carried.is_empty() && whole.earliest.is_none() && is_placeless(whole, vars)).then_some(())?;
+    (whole.earliest.is_none() && is_placeless(whole, vars)).then_some(())?;
     let narrow = merged(&unrolled(whole), Type::I32, vars);
     let (required, width) = (is_narrow(&narrow, setting), size_of(&narrow.loops[narrow.loops.len() - 1..]));
     let (band, along, columns) = match is_light(&narrow.body) {
@@ -39,22 +40,33 @@ pub fn offer(whole: &Band, setting: &Setting, vars: &mut Variables) -> Option<Of
     // Where most loads are shared, a longer run saves more of them than its registers cost.
     let (registers, fewest) = if is_mostly_shared(&columns) { (2 * REGISTERS, 4) } else { (REGISTERS, 2) };
     let steps = setting.options.work.unwrap_or(1 << (registers / words.max(1)).clamp(fewest, 8).ilog2());
-    let test = Test { required, preferred: width.at_least(24) };
-    Some(Offer::new(test, run(Streaming { band, along, steps, columns }), mapped(&whole.loops, "x")))
+    let estimate = Estimate { cache: Expr::size(0), ..Estimator::new(whole, setting, vars).thread_each() };
+    let offer =
+        Offer::new("stream", estimate, run(Streaming { band, along, steps, columns }), mapped(&whole.loops, "x"));
+    Some(Offer { required, suits: Suits::If(width.at_least(TUNING.streaming_width)), ..offer })
 }
 
 impl Schedule for Streaming {
-    fn build(&self, builder: &mut Builder, _: &Outputs) {
-        streaming_kernel(builder, self);
+    fn describe(&self, vars: &Variables) -> String {
+        let along = &vars[self.band.loops[self.along].counter].name;
+        format!("each thread runs {} iterations of {along}, and loads what they share once", self.steps)
+    }
+
+    fn build(&self, builder: &mut Builder, outputs: &Outputs) {
+        streaming_kernel(builder, self, outputs);
     }
 }
 
-fn streaming_kernel(builder: &mut Builder, schedule: &Streaming) {
+fn streaming_kernel(builder: &mut Builder, schedule: &Streaming, outputs: &Outputs) {
     let &Streaming { ref band, along, steps, ref columns } = schedule;
     let last = band.loops.len() - 1;
     let beside = (0..last).rev().find(|&at| at > along);
-    let [width, height, _] =
-        builder.setting.options.block.unwrap_or(if beside.is_some() { [64, BLOCK / 64, 1] } else { [BLOCK / 2, 1, 1] });
+    let [width, height, _] = builder
+        .setting
+        .options
+        .block
+        .filter(|_| band.carried.is_empty())
+        .unwrap_or(if beside.is_some() { [64, BLOCK / 64, 1] } else { [BLOCK / 2, 1, 1] });
     let height = if beside.is_some() { height } else { 1 };
     // Starting the lanes where a row starts keeps their accesses on the boundaries of sectors.
     let innermost = &band.loops[last];
@@ -84,15 +96,12 @@ fn streaming_kernel(builder: &mut Builder, schedule: &Streaming) {
             exists.extend([if skipped > 0 { step.clone().at_least(0) } else { Expr::bool(true) }, step.below(count)]);
         }
     }
-    let main = stream(builder, band, &band.loops[along], columns, steps, streamed);
-    let space = space(builder, &tiles, Type::I32);
-    let body = per_block(builder, &space, [place, Stmt::when(Expr::all(exists), main)].concat());
-    let summary = format!(
-        "each thread runs {steps} iterations of {}, and loads what they share once.",
-        builder.vars[band.loops[along].counter].name
-    );
-    let mut draft =
-        Draft::new("march", summary, body, size_of(&tiles).least(builder.setting.grid_limit(Dim::X)), width * height);
+    let tiled = Tiled::new(builder, band, outputs);
+    let iteration = tiled.iteration(builder, band, band.body.clone());
+    let main = stream(builder, iteration, &band.loops[along], columns, steps, streamed);
+    let each_tile = [place, Stmt::when(Expr::all(exists), main)].concat();
+    let (body, blocks) = tiled.over(builder, &tiles, width * height, each_tile);
+    let mut draft = Draft::new("stream", schedule.describe(&builder.vars) + ".", body, blocks, width * height);
     (draft.index, draft.block) = (Type::I32, [width, height, 1].map(Expr::size));
     draft.busy_threads = size_of(&band.loops).div_ceil(steps).least(&draft.busy_threads);
     launch(builder, draft);
@@ -101,13 +110,13 @@ fn streaming_kernel(builder: &mut Builder, schedule: &Streaming) {
 /// Runs up to `steps` iterations from number `first`, of which `left` exist.
 fn stream(
     builder: &mut Builder,
-    band: &Band,
+    mut body: Block,
     counted: &For,
     columns: &[Column],
     steps: u32,
     (first, left): (Expr, Expr),
 ) -> Block {
-    let (mut block, mut homes, mut body) = (Block::new(), Vec::new(), band.body.clone());
+    let (mut block, mut homes) = (Block::new(), Vec::new());
     for column in columns {
         let (lowest, _) = &column.loads[0];
         if !column.moves {

@@ -4,16 +4,17 @@
 
 use super::{Choice, Offer, Schedule, run};
 use crate::codegen::kernel::{Draft, launch};
-use crate::codegen::outputs::Outputs;
-use crate::codegen::space::{per_block, space};
+use crate::codegen::outputs::{Outputs, Tiled};
 use crate::codegen::{BLOCK, Builder, barrier, thread_index};
+use crate::gpu::Estimate;
 use crate::ir::{Block, Dim, Expr, For, Stmt, Type, Variables, relocate};
 use crate::nest::Band;
 use crate::nest::footprint::Traffic;
+use crate::select::estimate::Estimator;
 use crate::select::forms::{is_narrow, is_repeatable, merged, unrolled};
 use crate::select::reuse::transposed;
 use crate::select::sizes::size_of;
-use crate::select::{Setting, Test, mapped};
+use crate::select::{Setting, Suits, TUNING, Test, mapped};
 
 /// The bytes of one tile, before padding.
 const TILE_BYTES: u32 = 16 * 1024;
@@ -31,7 +32,7 @@ struct Transposing {
 
 pub fn offer(whole: &Band, setting: &Setting, vars: &mut Variables) -> Option<Offer> {
     let band = unrolled(whole);
-    (band.carried.is_empty() && band.earliest.is_none() && is_repeatable(&band, vars)).then_some(())?;
+    (band.earliest.is_none() && is_repeatable(&band, vars)).then_some(())?;
     let band = merged(&band, Type::I32, vars);
     let (along, loads) = transposed(&band, vars)?;
     let bytes: u32 = loads.iter().map(|load| load.bytes().max(4)).sum();
@@ -43,19 +44,29 @@ pub fn offer(whole: &Band, setting: &Setting, vars: &mut Variables) -> Option<Of
     // Whole tiles fill at least three quarters of the threads.
     let fills = |count: &Expr, side: u32| (count.clone().div_ceil(side) * (side * 3 / 4)).at_most(count);
     let is_full = Test::preferring(fills(&writes, rows).and(fills(&reads, columns)));
-    let test = Test { required: is_narrow(&band, setting), preferred: writes.above(4).and(reads.above(1)) };
+    let (required, suits) =
+        (is_narrow(&band, setting), Suits::If(writes.at_least(TUNING.transposing_width).and(reads.above(1))));
+    let estimate = Estimate { cache: Expr::size(0), ..Estimator::new(whole, setting, vars).thread_each() };
     let fitted = Transposing { band, along, loads, shape: None };
     let fixed = Transposing { shape: Some([rows, columns]), ..fitted.clone() };
-    Some(Offer::new(test, Choice::either(is_full, run(fixed), run(fitted)), mapped(&whole.loops, "x")))
+    let variants = Choice::either(is_full, run(fixed), run(fitted));
+    Some(Offer { required, suits, ..Offer::new("transpose", estimate, variants, mapped(&whole.loops, "x")) })
 }
 
 impl Schedule for Transposing {
-    fn build(&self, builder: &mut Builder, _: &Outputs) {
-        transposing_kernel(builder, self);
+    fn describe(&self, vars: &Variables) -> String {
+        let [read, written] = [self.along, self.band.loops.len() - 1].map(|at| &vars[self.band.loops[at].counter].name);
+        let shape =
+            self.shape.map_or("that the launcher shapes".into(), |[rows, columns]| format!("of {rows} x {columns}"));
+        format!("tiles {shape}, read along {read} and written along {written}")
+    }
+
+    fn build(&self, builder: &mut Builder, outputs: &Outputs) {
+        transposing_kernel(builder, self, outputs);
     }
 }
 
-fn transposing_kernel(builder: &mut Builder, schedule: &Transposing) {
+fn transposing_kernel(builder: &mut Builder, schedule: &Transposing, outputs: &Outputs) {
     let &Transposing { ref band, along, ref loads, shape } = schedule;
     let bytes: u32 = loads.iter().map(|load| load.bytes().max(4)).sum();
     let cells = shape.map_or(1 << (TILE_BYTES / 2 / bytes).ilog2(), |[rows, columns]| rows * columns);
@@ -74,7 +85,6 @@ fn transposing_kernel(builder: &mut Builder, schedule: &Transposing) {
     let tile_column = builder.counting("tile_column", &reads.clone().div_ceil(&columns), Type::I32);
     let others = band.loops[..last].iter().filter(|counted| counted.counter != read.counter);
     let tiles: Vec<For> = others.cloned().chain([tile_column.clone(), tile_row.clone()]).collect();
-    let space = space(builder, &tiles, Type::I32);
     let [reads, writes] = [(read, reads), (written, writes)]
         .map(|(it, count)| builder.argument(&format!("{}_count", builder.vars[it.counter].name), &count, Type::I32));
     // An odd pitch spreads a column over all banks.
@@ -127,20 +137,18 @@ fn transposing_kernel(builder: &mut Builder, schedule: &Transposing) {
             .map(|(_, own, tile)| builder.store(*tile, [place.clone()], builder.load(*own, [slot.clone()])))
             .collect()
     });
+    let tiled = Tiled::new(builder, band, outputs);
+    let iteration = tiled.iteration(builder, band, band.body.clone());
     let main = each_cell(builder, false, &|builder, _, place| {
-        let mut body = band.body.clone();
+        let mut body = iteration.clone();
         relocate(&mut body, &|node| {
             stages.iter().find(|(load, ..)| load == node).map(|(_, _, tile)| builder.load(*tile, [place.clone()]))
         });
         body
     });
-    let reuse = if builder.setting.options.max_grid.is_some() { vec![barrier()] } else { Block::new() };
-    let body = per_block(builder, &space, [fetch, share, vec![barrier()], main, reuse].concat());
-    let summary = format!(
-        "tiles that are read along {} and written along {}.",
-        builder.vars[read.counter].name, builder.vars[written.counter].name
-    );
-    let blocks = size_of(&tiles).least(builder.setting.grid_limit(Dim::X));
+    let reuse = if tiled.strides(builder) { vec![barrier()] } else { Block::new() };
+    let (body, blocks) = tiled.over(builder, &tiles, BLOCK, [fetch, share, vec![barrier()], main, reuse].concat());
+    let summary = schedule.describe(&builder.vars) + ".";
     launch(
         builder,
         Draft {

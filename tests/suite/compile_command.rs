@@ -249,3 +249,42 @@ fn a_stub_has_no_long_lines() {
         assert_eq!(stub.lines().find(|line| line.len() > 120 && !line.starts_with("//")), None);
     }
 }
+
+#[test]
+fn a_nest_that_leaves_the_gpu_idle_at_any_size_gets_a_warning() {
+    let warnings =
+        |source: &str, flags: &str| Folder::with("f.lp", source).loopc(&format!("f.lp {flags}")).succeeds().stderr;
+    let mixing = |rows: &str| {
+        format!(
+            "void f(int n, int m, const unsigned a[{rows}][n], unsigned out[{rows}]) {{
+                 for (int i = 0; i < {rows}; i++) {{
+                     unsigned h = 0;
+                     for (int j = 0; j < n; j++) h = (h ^ h >> 7) * h + a[i][j];
+                     out[i] = h;
+                 }}
+             }}"
+        )
+    };
+    for flags in ["", "--allow-serial"] {
+        let said = warnings(&mixing("8"), flags);
+        assert!(said.contains("iterations of `i` leave most of the GPU idle") && said.contains("`h`"), "{said}");
+    }
+    assert_eq!(warnings(&mixing("m"), ""), "");
+
+    let for_each_element = "void f(int n, int m, float a[n][n], const float w[m]) {
+        for (int i = 1; i < n; i++)
+            for (int j = 1; j < n; j++) {
+                float sum = 0;
+                for (int k = 0; k < m; k++) sum += sinf(w[k] * a[i][j - 1] + a[(int)w[0]][j]);
+                a[i][j] = sum;
+            }
+    }";
+    assert!(warnings(for_each_element, "").contains("each iteration of `i` and `j` needs a launch"));
+}
+
+#[test]
+fn no_workload_gets_a_warning() {
+    for program in crate::reference::programs("workloads") {
+        assert_eq!(Folder::with("f.lp", &program.text).loopc("f.lp").succeeds().stderr, "", "{}", program.name());
+    }
+}

@@ -25,7 +25,7 @@ const ROWS: &str = "void rows(int n, const int at[n], const float v[n], const fl
 fn lists_each_loop_with_its_mapping_and_guards() {
     let loops = &explain(&program("fill4").text, "--mapping outer-serial")["loops"];
     assert_eq!(column(loops, "var"), json!(["i", "j", "k", "l"]));
-    assert_eq!(column(loops, "line"), json!([12, 13, 14, 15]));
+    assert_eq!(column(loops, "line"), json!([13, 14, 15, 16]));
     assert_eq!(column(loops, "mapping"), json!(["serial", "z", "y", "x"]));
     assert!(column(loops, "guards").to_string().contains("d <= z"));
 }
@@ -63,8 +63,8 @@ fn nests_get_the_kernels_of_their_kind() {
     for (name, sizes, kind, count) in [
         ("half_products", "n=2000 depth=500", "tiled", 3),
         ("padded_layers", "N=32 K=128 C=64 H=56 W=56 R=3 stride=2", "tiled", 2),
-        ("row_scans", "n=5000 m=5000 room=100", "team", 3),
-        ("wide_windows", "depth=100 height=1000 width=1000", "march", 3),
+        ("row_scans", "n=5000 m=5000 room=100", "groups", 3),
+        ("wide_windows", "depth=100 height=1000 width=1000", "stream", 3),
     ] {
         let kernels = column(&explain(&program(name).text, sizes)["launches"], "kernel").to_string();
         assert_eq!(kernels.matches(kind).count(), count, "{kernels}");
@@ -147,4 +147,37 @@ fn counts_the_launches_of_a_long_host_loop() {
 fn says_which_launches_cannot_be_captured() {
     let says = |name| explain(&program(name).text, "")["notes"].to_string().contains("cannot be captured");
     assert_eq!(["jacobi_residual", "dot", "histogram"].map(says), [true, false, false]);
+}
+
+fn estimates(name: &str, sizes: &str) -> Vec<(String, f64, String)> {
+    let json = explain(&program(name).text, sizes);
+    let all = json["launches"].as_array().unwrap().iter().map(|launch| launch["estimates"].as_array().unwrap());
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let parts = |it: &Value| (text(&it["skeleton"]), it["microseconds"].as_f64().unwrap(), text(&it["bound"]));
+    all.into_iter().rfind(|it| !it.is_empty()).unwrap().iter().map(parts).collect()
+}
+
+#[test]
+fn the_least_estimate_is_taken_and_says_what_bounds_it() {
+    for (name, sizes, skeleton, bound) in [
+        ("matmul", "M=4096 N=4096 K=4096", "tiles", "arithmetic"),
+        ("matmul", "M=2 N=3 K=10000000", "groups", "memory"),
+        ("matmul", "M=2 N=3 K=4", "flat", "launches"),
+        ("colsum", "rows=1000000 cols=64", "groups", "memory"),
+        ("colsum", "rows=8 cols=10000000", "flat", "memory"),
+    ] {
+        let all = estimates(name, sizes);
+        assert_eq!((all[0].0.as_str(), all[0].2.as_str()), (skeleton, bound), "{name} {sizes}: {all:?}");
+        assert!(all.len() > 1 && all.iter().all(|other| all[0].1 <= other.1), "{name} {sizes}: {all:?}");
+    }
+    // Twelve bytes an element at 3 TB/s.
+    assert!((390.0..410.0).contains(&estimates("axpy", "n=100000000")[0].1));
+}
+
+#[test]
+fn a_reduction_costs_a_nest_no_skeleton() {
+    assert_eq!(estimates("product_norm", "M=2000 N=2000 K=500")[0].0, "tiles");
+    assert_eq!(estimates("closest_rows", "n=9000 m=9000 dim=64")[0].0, "tiles");
+    assert_eq!(estimates("sweep_residual", "n=4000 m=4000")[0].0, "stream");
+    assert_eq!(estimates("transposed_sum", "n=4000 m=4000")[0].0, "transpose");
 }

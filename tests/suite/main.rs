@@ -16,3 +16,4 @@ mod run_command;
 mod snapshots;
 mod support;
 mod toolkit;
+mod variants;

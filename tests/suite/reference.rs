@@ -172,7 +172,7 @@ impl<'a> Reference<'a> {
         (0..self.cases.len()).try_for_each(|case| self.check_case(case, options).map_err(|it| in_case(case, it)))
     }
 
-    fn check_case(&self, case: usize, options: &str) -> Result<(), String> {
+    pub fn check_case(&self, case: usize, options: &str) -> Result<(), String> {
         let out = Folder::new();
         self.command(case, options).arg("--out").arg(out.path()).run().result()?;
         self.compare(case, &out)

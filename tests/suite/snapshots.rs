@@ -41,6 +41,13 @@ fn cuda() {
 }
 
 #[test]
+fn choices() {
+    for name in ["matmul", "softmax", "colsum", "histogram", "heat3d", "transpose", "search5"] {
+        snapshot(name, "choices", "FILE --emit choices", "-");
+    }
+}
+
+#[test]
 fn stubs() {
     for name in ["fill4", "histogram"] {
         snapshot(name, "rs", "FILE --stub out.rs", "out.rs");

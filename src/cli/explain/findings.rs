@@ -2,7 +2,7 @@
 
 use crate::diagnostics::Sources;
 use crate::exec::{Coalescing, Gpu, Launched, Probe, Survey, Surveyed, Touch, value_text};
-use crate::gpu::{Entry, HostStmt, Kernel};
+use crate::gpu::{Entry, Forecast, HostStmt, Kernel, LAUNCH_NS};
 use crate::ir::Value;
 use crate::report::Report;
 
@@ -62,6 +62,21 @@ impl<'a> Launches<'a> {
         }
     }
 
+    /// The estimated time of the whole call, if each kernel always takes as long as at first.
+    pub fn nanoseconds(&self) -> Option<f64> {
+        let each = |launch: &KernelLaunch| {
+            let own = launch.launched.forecasts.first();
+            let busy = own.map_or(0, |(_, it)| it.nanoseconds - i128::from(it.launches * LAUNCH_NS));
+            launch.count as f64 * (busy as f64 + f64::from(LAUNCH_NS))
+        };
+        let is_whole = !self.is_partial && self.refusal.is_none() && !self.kernels.is_empty();
+        is_whole.then(|| self.kernels.iter().map(each).sum())
+    }
+
+    pub fn total(&self) -> Option<String> {
+        Some(format!("an estimated {} in all", duration_text(self.nanoseconds()?)))
+    }
+
     /// What there is to say besides the launches.
     pub fn remark(&self) -> Option<String> {
         match &self.refusal {
@@ -98,6 +113,15 @@ impl<'a> KernelLaunch<'a> {
         Some(100.0 * self.idle_threads()? as f64 / self.launched.threads().max(1) as f64)
     }
 
+    /// "tiles: about 3.1 ms, bound by arithmetic", and then the same for the skeletons that were passed over.
+    pub fn estimates(&self) -> impl Iterator<Item = String> {
+        let line = |(at, (skeleton, forecast)): (usize, &(&str, Forecast))| {
+            let (time, bound) = (duration_text(forecast.nanoseconds as f64), forecast.bottleneck.name());
+            format!("{}{skeleton}: about {time}, bound by {bound}", if at == 0 { "" } else { "not taken, " })
+        };
+        self.launched.forecasts.iter().enumerate().map(line)
+    }
+
     /// "grid 4 x 1 x 1, block 256 x 1 x 1: 1024 threads, 24 idle (2.34%)".
     pub fn shape(&self) -> String {
         let [grid, block] = [self.launched.grid, self.launched.block].map(|[x, y, z]| format!("{x} x {y} x {z}"));
@@ -112,6 +136,14 @@ impl<'a> KernelLaunch<'a> {
         };
         format!("grid {grid}, block {block}: {} threads{}{repeats}", self.launched.threads(), idle.unwrap_or_default())
     }
+}
+
+/// With two or three digits, which is more than an estimate has.
+fn duration_text(nanoseconds: f64) -> String {
+    let units = [(1e9, "s"), (1e6, "ms")].into_iter().find(|(length, _)| nanoseconds >= *length);
+    let (length, unit) = units.unwrap_or((1e3, "µs"));
+    let amount = nanoseconds / length;
+    format!("{amount:.*} {unit}", usize::from(amount < 10.0))
 }
 
 /// The access as the source has it, on one short line.

@@ -91,7 +91,7 @@ fn launches(explained: &Explained, sized: &Launches, sources: &Sources, strict_f
             "Launches " code { (sized.sizes) }
             @if sized.are_examples { " " small { "example sizes: pass your own as NAME=VALUE" } }
         }
-        @if let Some(remark) = sized.remark() { p { (remark) } }
+        @if let Some(remark) = sized.remark().or(sized.total()) { p { (remark) } }
         @for launch in &sized.kernels {
             (launched(explained, launch, sources))
             details open { summary { "The kernel" } pre { (kernel_text(entry, launch.kernel, strict_fp)) } }
@@ -109,7 +109,7 @@ fn launched(explained: &Explained, launch: &KernelLaunch, sources: &Sources) -> 
     let entry = explained.entry;
     html! {
         h3 { (kernel_symbol(entry, launch.kernel)) }
-        p { (launch.kernel.summary) br; (launch.shape()) }
+        p { (launch.kernel.summary) br; (launch.shape()) @for line in launch.estimates() { br; (line) } }
         h4 { "Where each thread starts " small { "a column is a thread, a shade is a value, and grey is idle" } }
         (drawings::threads(entry, &explained.report.loops, &launch.launched))
         h4 { "What the first warp touches " small { "32 lanes above, sectors of memory below" } }

@@ -4,7 +4,7 @@ use super::findings::{Explained, KernelLaunch, access_text};
 use crate::diagnostics::Sources;
 use crate::emit::kernel_symbol;
 use crate::exec::{Coalescing, Touch};
-use crate::gpu::Entry;
+use crate::gpu::{Entry, Forecast};
 use crate::report::LoopReport;
 use serde_json::{Value, json};
 
@@ -17,7 +17,8 @@ pub fn document(explained: &[Explained], sources: &Sources) -> String {
         remarks.extend(sized.iter().filter_map(|sized| sized.remark()));
     }
     let scratch_bytes = explained.iter().filter_map(|it| Some(it.sized.as_ref()?.scratch_bytes)).max();
-    let document = json!({"loops": loops, "notes": notes, "launches": launches, "scratch_bytes": scratch_bytes, "remarks": remarks});
+    let microseconds: Option<f64> = explained.iter().map(|it| Some(it.sized.as_ref()?.nanoseconds()? / 1e3)).sum();
+    let document = json!({"loops": loops, "notes": notes, "launches": launches, "scratch_bytes": scratch_bytes, "remarks": remarks, "microseconds": microseconds});
     format!("{document:#}\n")
 }
 
@@ -49,8 +50,13 @@ fn launch(entry: &Entry, launch: &KernelLaunch, sources: &Sources) -> Value {
         "threads": number(launch.launched.threads()),
         "idle_threads": launch.idle_threads().and_then(number),
         "idle_percent": launch.idle_percent(),
+        "estimates": launch.launched.forecasts.iter().map(estimate).collect::<Vec<_>>(),
         "accesses": launch.touches.iter().map(|touch| access(entry, touch, sources)).collect::<Vec<_>>(),
     })
+}
+
+fn estimate((skeleton, forecast): &(&str, Forecast)) -> Value {
+    json!({"skeleton": skeleton, "microseconds": forecast.nanoseconds as f64 / 1e3, "bound": forecast.bottleneck.name()})
 }
 
 fn access(entry: &Entry, touch: &Touch, sources: &Sources) -> Value {

@@ -76,12 +76,13 @@ fn launches(entry: &Entry, sized: &Launches, sources: &Sources) -> String {
     for launch in &sized.kernels {
         text += &format!("  {}\n", kernel_symbol(entry, launch.kernel));
         text.extend(launch.kernel.summary.lines().chain([launch.shape().as_str()]).map(|line| format!("    {line}\n")));
+        text.extend(launch.estimates().map(|line| format!("    {line}\n")));
         let rows = launch.touches.iter().map(|touch| {
             let verb = if touch.is_write { "writes" } else { "reads" };
             vec![verb.into(), access_text(touch, entry, sources), coalescing_text(touch)]
         });
         text.extend(view::table(&rows.collect::<Vec<_>>(), |_| false).lines().map(|line| format!("    {line}\n")));
     }
-    text.extend(sized.remark().map(|remark| format!("  {remark}\n")));
+    text.extend(sized.remark().or(sized.total()).map(|remark| format!("  {remark}\n")));
     text
 }

@@ -53,6 +53,7 @@ impl Sample {
             block: one,
             arguments,
             busy_threads: Expr::size(1),
+            candidates: Vec::new(),
         }))
     }
 

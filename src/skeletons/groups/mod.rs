@@ -10,18 +10,19 @@ use crate::analysis::poly::Poly;
 use crate::codegen::group::{Grouping, group_works, in_groups};
 use crate::codegen::outputs::Outputs;
 use crate::codegen::{BLOCK, Builder};
-use crate::gpu::{MAX_THREADS, WARP};
+use crate::gpu::{Estimate, MAX_THREADS, WARP};
 use crate::ir::{Expr, For, Type, Variables};
 use crate::nest::footprint::traffic;
-use crate::nest::{Band, Work, bands};
+use crate::nest::{Band, Work, bands, counter_names, in_order};
 use crate::schedule::unroll_short_loops;
+use crate::select::estimate::{Estimator, Layout};
 use crate::select::layout::{merge_contiguous, order_by_stride};
 use crate::select::rows::{
     can_split, can_stay_in_registers, has_contiguous_rows, has_inner_scans, streams_rows, without_inner,
 };
 use crate::select::sizes::{MOST_NARROW, power_of_two_above, resident_threads, size_of};
 use crate::select::vectors::all_distinct;
-use crate::select::{self, Mappings, Setting, TUNING, Test, is_light, mapped, named};
+use crate::select::{self, Mappings, Setting, Suits, TUNING, Test, is_light, mapped, named};
 use split::split_rows;
 
 struct Rows {
@@ -37,8 +38,7 @@ struct Rows {
 pub fn offer_for_scans(band: &Band, setting: &Setting, vars: &mut Variables) -> Option<Offer> {
     (can_share_rows(band) && has_inner_scans(band)).then_some(())?;
     let [scans, others] = [true, false].map(|scans| without_inner(band, &|it| it.carried.scans.is_empty() == scans));
-    let mut names = Vec::new();
-    let length = named("scan_length", row_length(&scans, setting), &mut names, vars);
+    let length = row_length(&scans, setting);
     let are_few = size_of(&band.loops).at_most(resident_threads() / (2 * WARP));
     let gains = are_few.or(Expr::bool(streams_rows(&scans, vars)));
     // A warp would hold back a much longer loop beside the scan.
@@ -47,8 +47,11 @@ pub fn offer_for_scans(band: &Band, setting: &Setting, vars: &mut Variables) -> 
         size_of(&band.loops).at_most(resident_threads() / (8 * WARP)).and(length.clone().at_least(2 * MAX_THREADS));
     let (mappings, band) = (mappings(band), prepared(band, vars));
     let [blocks, warps] = [MAX_THREADS, WARP].map(|lanes| whole_rows(&band, Expr::size(lanes), false, setting, vars));
-    let test = Test::preferring(gains.and(length.at_least(WARP)).and(dominates));
-    Some(Offer { names, test, variants: Choice::either(Test::preferring(needs_blocks), blocks, warps), mappings })
+    let lanes = needs_blocks.clone().select(Expr::size(MAX_THREADS), Expr::size(WARP));
+    let estimate = estimate(&band, &lanes, true, setting, vars);
+    let offer =
+        Offer::new("row_scans", estimate, Choice::either(Test::preferring(needs_blocks), blocks, warps), mappings);
+    Some(Offer { suits: Suits::If(gains.and(length.at_least(WARP)).and(dominates)), ..offer })
 }
 
 /// Any scans inside a row are left to run in order.
@@ -58,26 +61,29 @@ pub fn offer(band: &Band, setting: &Setting, vars: &mut Variables) -> Option<Off
         _ => band,
     };
     can_share_rows(band).then_some(())?;
-    let (is_contiguous, rows, mut names) = (has_contiguous_rows(band, vars), size_of(&band.loops), Vec::new());
-    let length = named("row_length", row_length(band, setting), &mut names, vars);
-    let (mappings, band) = (mappings(band), prepared(band, vars));
+    let (is_contiguous, rows, length) =
+        (has_contiguous_rows(band, vars), size_of(&band.loops), row_length(band, setting));
+    let (mappings, whole, band) = (mappings(band), band, prepared(band, vars));
     let needed = power_of_two_above(resident_threads() / &rows).least(power_of_two_above(&length / 4));
     let can_split = can_split(&band, vars);
     if !is_contiguous {
         let splits = (resident_threads() / 2 / &rows).least(&length / 16).greatest(1);
-        let variants = match can_split {
-            true => split_rows(&band, 1, splits, false, setting, vars),
-            false => whole_rows(&band, needed.least(MAX_THREADS), false, setting, vars),
+        let (estimate, variants) = if can_split {
+            let estimate = Estimate { launches: 2, ..estimate(whole, &splits, false, setting, vars) };
+            (estimate, split_rows(&band, 1, splits, false, setting, vars))
+        } else {
+            let lanes = needed.least(MAX_THREADS);
+            (estimate(whole, &lanes, true, setting, vars), whole_rows(&band, lanes, false, setting, vars))
         };
-        let test = Test::preferring(!rows.at_least(resident_threads() / 4).or(length.below(64)));
-        return Some(Offer { names, test, variants, mappings: Mappings::new() });
+        return Some(Offer { suits: Suits::IfFastest, ..Offer::new("groups", estimate, variants, Mappings::new()) });
     }
     let inner = bands(&band.inner);
     let bytes = inner.iter().flat_map(|it| traffic(&it.body, vars)).map(|it| it.bytes()).max().unwrap_or(4);
     // Choices cost more to combine across lanes than sums do.
     let per_lane = setting.vectors_per_lane() * if inner.iter().any(|it| it.is_ordered()) { 64 } else { 16 } / bytes;
     let natural = power_of_two_above(length.clone().div_ceil(per_lane)).least(BLOCK);
-    let mut variants = whole_rows(&band, natural.greatest(&needed).least(MAX_THREADS), true, setting, vars);
+    let mut sharers = natural.greatest(&needed).least(MAX_THREADS);
+    let mut variants = whole_rows(&band, sharers.clone(), true, setting, vars);
     if let Some((per_lane, condition)) = residency(&band, setting, vars) {
         let lanes = power_of_two_above(length.clone().div_ceil(per_lane)).greatest(needed.least(MAX_THREADS));
         let (fits, mut names) = (Test::requiring(condition.and(lanes.clone().at_most(MAX_THREADS))), Vec::new());
@@ -88,11 +94,20 @@ pub fn offer(band: &Band, setting: &Setting, vars: &mut Variables) -> Option<Off
     if can_split {
         let is_long =
             (&rows * BLOCK * 2).at_most(resident_threads()).and(length.clone().at_least(BLOCK * per_lane * 4));
-        let splits = (resident_threads() * 4 / (&rows * BLOCK)).least(&length / (BLOCK * per_lane));
+        let splits = (resident_threads() * 4 / (&rows * BLOCK)).least(&length / (BLOCK * per_lane)).greatest(1);
+        sharers = is_long.clone().select(&splits * BLOCK, sharers);
         let split = split_rows(&band, BLOCK, splits, true, setting, vars);
         variants = Choice::either(Test::preferring(is_long), split, variants);
     }
-    Some(Offer { names, test: Test::always(), variants, mappings })
+    // A group of one lane is a thread for each row, so no later skeleton can do better.
+    Some(Offer::new("groups", estimate(&band, &sharers, true, setting, vars), variants, mappings))
+}
+
+fn estimate(band: &Band, sharers: &Expr, lanes_follow_shared: bool, setting: &Setting, vars: &Variables) -> Estimate {
+    let shared: Vec<_> = bands(&band.inner).iter().flat_map(|inner| &inner.loops).map(|it| it.counter).collect();
+    let (estimator, layout) =
+        (Estimator::new(band, setting, vars), Layout { lanes: &band.loops, shared: &shared, lanes_follow_shared });
+    estimator.of(&estimator.usage(&in_order(&band.inner), layout), sharers)
 }
 
 fn can_share_rows(band: &Band) -> bool {
@@ -181,6 +196,15 @@ fn whole_rows(band: &Band, lanes: Expr, is_contiguous: bool, setting: &Setting, 
 }
 
 impl Schedule for Rows {
+    fn describe(&self, vars: &Variables) -> String {
+        let how = match self.is_resident {
+            true => "which keeps its row in registers".into(),
+            false => format!("sharing {}", shared_names(&self.band, vars)),
+        };
+        let vectors = if self.uses_vectors { ", in vectors" } else { "" };
+        format!("a group of threads for each {}, {how}{vectors}", counter_names(&self.band.loops, vars))
+    }
+
     fn build(&self, builder: &mut Builder, outputs: &Outputs) {
         rows_kernel(builder, self, outputs);
     }
@@ -188,13 +212,17 @@ impl Schedule for Rows {
 
 fn rows_kernel(builder: &mut Builder, schedule: &Rows, outputs: &Outputs) {
     let &Rows { ref band, ref lanes, uses_vectors, is_resident } = schedule;
-    let inner: Vec<_> = bands(&band.inner).iter().map(|inner| builder.names(&inner.loops)).collect();
-    let (name, how) = match is_resident {
-        true => ("resident", "which keeps its row in registers".into()),
-        false => ("team", format!("sharing {}", inner.join(" and "))),
-    };
-    let summary = format!("a team of threads for each {}, {how}", builder.names(&band.loops));
+    let (name, summary) = (if is_resident { "resident" } else { "groups" }, schedule.describe(&builder.vars));
     let grouping =
         Grouping { outputs: Some(outputs), uses_vectors, is_resident, ..Grouping::new(name, summary, band, lanes) };
     in_groups(builder, grouping, &|builder, group, _| group_works(builder, &band.inner, group));
+}
+
+/// The counters of the inner bands, each once.
+fn shared_names(band: &Band, vars: &Variables) -> String {
+    let mut names = Vec::new();
+    for name in bands(&band.inner).iter().map(|inner| counter_names(&inner.loops, vars)) {
+        names.extend((!names.contains(&name)).then_some(name));
+    }
+    names.join(" and ")
 }

@@ -3,7 +3,7 @@
 //! Each inner band gets a launch that leaves a partial result per group, and one that combines those of each row.
 
 use super::super::{Choice, Schedule, run};
-use super::with_and_without_vectors;
+use super::{shared_names, with_and_without_vectors};
 use crate::codegen::Builder;
 use crate::codegen::group::{Grouping, in_groups, shared_band};
 use crate::codegen::outputs::Outputs;
@@ -11,7 +11,7 @@ use crate::codegen::parts::{Settled, combine_rows, parts, replayed};
 use crate::codegen::reductions::{partial_arrays, save_partials};
 use crate::codegen::space::Space;
 use crate::ir::{Expr, Stmt, Type, Variables};
-use crate::nest::{Band, Work};
+use crate::nest::{Band, Work, counter_names};
 use crate::select::sizes::size_of;
 use crate::select::{self, Setting};
 
@@ -40,6 +40,11 @@ pub fn split_rows(
 }
 
 impl Schedule for Split {
+    fn describe(&self, vars: &Variables) -> String {
+        let (outer, shared) = (counter_names(&self.band.loops, vars), shared_names(&self.band, vars));
+        format!("several groups of {} for each {outer}, sharing {shared}", self.lanes)
+    }
+
     fn build(&self, builder: &mut Builder, _: &Outputs) {
         split_kernels(builder, self);
     }
@@ -54,8 +59,9 @@ fn split_kernels(builder: &mut Builder, Split { band, lanes, splits, passes }: &
         let (Work::Band(inner), is_last) = (&band.inner[*at], number + 1 == passes.len()) else { continue };
         let parts = parts(builder, band, inner, &splits, Expr::bool(true));
         builder.follow(vectors, &|builder, &uses_vectors| {
-            let [outer, shared] = [band, inner].map(|it| builder.names(&it.loops));
-            let summary = format!("several teams for each {outer}, sharing {shared}");
+            let [outer, shared] = [band, inner].map(|it| counter_names(&it.loops, &builder.vars));
+            let vectors = if uses_vectors { ", in vectors" } else { "" };
+            let summary = format!("several groups of threads for each {outer}, sharing {shared}{vectors}");
             let grouping = Grouping { loops: &loops, uses_vectors, ..Grouping::new("split", summary, band, &lanes) };
             in_groups(builder, grouping, &|builder, group, space| {
                 let rows = Space { loops: band.loops.clone(), counts: space.counts[1..].to_vec(), ..space.clone() };

@@ -19,8 +19,9 @@ use crate::codegen::space::{Space, decode, space};
 use crate::codegen::{BLOCK, Builder, TICKETS, grid_size, thread_index};
 use crate::gpu::{HostStmt, WARP};
 use crate::ir::{Block, Dim, Expr, Intrinsic, Stmt, Type, Unroll, VarId, Variables, Visit};
-use crate::nest::Band;
 use crate::nest::footprint::sure_traffic;
+use crate::nest::{Band, counter_names};
+use crate::select::estimate::Estimator;
 use crate::select::forms::{merged, unrolled, with_residual_loop};
 use crate::select::sizes::{multiprocessors, resident_threads, size_of};
 use crate::select::{Setting, Test, is_light, mapped};
@@ -80,7 +81,8 @@ pub fn offer(band: &Band, setting: &Setting, vars: &mut Variables) -> Option<Off
     let residual = Band { loops: band.loops[band.loops.len() - 1..].to_vec(), ..band.clone() };
     let shorter = (shorter.into_iter())
         .map(|(name, band, suits)| (Test::preferring(suits), scanning(name, band, Some(residual.clone()))));
-    Some(Offer::new(Test::always(), Choice::first_of(shorter, scanning("scan", whole, None)), mapped(&band.loops, "x")))
+    let variants = Choice::first_of(shorter, scanning("scan", whole, None));
+    Some(Offer::new("scan", Estimator::new(&band, setting, vars).thread_each(), variants, mapped(&band.loops, "x")))
 }
 
 fn rounds(band: &Band, has_residual: bool, setting: &Setting, vars: &Variables) -> Expr {
@@ -97,6 +99,11 @@ fn rounds(band: &Band, has_residual: bool, setting: &Setting, vars: &Variables) 
 }
 
 impl Schedule for Scanning {
+    fn describe(&self, vars: &Variables) -> String {
+        let loops = counter_names(&self.band.loops, vars);
+        format!("{loops} on x, in tiles that count, look back and then write in order")
+    }
+
     fn build(&self, builder: &mut Builder, outputs: &Outputs) {
         scan_kernel(builder, self, outputs);
     }
@@ -139,8 +146,7 @@ fn scan_kernel(builder: &mut Builder, schedule: &Scanning, outputs: &Outputs) {
     // Values of 64 bits need more registers than four blocks leave.
     let per_multiprocessor = if tile.running.iter().any(|it| it.value.identity.ty().bytes() > 4) { 3 } else { 4 };
     let blocks = tiles.least(multiprocessors() * per_multiprocessor).least(builder.setting.grid_limit(Dim::X));
-    let summary =
-        format!("{} on x, in tiles that count, look back and then write in order.", builder.names(&band.loops));
+    let summary = schedule.describe(&builder.vars) + ".";
     launch(builder, Draft { min_blocks: Some(per_multiprocessor), ..Draft::new(name, summary, body, blocks, BLOCK) });
 }
 

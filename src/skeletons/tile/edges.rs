@@ -41,29 +41,29 @@ pub fn without_branches(step: &Block, operands: &[Expr], vars: &mut Variables) -
 }
 
 /// Some consecutive iterations of a space: the number of the first, and how many.
-type Stretch<'a> = (&'a Space, &'a Expr, u32);
+type Range<'a> = (&'a Space, &'a Expr, u32);
 
 impl Tile<'_> {
-    fn stretches(&self) -> Vec<Stretch<'_>> {
+    fn ranges(&self) -> Vec<Range<'_>> {
         self.sides.iter().enumerate().map(|(at, side)| (&side.space, &side.first, self.shape.size(at))).collect()
     }
 
     /// A condition under which no iteration of the tile is in the product's region.
     pub fn misses_region(&self) -> Expr {
-        let fails = |test: &Expr| throughout(&!test.clone(), &self.stretches(), &VarSet::new());
+        let fails = |test: &Expr| throughout(&!test.clone(), &self.ranges(), &VarSet::new());
         Expr::any_of(self.product.region.conjuncts().into_iter().filter_map(fails))
     }
 
     /// The step without its comparisons of counters, such as `j != i`, and the condition for all of those to hold
-    /// throughout the stretch that starts at `at`.
+    /// throughout the round that starts at `at`.
     pub fn without_edge_tests(&self, step: &Block, at: &Expr) -> (Block, Expr) {
-        let stretches = [self.stretches(), vec![(&self.depth, at, self.shape.depth)]].concat();
+        let ranges = [self.ranges(), vec![(&self.k_space, at, self.shape.k_steps)]].concat();
         let unknown = &changed(step) | &self.kept.keys().copied().collect();
         let (mut plain, mut conditions) = (step.clone(), Vec::new());
         for stmt in &mut plain {
             if let Stmt::If(condition, ..) = stmt {
                 let mut stays =
-                    |test: &&Expr| throughout(test, &stretches, &unknown).map(|it| conditions.push(it)).is_none();
+                    |test: &&Expr| throughout(test, &ranges, &unknown).map(|it| conditions.push(it)).is_none();
                 *condition =
                     Expr::all(condition.conjuncts().into_iter().filter(&mut stays).cloned().collect::<Vec<_>>());
             }
@@ -73,12 +73,12 @@ impl Tile<'_> {
     }
 }
 
-/// A condition under which the comparison holds for all iterations of the stretches.
-fn throughout(test: &Expr, stretches: &[Stretch], unknown: &VarSet) -> Option<Expr> {
+/// A condition under which the comparison holds for all iterations of the ranges.
+fn throughout(test: &Expr, ranges: &[Range], unknown: &VarSet) -> Option<Expr> {
     let Expr::Binary(op, a, b) = test else { return None };
     let gap = (op.is_comparison() && a.ty().is_signed_integer()).then(|| Poly::of(a) - Poly::of(b))?;
     let mut ends = [gap.clone(), gap];
-    for (space, first, size) in stretches.iter().filter(|(space, ..)| space.loops.len() == 1) {
+    for (space, first, size) in ranges.iter().filter(|(space, ..)| space.loops.len() == 1) {
         let counted = &space.loops[0];
         let slope = ends[0].linear_in(&counted.counter_value())?.0.as_constant()? * counted.direction();
         let steps =
@@ -87,7 +87,7 @@ fn throughout(test: &Expr, stretches: &[Stretch], unknown: &VarSet) -> Option<Ex
             *end = end.with_value(counted.counter, &steps[value]);
         }
     }
-    let is_counter = |var| stretches.iter().flat_map(|(space, ..)| &space.loops).any(|it| it.counter == var);
+    let is_counter = |var| ranges.iter().flat_map(|(space, ..)| &space.loops).any(|it| it.counter == var);
     if ends[0].atoms().any(Expr::has_load) || ends[0].reads(&|var| unknown.contains(&var) || is_counter(var)) {
         return None;
     }

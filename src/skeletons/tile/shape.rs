@@ -1,6 +1,5 @@
 //! Chooses how large a block's tile and a thread's are, from the registers and the shared memory that they take.
 
-use super::warps::STEPS_AT_ONCE;
 use crate::analysis::effects::changed_outside;
 use crate::gpu::MAX_SHARED_BYTES;
 use crate::ir::{Type, VarId, Variables};
@@ -9,6 +8,8 @@ use crate::options::Options;
 use crate::select::factors::factors;
 use crate::select::product::Product;
 
+/// How many steps one instruction of the tensor cores runs.
+pub const STEPS_AT_ONCE: u32 = 4;
 /// The room for the flags of a tile with padding.
 const FLAG_BYTES: u32 = 16;
 
@@ -18,7 +19,7 @@ pub struct Shape {
     pub threads: [u32; 2],
     pub per_thread: [u32; 2],
     /// How many iterations of the inner loops are staged at once.
-    pub depth: u32,
+    pub k_steps: u32,
     /// How many blocks a multiprocessor should have before the inner loops are left whole.
     pub wanted_blocks: u32,
     /// How many blocks share a multiprocessor's registers.
@@ -27,9 +28,9 @@ pub struct Shape {
 }
 
 impl Shape {
-    fn new(threads: [u32; 2], per_thread: [u32; 2], depth: u32) -> Self {
+    fn new(threads: [u32; 2], per_thread: [u32; 2], k_steps: u32) -> Self {
         let resident_blocks = 512 / (threads[0] * threads[1]);
-        Self { threads, per_thread, depth, wanted_blocks: 1, resident_blocks, uses_tensor_cores: false }
+        Self { threads, per_thread, k_steps, wanted_blocks: 1, resident_blocks, uses_tensor_cores: false }
     }
 
     pub fn size(self, side: usize) -> u32 {
@@ -41,38 +42,39 @@ impl Shape {
     }
 
     /// Both buffers of an operand, padded so that the lanes which move across its lines use different banks.
-    pub fn staged_extents(self, side: usize, ty: Type, is_deep: bool) -> [u32; 3] {
+    pub fn staged_extents(self, side: usize, ty: Type, is_along_k: bool) -> [u32; 3] {
         let size = self.size(side);
-        match (self.uses_tensor_cores, is_deep) {
-            (true, true) => [2, size, self.depth + STEPS_AT_ONCE],
-            (true, false) => [2, self.depth, size + STEPS_AT_ONCE],
-            (false, true) if size > 1 => [2, self.depth, size + 16 / ty.bytes()],
-            (false, _) => [2, self.depth, size],
+        match (self.uses_tensor_cores, is_along_k) {
+            (true, true) => [2, size, self.k_steps + STEPS_AT_ONCE],
+            (true, false) => [2, self.k_steps, size + STEPS_AT_ONCE],
+            (false, true) if size > 1 => [2, self.k_steps, size + 16 / ty.bytes()],
+            (false, _) => [2, self.k_steps, size],
         }
     }
 
     fn shared_bytes(self, product: &Product) -> u32 {
         let on_side = |(side, loads): (usize, &Vec<Traffic>)| {
-            let operands = loads.iter().map(|load| (load.access.ty, product.is_deep(side, load)));
+            let operands = loads.iter().map(|load| (load.access.ty, product.is_along_k(side, load)));
             let all = operands.chain(product.masks[side].iter().map(|_| (Type::U8, false)));
-            let bytes = |(ty, is_deep)| self.staged_extents(side, ty, is_deep).iter().product::<u32>() * ty.bytes();
+            let bytes =
+                |(ty, is_along_k)| self.staged_extents(side, ty, is_along_k).iter().product::<u32>() * ty.bytes();
             all.map(|operand| bytes(operand).next_multiple_of(16)).sum::<u32>()
         };
         let flags = if product.masks.iter().all(Vec::is_empty) { 0 } else { FLAG_BYTES };
         [&product.along_rows, &product.along_columns].into_iter().enumerate().map(on_side).sum::<u32>() + flags
     }
 
-    /// The shape with as much of its depth as shared memory holds.
+    /// The shape with as many steps as shared memory holds.
     fn fitted(mut self, product: &Product) -> Self {
-        while self.depth > 1 && self.shared_bytes(product) > MAX_SHARED_BYTES {
-            self.depth /= 2;
+        while self.k_steps > 1 && self.shared_bytes(product) > MAX_SHARED_BYTES {
+            self.k_steps /= 2;
         }
         self
     }
 
     fn on_tensor_cores(self, product: &Product) -> Option<Self> {
         let shape = Self { uses_tensor_cores: true, ..self }.fitted(product);
-        (shape.depth >= STEPS_AT_ONCE && shape.per_thread.iter().all(|count| count % 2 == 0)).then_some(shape)
+        (shape.k_steps >= STEPS_AT_ONCE && shape.per_thread.iter().all(|count| count % 2 == 0)).then_some(shape)
     }
 }
 

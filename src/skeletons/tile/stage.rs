@@ -13,13 +13,13 @@ pub struct Operand {
     /// 0 when the tile's rows move it, and 1 when its columns do.
     side: usize,
     /// Whether adjacent threads fetch along the inner loops, because that is how it lies in memory.
-    is_deep: bool,
-    /// How many elements each thread fetches for one stretch.
+    is_along_k: bool,
+    /// How many elements each thread fetches for one round.
     share: u32,
-    /// `[buffer][depth][place]`, or `[buffer][place][depth]` if it `is_turned`.
+    /// `[buffer][k][place]`, or `[buffer][place][k]` if it `is_turned`.
     staged: VarId,
     is_turned: bool,
-    /// The values for this thread's iterations, at one depth.
+    /// The values for this thread's iterations, at one k.
     values: VarId,
 }
 
@@ -42,8 +42,8 @@ struct Fetch {
 }
 
 impl Operand {
-    fn subscripts(&self, [buffer, depth, place]: [&Expr; 3]) -> [Expr; 3] {
-        if self.is_turned { [buffer, place, depth] } else { [buffer, depth, place] }.map(Expr::clone)
+    fn subscripts(&self, [buffer, k, place]: [&Expr; 3]) -> [Expr; 3] {
+        if self.is_turned { [buffer, place, k] } else { [buffer, k, place] }.map(Expr::clone)
     }
 
     fn is_loaded_by(&self, node: &Expr) -> bool {
@@ -66,12 +66,12 @@ pub fn operands(builder: &mut Builder, tile: &Tile) -> Vec<Operand> {
     let (product, mut operands) = (tile.product, Vec::new());
     for (side, loads) in [&product.along_rows, &product.along_columns].into_iter().enumerate() {
         let size = tile.shape.size(side);
-        let share = (size * tile.shape.depth).div_ceil(tile.shape.block());
-        let operand = |builder: &mut Builder, name: &str, ty: Type, is_deep, source| {
-            let is_turned = is_deep && tile.shape.uses_tensor_cores;
-            let staged = builder.shared(&format!("{name}_tile"), ty, &tile.shape.staged_extents(side, ty, is_deep));
+        let share = (size * tile.shape.k_steps).div_ceil(tile.shape.block());
+        let operand = |builder: &mut Builder, name: &str, ty: Type, is_along_k, source| {
+            let is_turned = is_along_k && tile.shape.uses_tensor_cores;
+            let staged = builder.shared(&format!("{name}_tile"), ty, &tile.shape.staged_extents(side, ty, is_along_k));
             let values = builder.registers(&format!("{name}_value"), ty, &[tile.shape.per_thread[side]]);
-            Operand { source, side, is_deep, share, staged, is_turned, values }
+            Operand { source, side, is_along_k, share, staged, is_turned, values }
         };
         for load in loads {
             let (array, ty) = (load.access.array, load.access.ty);
@@ -83,7 +83,7 @@ pub fn operands(builder: &mut Builder, tile: &Tile) -> Vec<Operand> {
                 offsets: builder.registers(&format!("{name}_offset"), Type::I32, &[share]),
                 fetched: builder.registers(&format!("{name}_next"), ty, &[share]),
             };
-            operands.push(operand(builder, &name, ty, product.is_deep(side, load), Source::Memory(fetch)));
+            operands.push(operand(builder, &name, ty, product.is_along_k(side, load), Source::Memory(fetch)));
         }
         let tests_masks = tile.padding.is_none() || tile.is_spoiled.is_some();
         for test in product.masks[side].iter().filter(|_| tests_masks).cloned() {
@@ -94,15 +94,15 @@ pub fn operands(builder: &mut Builder, tile: &Tile) -> Vec<Operand> {
     operands
 }
 
-/// Statements for each element that this thread moves, built from its slot, its depth and its place.
+/// Statements for each element that this thread moves, built from its slot, its k and its place.
 fn each_fetched(
     builder: &mut Builder,
     tile: &Tile,
     operand: &Operand,
     build: &dyn Fn(&mut Builder, [Expr; 3]) -> Block,
 ) -> Block {
-    let (size, depth, threads) = (tile.shape.size(operand.side), tile.shape.depth, tile.shape.block());
-    let (near, far) = if operand.is_deep { (depth, size) } else { (size, depth) };
+    let (size, k_steps, threads) = (tile.shape.size(operand.side), tile.shape.k_steps, tile.shape.block());
+    let (near, far) = if operand.is_along_k { (k_steps, size) } else { (size, k_steps) };
     builder.unrolled("slot", operand.share, |builder, slot| {
         let thread = thread_index(Dim::X);
         let (inner, outer) = match threads % near {
@@ -110,14 +110,15 @@ fn each_fetched(
             _ => ((&slot * threads + &thread) % near, (&slot * threads + &thread) / near),
         };
         let exists = if near * far % threads == 0 { Expr::bool(true) } else { outer.clone().below(far) };
-        Stmt::when(exists, build(builder, if operand.is_deep { [slot, inner, outer] } else { [slot, outer, inner] }))
+        Stmt::when(exists, build(builder, if operand.is_along_k { [slot, inner, outer] } else { [slot, outer, inner] }))
     })
 }
 
 /// The terms of an operand's offset that the inner loops move, or the other terms.
-fn offset_part(tile: &Tile, fetch: &Fetch, is_deep: bool) -> Expr {
-    let in_depth = |var| tile.depth.loops.iter().any(|counted| counted.counter == var);
-    let part = fetch.load.offset.filtered(|factors, _| factors.iter().any(|atom| atom.reads(&in_depth)) == is_deep);
+fn offset_part(tile: &Tile, fetch: &Fetch, is_along_k: bool) -> Expr {
+    let in_k_loops = |var| tile.k_space.loops.iter().any(|counted| counted.counter == var);
+    let part =
+        fetch.load.offset.filtered(|factors, _| factors.iter().any(|atom| atom.reads(&in_k_loops)) == is_along_k);
     offset_expr(&part, Type::I32)
 }
 
@@ -133,8 +134,8 @@ pub fn operand_offsets(builder: &mut Builder, tile: &Tile) -> Block {
     block
 }
 
-fn decode_depth(builder: &mut Builder, tile: &Tile, number: Expr) -> Block {
-    decode(builder, &tile.depth, number.least(&tile.depth.total - 1))
+fn decode_k(builder: &mut Builder, tile: &Tile, number: Expr) -> Block {
+    decode(builder, &tile.k_space, number.least(&tile.k_space.total - 1))
 }
 
 pub fn fetch_operands(builder: &mut Builder, tile: &Tile, start: &Expr) -> Block {
@@ -148,23 +149,20 @@ pub fn fetch_operands(builder: &mut Builder, tile: &Tile, start: &Expr) -> Block
 fn fetch_operand(builder: &mut Builder, tile: &Tile, operand: &Operand, fetch: &Fetch, start: &Expr) -> Block {
     let mask = tile.padding.as_ref().filter(|it| it.zeroed == fetch.load.access).map(|it| &it.mask);
     let moving = offset_part(tile, fetch, true);
-    // Each lane decodes one depth: that of all its own elements, or else one that it tells the whole warp.
+    // Each lane decodes one k: that of all its own elements, or else one that it tells the whole warp.
     let (shape, size) = (tile.shape, tile.shape.size(operand.side));
-    let fills_warps = shape.depth <= WARP && operand.share * shape.block() == size * shape.depth;
-    let decodes_once = tile.depth.loops.len() > 1 && operand.share > 2 && fills_warps;
-    let mut block = if decodes_once {
-        decode_depth(builder, tile, start + thread_index(Dim::X) % shape.depth)
-    } else {
-        Block::new()
-    };
-    let told = (decodes_once && !operand.is_deep).then(|| {
-        let tested = tile.depth.loops.iter().filter(|it| mask.is_some_and(|mask| mask.mentions(it.counter)));
+    let fills_warps = shape.k_steps <= WARP && operand.share * shape.block() == size * shape.k_steps;
+    let decodes_once = tile.k_space.loops.len() > 1 && operand.share > 2 && fills_warps;
+    let mut block =
+        if decodes_once { decode_k(builder, tile, start + thread_index(Dim::X) % shape.k_steps) } else { Block::new() };
+    let told = (decodes_once && !operand.is_along_k).then(|| {
+        let tested = tile.k_space.loops.iter().filter(|it| mask.is_some_and(|mask| mask.mentions(it.counter)));
         let counters: Vec<_> =
             tested.map(|it| (it.counter, builder.copy(&mut block, "lane_counter", it.counter_value()))).collect();
         (builder.copy(&mut block, "lane_offset", moving.clone()), counters)
     });
-    block.extend(each_fetched(builder, tile, operand, &|builder, [slot, depth, place]| {
-        let of_lane = |value: &Expr| Expr::call(Intrinsic::OfLane, value.ty(), [value.clone(), depth.clone()]);
+    block.extend(each_fetched(builder, tile, operand, &|builder, [slot, k, place]| {
+        let of_lane = |value: &Expr| Expr::call(Intrinsic::OfLane, value.ty(), [value.clone(), k.clone()]);
         let (mut block, moving) = match &told {
             Some((offset, counters)) => {
                 let mut block = counters.iter().map(|(var, value)| Stmt::Assign(*var, of_lane(value))).collect();
@@ -172,7 +170,7 @@ fn fetch_operand(builder: &mut Builder, tile: &Tile, operand: &Operand, fetch: &
                 (block, moving)
             }
             None if decodes_once => (Block::new(), moving.clone()),
-            None => (decode_depth(builder, tile, start + &depth), moving.clone()),
+            None => (decode_k(builder, tile, start + &k), moving.clone()),
         };
         let offset = match (builder.load(fetch.offsets, [slot.clone()]), &fetch.last) {
             (fixed, None) => fixed + moving,
@@ -199,9 +197,9 @@ pub fn share_operands(builder: &mut Builder, tile: &Tile, buffer: &Expr) -> Bloc
     let mut block = Block::new();
     for operand in &tile.operands {
         let Source::Memory(Fetch { load, fetched, .. }) = &operand.source else { continue };
-        block.extend(each_fetched(builder, tile, operand, &|builder, [slot, depth, place]| {
+        block.extend(each_fetched(builder, tile, operand, &|builder, [slot, k, place]| {
             let value = builder.load(*fetched, [slot]);
-            vec![builder.store(operand.staged, operand.subscripts([buffer, &depth, &place]), value)]
+            vec![builder.store(operand.staged, operand.subscripts([buffer, &k, &place]), value)]
         }));
         let must_be_finite = tile.padding.iter().any(|it| it.must_be_finite.as_ref() == Some(&load.access));
         if let Some(flags) = tile.is_spoiled.filter(|_| must_be_finite) {
@@ -223,23 +221,23 @@ pub fn share_masks(builder: &mut Builder, tile: &Tile, start: &Expr, buffer: &Ex
     let mut block = Block::new();
     for operand in &tile.operands {
         let (Source::Mask { test, .. }, side) = (&operand.source, &tile.sides[operand.side]) else { continue };
-        block.extend(each_fetched(builder, tile, operand, &|builder, [_, depth, place]| {
+        block.extend(each_fetched(builder, tile, operand, &|builder, [_, k, place]| {
             let counters = decode(builder, &side.space, side.clamped(place.clone()));
-            let element = operand.subscripts([buffer, &depth, &place]);
+            let element = operand.subscripts([buffer, &k, &place]);
             let store = builder.store(operand.staged, element, test.clone().cast(Type::U8));
-            [counters, decode_depth(builder, tile, start + &depth), vec![store]].concat()
+            [counters, decode_k(builder, tile, start + &k), vec![store]].concat()
         }));
     }
     block
 }
 
-pub fn read_operands(builder: &mut Builder, tile: &Tile, step: &Block, buffer: &Expr, depth: &Expr) -> Block {
+pub fn read_operands(builder: &mut Builder, tile: &Tile, step: &Block, buffer: &Expr, k: &Expr) -> Block {
     let mut block = Block::new();
     for operand in tile.operands.iter().filter(|operand| operand.is_used_by(step)) {
         let side = &tile.sides[operand.side];
         let run = if operand.is_turned { 1 } else { side.run };
         for own in (0..side.per_thread).step_by(run as usize).map(Expr::i32) {
-            let from = operand.subscripts([buffer, depth, &side.place(&own)]);
+            let from = operand.subscripts([buffer, k, &side.place(&own)]);
             block.push(match run {
                 1 => builder.store(operand.values, [own], builder.load(operand.staged, from)),
                 run => Stmt::effect(
@@ -263,7 +261,7 @@ pub fn operand_value(builder: &Builder, tile: &Tile, node: &Expr, own: [&Expr; 2
     })
 }
 
-/// The expression with its operands read from shared memory, at a buffer, a depth and a place.
+/// The expression with its operands read from shared memory, at a buffer, a k and a place.
 pub fn as_staged(builder: &Builder, tile: &Tile, expr: &Expr, at: [&Expr; 3]) -> Expr {
     let mut expr = expr.clone();
     expr.rewrite(&mut |node| {

@@ -1,0 +1,252 @@
+//! Builds the kernel of a tiled product.
+
+use super::edges::without_branches;
+use super::shape::Shape;
+use super::stage::{
+    fetch_operands, operand_offsets, operand_value, operands, read_operands, share_masks, share_operands,
+};
+use super::warps::{self, warp_steps};
+use super::{Side, Tile};
+use crate::analysis::effects::{changed, changed_outside, mentioned};
+use crate::codegen::kernel::{Draft, launch};
+use crate::codegen::outputs::{Outputs, Tiled};
+use crate::codegen::parts::{Parts, combine_rows, parts};
+use crate::codegen::reductions::{begin_reductions, marked, save_partials};
+use crate::codegen::space::{decode, space};
+use crate::codegen::{Builder, barrier, thread_index};
+use crate::ir::{Access, Block, Dim, Expr, For, Stmt, Storage, Type, Unroll, relocate, remove};
+use crate::nest::footprint::{Traffic, sure_traffic, traffic};
+use crate::nest::{Band, Work};
+use crate::select::factors::{factors, padding};
+use crate::select::product::{Product, is_inside};
+use crate::select::sizes::size_of;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+pub struct Tiling {
+    pub product: Rc<Product>,
+    pub shape: Shape,
+    /// Where the K loop is among the band's inner work, and how many blocks should share it, as a `Size`.
+    pub split_k: Option<(usize, Expr)>,
+}
+
+pub fn tile_kernel(builder: &mut Builder, schedule: &Tiling, summary: String, outputs: &Outputs) {
+    let (product, shape) = (&*schedule.product, schedule.shape);
+    let (band, steps) = (&product.band, size_of(&product.k_loops));
+    let (k_share, splits, split_k) = match &schedule.split_k {
+        Some((at, wanted)) => {
+            let Work::Band(inner) = &band.inner[*at] else { unreachable!("a split K loop is a band") };
+            let wanted = builder.host_value("wanted_splits", wanted.clone());
+            let k_share = builder.host_value("k_share", steps.clone().div_ceil(wanted * shape.k_steps) * shape.k_steps);
+            let splits = builder.host_value("splits", steps.div_ceil(&k_share));
+            let parts = parts(builder, band, inner, &splits, splits.clone().above(1));
+            (k_share, splits, Some((*at, parts)))
+        }
+        None => (steps, Expr::size(1), None),
+    };
+    let split = builder.counting("split", &splits, Type::I32);
+    let loops = [&product.rows, &product.columns];
+    let tiles = [0, 1].map(|side| {
+        builder.counting(["row_tile", "column_tile"][side], &size_of(loops[side]).div_ceil(shape.size(side)), Type::I32)
+    });
+    let widest = product.along_rows.iter().chain(&product.along_columns).map(Traffic::bytes).max().unwrap_or(4);
+    let sides = [0, 1].map(|side| Side {
+        space: space(builder, loops[side], Type::I32),
+        first: tiles[side].counter_value() * shape.size(side),
+        thread: match side {
+            _ if shape.uses_tensor_cores => warps::thread_on_side(shape, side),
+            0 => thread_index(Dim::X) / shape.threads[1] % shape.threads[0],
+            _ => thread_index(Dim::X) % shape.threads[1],
+        },
+        threads: shape.threads[side],
+        per_thread: shape.per_thread[side],
+        run: match product.rows[..] {
+            _ if shape.uses_tensor_cores => warps::RUNS[side],
+            [] => 1,
+            _ => shape.per_thread[side].min(16 / widest),
+        },
+    });
+    let k_space = space(builder, &product.k_loops, Type::I32);
+    // Adding a zero may change the sign of a sum that is zero.
+    let padding = padding(product, &builder.vars).filter(|_| !builder.setting.options.strict_fp);
+    let is_spoiled = padding.iter().any(|it| it.must_be_finite.is_some());
+    let is_spoiled = is_spoiled.then(|| builder.shared("is_spoiled", Type::I32, &[2]));
+    let mut tile =
+        Tile { product, shape, sides, k_space, operands: Vec::new(), kept: BTreeMap::new(), padding, is_spoiled };
+    tile.operands = operands(builder, &tile);
+
+    let mut each_tile = Block::new();
+    let k_share = builder.argument("k_share", &k_share, Type::I32);
+    let begin = builder.define(&mut each_tile, "begin", split.counter_value() * &k_share);
+    let end = (&begin + k_share).least(&tile.k_space.total);
+    let end = builder.define(&mut each_tile, "end", tile.misses_region().select(begin.clone(), end));
+    let is_split = builder.argument("splits", &splits, Type::I32).above(1);
+    let tiled = Tiled::new(builder, band, outputs);
+    let epilogue = tiled.iteration(builder, band, product.epilogue.clone());
+    let split_parts = split_k.as_ref().map(|(_, parts)| (parts, &split, is_split));
+    each_tile.extend(tile_body(builder, &mut tile, epilogue, [begin, end], split_parts));
+
+    let tiles: Vec<For> = product.batch.iter().cloned().chain([split]).chain(tiles).collect();
+    let (body, blocks) = tiled.over(builder, &tiles, shape.block(), each_tile);
+    let name = if shape.uses_tensor_cores { "tensor" } else { "tiled" };
+    let draft = Draft::new(name, summary + ".", body, blocks, shape.block());
+    launch(builder, Draft { index: Type::I32, min_blocks: Some(shape.resident_blocks), ..draft });
+    if let Some((at, parts)) = split_k {
+        builder.choose(splits.above(1), |builder| combine_rows(builder, band, at, &parts, &Vec::new(), None), |_| {});
+    }
+}
+
+fn tile_body(
+    builder: &mut Builder,
+    tile: &mut Tile,
+    mut epilogue: Block,
+    range: [Expr; 2],
+    split: Option<(&Parts, &For, Expr)>,
+) -> Block {
+    let (band, mut prologue, mut step) = (&tile.product.band, tile.product.prologue.clone(), tile.product.step.clone());
+    hoist_fixed_loads(builder, band, tile.product, &mut prologue, &mut step);
+    tile.operands.iter().for_each(|operand| operand.name_mask(&mut step));
+    if let Some((parts, split, is_split)) = split {
+        prologue.extend(begin_reductions(builder, &parts.reductions, &!is_split.clone()));
+        step = marked(builder, &parts.reductions, &step, &split.counter_value());
+        let row = space(builder, &band.loops, Type::I32).number();
+        epilogue = vec![Stmt::If(
+            is_split,
+            save_partials(builder, &parts.arrays, &parts.place(row, split.counter_value())),
+            epilogue,
+        )];
+    }
+    let (set, used) = (&changed(&prologue) | &changed_outside(&step), &mentioned(&step) | &mentioned(&epilogue));
+    for var in &set & &used {
+        let variable = builder.vars[var].clone();
+        let extents = tile.shape.per_thread.map(Expr::i32).into_iter().chain(variable.extents).collect();
+        tile.kept.insert(var, builder.vars.array(variable.name, variable.ty, extents, Storage::Local));
+    }
+    let start = each_iteration(builder, tile, &prologue, false, &|_, _, _| None);
+    let offsets = operand_offsets(builder, tile);
+    let inner = inner_loops(builder, tile, &step, range);
+    [start, offsets, inner, each_iteration(builder, tile, &epilogue, true, &|_, _, _| None)].concat()
+}
+
+/// Loads once what no iteration of the inner loops changes.
+fn hoist_fixed_loads(builder: &mut Builder, band: &Band, product: &Product, prologue: &mut Block, step: &mut Block) {
+    let (context, varying) = (band.context_inside(), changed(step));
+    let moves = |var| varying.contains(&var) || product.k_loops.iter().any(|counted| counted.counter == var);
+    let sure = sure_traffic(step, &builder.vars);
+    for load in traffic(step, &builder.vars).into_iter().filter(|load| !load.offset.reads(&moves)) {
+        if sure.iter().any(|it| it.access == load.access) || is_inside(&load.access, &context, &builder.vars) {
+            let (name, place) = (format!("{}_own", builder.vars[load.access.array].name), Expr::Load(load.access));
+            let value = builder.define(prologue, &name, place.clone());
+            relocate(step, &|node| (*node == place).then(|| value.clone()));
+        }
+    }
+}
+
+/// The statements once for each of a thread's iterations, or only for those that exist.
+fn each_iteration(
+    builder: &mut Builder,
+    tile: &Tile,
+    stmts: &Block,
+    existing: bool,
+    operand: &impl Fn(&Builder, &Expr, [&Expr; 2]) -> Option<Expr>,
+) -> Block {
+    let [rows, columns] = &tile.sides;
+    let on_side = |builder: &mut Builder, side: &Side, own: &Expr, inside: Block| {
+        let (number, counters) =
+            (&side.first + side.place(own), decode(builder, &side.space, side.clamped(side.place(own))));
+        let exists =
+            if existing && !side.space.loops.is_empty() { number.below(&side.space.total) } else { Expr::bool(true) };
+        Stmt::when(exists, [counters, inside].concat())
+    };
+    builder.unrolled("row", rows.per_thread, |builder, row| {
+        let inside = builder.unrolled("column", columns.per_thread, |builder, column| {
+            let mut body = stmts.clone();
+            remove(&mut body, &|stmt| matches!(stmt, Stmt::Declare(var) if tile.kept.contains_key(var)));
+            relocate(&mut body, &|node| {
+                let Some(&home) = node.variable().and_then(|var| tile.kept.get(&var)) else {
+                    return operand(builder, node, [&row, &column]);
+                };
+                let mut element: Access = builder
+                    .vars
+                    .element(home, [row.clone(), column.clone()].into_iter().chain(node.operands().cloned()).collect());
+                if let Expr::Load(access) = node {
+                    (element.site.span, element.site.checked) = (access.site.span, access.site.checked << 2);
+                }
+                Some(Expr::Load(element))
+            });
+            on_side(builder, columns, &column, body)
+        });
+        on_side(builder, rows, &row, inside)
+    })
+}
+
+fn inner_loops(builder: &mut Builder, tile: &Tile, step: &Block, [begin, end]: [Expr; 2]) -> Block {
+    let k_steps = tile.shape.k_steps;
+    let buffer = builder.vars.scalar("buffer", Type::I32);
+    let current = builder.vars.read(buffer);
+    let rounds =
+        builder.repeat("at", [&begin - k_steps, end.clone(), Expr::i32(k_steps)], Unroll::By(1), |builder, at| {
+            let has_next = (&at + k_steps).below(&end);
+            let (next, other) = (&at + k_steps, Expr::i32(1) - &current);
+            let run = staged_steps(builder, tile, step, [&at, &end], &current);
+            let (fetch, mut share) = (fetch_operands(builder, tile, &next), share_operands(builder, tile, &other));
+            if tile.padding.is_none() {
+                share.extend(share_masks(builder, tile, &next, &other));
+            }
+            let turn = vec![barrier(), Stmt::Assign(buffer, other)];
+            [
+                Stmt::when(has_next.clone(), fetch),
+                Stmt::when(at.at_least(&begin), run),
+                Stmt::when(has_next, share),
+                turn,
+            ]
+            .concat()
+        });
+    let mut start = vec![Stmt::Assign(buffer, Expr::i32(0))];
+    if let Some(flags) = tile.is_spoiled {
+        let thread = thread_index(Dim::X);
+        start.extend(Stmt::when(thread.clone().below(2), vec![builder.store(flags, [thread], Expr::i32(0))]));
+        start.push(barrier());
+    }
+    [start, rounds].concat()
+}
+
+/// Runs the steps from `at` whose operands are in the buffer.
+fn staged_steps(builder: &mut Builder, tile: &Tile, step: &Block, [at, end]: [&Expr; 2], buffer: &Expr) -> Block {
+    let (k_steps, operands) = (tile.shape.k_steps, tile.product.along_rows.iter().chain(&tile.product.along_columns));
+    let operands: Vec<_> = operands.map(|load| Expr::Load(load.access.clone())).collect();
+    let run = |builder: &mut Builder, count: Expr, unroll, step: &Block| {
+        builder.repeat("ahead", [Expr::i32(0), count, Expr::i32(1)], unroll, |builder, ahead| {
+            let reads = read_operands(builder, tile, step, buffer, &ahead);
+            let steps = each_iteration(builder, tile, step, false, &|builder, node, own| {
+                operand_value(builder, tile, node, own)
+            });
+            [decode(builder, &tile.k_space, at + ahead), reads, steps].concat()
+        })
+    };
+    let unroll = match k_steps {
+        17.. => Unroll::By(8),
+        // nvcc regroups a long sum of bytes, and runs out of registers for it.
+        _ if operands.iter().all(|operand| operand.ty().bytes() == 1) => Unroll::By(4),
+        _ => Unroll::Full,
+    };
+    let factors = factors(tile.product).filter(|_| tile.shape.uses_tensor_cores);
+    let whole = |builder: &mut Builder, step: &Block| match &factors {
+        Some(factors) => warp_steps(builder, tile, factors, buffer),
+        None => run(builder, Expr::i32(k_steps), unroll, step),
+    };
+    let careful = |builder: &mut Builder, step: &Block| {
+        let branchless = without_branches(step, &operands, &mut builder.vars);
+        run(builder, (end - at).least(k_steps), Unroll::By(if k_steps > 16 { 4 } else { 1 }), &branchless)
+    };
+    let is_whole = (at + k_steps).at_most(end);
+    let Some(padding) = &tile.padding else {
+        let (plain_step, is_plain) = tile.without_edge_tests(step, at);
+        return vec![Stmt::If(is_whole.and(is_plain), whole(builder, &plain_step), careful(builder, step))];
+    };
+    let unmasked = vec![padding.step.clone()];
+    let unmasked = vec![Stmt::If(is_whole, whole(builder, &unmasked), careful(builder, &unmasked))];
+    let Some(flags) = tile.is_spoiled else { return unmasked };
+    let masked = [share_masks(builder, tile, at, buffer), vec![barrier()], careful(builder, step)].concat();
+    vec![Stmt::If(builder.load(flags, [buffer.clone()]).equals(0), unmasked, masked)]
+}
