@@ -234,8 +234,7 @@ fn contents_between(low: &str, high: &str, ty: Type) -> Option<Contents> {
 
 fn read_file(variable: &Variable, path: &str, terminal: Terminal) -> Outcome<Given> {
     let (name, ty) = (&variable.name, variable.ty);
-    let read =
-        File::open(path).map_err(|error| error.to_string()).and_then(|file| npy::read(&mut BufReader::new(file), ty));
+    let read = File::open(path).map_err(|error| error.to_string()).and_then(|file| npy::read(BufReader::new(file), ty));
     let (array, converted_from) = read.map_err(|error| format!("cannot read `{name}` from {path}: {error}"))?;
     if let Some(stored) = converted_from {
         terminal.note(&format!("{path} holds {stored}, which is converted to `{}` for `{name}`", ty.c_name()));

@@ -75,8 +75,8 @@ pub fn first_difference(
     expected: &[Argument],
     tolerance: Option<f64>,
 ) -> Option<String> {
-    let mut triples = function.params.iter().zip(got).zip(expected);
-    triples.find_map(|((&var, got), expected)| {
+    let triples = function.params.iter().zip(got).zip(expected);
+    triples.zip(Uses::of(function)).filter(|(_, uses)| uses.is_written).find_map(|(((&var, got), expected), _)| {
         exec::first_difference(&function.vars[var].name, got.array()?, expected.array()?, tolerance)
     })
 }
@@ -124,12 +124,13 @@ impl Run<'_> {
         let sliced =
             iterations.filter(|&iterations| 0 < slice && slice < iterations).and_then(|it| Some((it, with_slices()?)));
 
-        let job = Job::upload(self.device, entry, arguments)?;
+        let job = Job::hand_over(self.device, entry, arguments)?;
         match sliced {
             Some((iterations, sliced)) => self.in_slices(&job, &sliced, iterations, slice)?,
             None => job.run(self.executable, 0, &[])?,
         }
-        Ok(job.download(arguments)?)
+        let uses = Uses::of(self.source.only_function()?);
+        Ok(job.take_back(arguments, |index| uses[index].is_written)?)
     }
 
     /// Iterations for about a second, or 0 for a short job. It is estimated and not timed, so that runs repeat.

@@ -4,7 +4,7 @@ use super::arguments::Argument;
 use super::plan::{self, Bound};
 use super::survey::Gpu;
 use crate::emit;
-use crate::gpu::{Entry, Module};
+use crate::gpu::{Entry, Module, Param};
 use crate::ir::Value;
 use loopc_runtime::cudarc::driver::{CudaSlice, CudaStream, DevicePtr};
 use loopc_runtime::internal::{Buffer, Program};
@@ -82,46 +82,77 @@ enum Memory {
     Emulated(Buffer),
 }
 
+impl Memory {
+    fn download(&self, bytes: &mut [u8]) -> Result<(), Error> {
+        match self {
+            _ if bytes.is_empty() => {}
+            Self::Cuda(slice) => slice.stream().memcpy_dtoh(slice, bytes)?,
+            Self::Emulated(buffer) => buffer.download(bytes),
+        }
+        Ok(())
+    }
+}
+
 /// The arguments of a run, on a device.
 pub struct Job<'a> {
     device: &'a Device,
     bound: Vec<Bound>,
-    /// For each parameter that kernels write.
+    /// The arrays that kernels write and the others, with the places of their parameters.
     written: Vec<(usize, Memory)>,
-    _read: Vec<Memory>,
+    read: Vec<(usize, Memory)>,
 }
 
 impl<'a> Job<'a> {
     /// Each array is at least as long as the entry's shapes need.
     pub fn upload(device: &'a Device, entry: &Entry, arguments: &[Argument]) -> Result<Self, Error> {
-        let mut job = Self { device, bound: Vec::new(), written: Vec::new(), _read: Vec::new() };
-        for (index, (param, argument)) in entry.params.iter().zip(arguments).enumerate() {
-            let (array, rows) = match argument {
-                Argument::Array(array, rows) => (array, *rows),
-                Argument::Scalar(value) => {
-                    job.bound.push(Bound::Scalar(*value));
-                    continue;
-                }
-            };
-            let is_written = param.array.as_ref().is_some_and(|array| array.is_written);
-            let (address, memory) = match device {
-                Device::Cuda(stream) => {
-                    // The driver refuses an empty allocation.
-                    let slice = stream.clone_htod(if array.bytes.is_empty() { &[0][..] } else { &array.bytes })?;
-                    let address = slice.device_ptr(stream).0;
-                    (address, Memory::Cuda(slice))
-                }
-                _ => {
-                    let rows = if matches!(device, Device::EmulatorWithBarePointers) { -1 } else { rows };
-                    let buffer =
-                        Buffer::upload(&format!("`{}`", entry.vars[param.var].name), &array.bytes, rows, is_written)?;
-                    (buffer.address(), Memory::Emulated(buffer))
-                }
-            };
-            job.bound.push(Bound::Array { address, rows });
-            if is_written { job.written.push((index, memory)) } else { job._read.push(memory) }
+        let mut job = Self::empty(device);
+        entry.params.iter().zip(arguments).try_for_each(|(param, argument)| job.add(entry, param, argument))?;
+        Ok(job)
+    }
+
+    /// As [`Self::upload`], but frees the host's copy of each array at once. [`Self::take_back`] restores them.
+    pub fn hand_over(device: &'a Device, entry: &Entry, arguments: &mut [Argument]) -> Result<Self, Error> {
+        let mut job = Self::empty(device);
+        for (param, argument) in entry.params.iter().zip(arguments) {
+            job.add(entry, param, argument)?;
+            device.wait()?;
+            if let Argument::Array(array, _) = argument {
+                array.bytes = Vec::new();
+            }
         }
         Ok(job)
+    }
+
+    fn empty(device: &'a Device) -> Self {
+        Self { device, bound: Vec::new(), written: Vec::new(), read: Vec::new() }
+    }
+
+    fn add(&mut self, entry: &Entry, param: &Param, argument: &Argument) -> Result<(), Error> {
+        let (array, rows) = match *argument {
+            Argument::Array(ref array, rows) => (array, rows),
+            Argument::Scalar(value) => {
+                self.bound.push(Bound::Scalar(value));
+                return Ok(());
+            }
+        };
+        let is_written = param.array.as_ref().is_some_and(|array| array.is_written);
+        let (address, memory) = match self.device {
+            Device::Cuda(stream) => {
+                // The driver refuses an empty allocation.
+                let slice = stream.clone_htod(if array.bytes.is_empty() { &[0][..] } else { &array.bytes })?;
+                let address = slice.device_ptr(stream).0;
+                (address, Memory::Cuda(slice))
+            }
+            device => {
+                let rows = if matches!(device, Device::EmulatorWithBarePointers) { -1 } else { rows };
+                let name = format!("`{}`", entry.vars[param.var].name);
+                let buffer = Buffer::upload(&name, &array.bytes, rows, is_written)?;
+                (buffer.address(), Memory::Emulated(buffer))
+            }
+        };
+        if is_written { &mut self.written } else { &mut self.read }.push((self.bound.len(), memory));
+        self.bound.push(Bound::Array { address, rows });
+        Ok(())
     }
 
     /// Runs an entry to its end. It takes the job's arguments and then `more`.
@@ -156,13 +187,23 @@ impl<'a> Job<'a> {
     pub fn download(&self, arguments: &mut [Argument]) -> Result<(), Error> {
         for (index, memory) in &self.written {
             let Argument::Array(array, _) = &mut arguments[*index] else { continue };
-            match memory {
-                _ if array.bytes.is_empty() => {}
-                Memory::Cuda(slice) => slice.stream().memcpy_dtoh(slice, &mut array.bytes[..])?,
-                Memory::Emulated(buffer) => buffer.download(&mut array.bytes),
-            }
+            memory.download(&mut array.bytes)?;
         }
         self.device.wait()
+    }
+
+    /// Moves the wanted arrays back to the arguments that were handed over, one at a time. The others stay empty.
+    pub fn take_back(self, arguments: &mut [Argument], is_wanted: impl Fn(usize) -> bool) -> Result<(), Error> {
+        let wanted: Vec<_> = self.written.into_iter().chain(self.read).filter(|(index, _)| is_wanted(*index)).collect();
+        for (index, memory) in wanted {
+            let Argument::Array(array, _) = &mut arguments[index] else { continue };
+            let length =
+                array.shape.iter().fold(array.ty.bytes() as usize, |bytes, &extent| bytes.wrapping_mul(extent));
+            array.bytes = vec![0; length];
+            memory.download(&mut array.bytes)?;
+            self.device.wait()?;
+        }
+        Ok(())
     }
 
     /// Gives the written arrays the contents that they have among `arguments`.

@@ -1,173 +1,130 @@
-//! NumPy's `.npy` files, versions 1 to 3, of booleans, integers and floats.
+//! NumPy's `.npy` files of booleans, integers and floats.
 
 use super::array::{Array, shape_text, value_text};
 use crate::ir::{Type, Value};
-use std::io::{self, Read, Write};
-
-const MAGIC: &[u8] = b"\x93NUMPY";
-const LONGEST_HEADER: usize = 1 << 20;
-
-const TYPES: [(Type, &str, &str); 11] = [
-    (Type::Bool, "b1", "bool"),
-    (Type::I8, "i1", "int8"),
-    (Type::U8, "u1", "uint8"),
-    (Type::I16, "i2", "int16"),
-    (Type::U16, "u2", "uint16"),
-    (Type::I32, "i4", "int32"),
-    (Type::U32, "u4", "uint32"),
-    (Type::I64, "i8", "int64"),
-    (Type::U64, "u8", "uint64"),
-    (Type::F32, "f4", "float32"),
-    (Type::F64, "f8", "float64"),
-];
-
-fn row_of(ty: Type) -> (Type, &'static str, &'static str) {
-    TYPES.into_iter().find(|row| row.0 == ty).expect("no array holds sizes")
-}
+use npyz::half::f16;
+use npyz::{AutoSerialize, DType, Deserialize, NpyFile, Order, TypeChar, WriteOptions, WriterBuilder};
+use std::io::{self, BufWriter, ErrorKind, Read, Write};
 
 pub fn write(out: &mut impl Write, array: &Array) -> io::Result<()> {
-    let order = if array.ty.bytes() == 1 { '|' } else { '<' };
-    let (code, shape) = (row_of(array.ty).1, shape_text(&array.shape));
-    let header = format!("{{'descr': '{order}{code}', 'fortran_order': False, 'shape': {shape}, }}");
-    // The magic, the version and the length take 10 bytes, and the data starts at a multiple of 64.
-    let length = (10 + header.len() + 1).next_multiple_of(64) - 10;
-    let length_bytes = u16::try_from(length).map_err(io::Error::other)?.to_le_bytes();
-    out.write_all(&[MAGIC, &[1, 0], &length_bytes, format!("{header:0$}\n", length - 1).as_bytes()].concat())?;
-    out.write_all(&array.bytes)
+    fn elements<T: AutoSerialize, const N: usize>(
+        out: &mut impl Write,
+        array: &Array,
+        from_bytes: impl Fn([u8; N]) -> T,
+    ) -> io::Result<()> {
+        let shape: Vec<_> = array.shape.iter().map(|&extent| extent as u64).collect();
+        let mut writer = WriteOptions::new().default_dtype().shape(&shape).writer(BufWriter::new(out)).begin_nd()?;
+        writer.extend(array.bytes.as_chunks().0.iter().map(|&bytes| from_bytes(bytes)))?;
+        writer.finish()
+    }
+    match array.ty {
+        Type::Bool => elements(out, array, |[byte]| byte != 0),
+        Type::I8 => elements(out, array, i8::from_ne_bytes),
+        Type::U8 => elements(out, array, u8::from_ne_bytes),
+        Type::I16 => elements(out, array, i16::from_ne_bytes),
+        Type::U16 => elements(out, array, u16::from_ne_bytes),
+        Type::I32 => elements(out, array, i32::from_ne_bytes),
+        Type::U32 => elements(out, array, u32::from_ne_bytes),
+        Type::I64 | Type::Size => elements(out, array, i64::from_ne_bytes),
+        Type::U64 => elements(out, array, u64::from_ne_bytes),
+        Type::F32 => elements(out, array, f32::from_ne_bytes),
+        Type::F64 => elements(out, array, f64::from_ne_bytes),
+    }
 }
 
 /// The file's array with elements of type `ty`, and NumPy's name for the file's type if that is another.
-pub fn read(file: &mut impl Read, ty: Type) -> Result<(Array, Option<&'static str>), String> {
-    let header = Header::read(file)?;
-    let code = header.descr.trim_start_matches(['<', '>', '=', '|']);
-    let found =
-        if code == "f2" { Some((Type::U16, code, "float16")) } else { TYPES.into_iter().find(|row| row.1 == code) };
-    let (stored, _, name) =
-        found.ok_or(format!("its elements, of type {:?}, are not real numbers of 1 to 8 bytes", header.descr))?;
-
-    let size = stored.bytes() as usize;
-    let expected = header.shape.iter().fold(size as u64, |bytes, &extent| bytes.saturating_mul(extent as u64));
-    let mut bytes = Vec::new();
-    file.take(expected).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
-    if (bytes.len() as u64) < expected {
-        let shape = shape_text(&header.shape);
-        return Err(format!(
-            "it is truncated: shape {shape} of {name} needs {expected} bytes, and it has {}",
-            bytes.len()
-        ));
+pub fn read(file: impl Read, ty: Type) -> Result<(Array, Option<&'static str>), String> {
+    let file = NpyFile::new(file).map_err(|error| match error.kind() {
+        ErrorKind::UnexpectedEof => "it is truncated in its header".into(),
+        _ => format!("it is not a .npy file, as numpy.save writes: {error}"),
+    })?;
+    let kind = match file.dtype() {
+        DType::Plain(plain) => Some((plain.type_char(), plain.size_field())),
+        _ => None,
+    };
+    fn int<T: Into<i128>>(ty: Type) -> impl Fn(T) -> Value {
+        move |number| Value::int(ty, number.into())
     }
-    if header.descr.starts_with('>') {
-        bytes.chunks_exact_mut(size).for_each(<[u8]>::reverse);
+    fn float<T: Into<f64>>(ty: Type) -> impl Fn(T) -> Value {
+        move |number| Value::float(ty, number.into())
     }
-    if stored == Type::Bool {
-        bytes.iter_mut().for_each(|byte| *byte = (*byte != 0).into());
-    }
-    let mut array = Array { ty: stored, shape: header.shape, bytes };
-    if header.is_column_major {
-        array = to_row_major(&array)?;
-    }
-    match code {
-        "f2" => Ok((convert(&array, ty, from_half)?, Some(name))),
-        _ if stored == ty => Ok((array, None)),
-        _ => Ok((convert(&array, ty, |value| value)?, Some(name))),
-    }
-}
-
-struct Header {
-    descr: String,
-    is_column_major: bool,
-    shape: Vec<usize>,
-}
-
-impl Header {
-    fn read(file: &mut impl Read) -> Result<Self, String> {
-        let mut next = |count: usize| {
-            let mut bytes = Vec::new();
-            file.take(count as u64).read_to_end(&mut bytes).map(|_| bytes).map_err(|error| error.to_string())
-        };
-        let start = next(MAGIC.len() + 2)?;
-        let length_bytes = match start.strip_prefix(MAGIC) {
-            Some([1, _]) => 2,
-            Some([2 | 3, _]) => 4,
-            Some([major, minor]) => {
-                return Err(format!("it has version {major}.{minor} of the .npy format, which is unknown"));
-            }
-            _ if start.starts_with(b"PK") => return Err("it is a .npz archive: save one array with numpy.save".into()),
-            _ if MAGIC.starts_with(&start[..start.len().min(MAGIC.len())]) => {
-                return Err("it is truncated in its header".into());
-            }
-            _ => return Err("it is not a .npy file".into()),
-        };
-        let stated = next(length_bytes)?;
-        let length = stated.iter().rev().fold(0, |length, &byte| length << 8 | usize::from(byte));
-        let text = next(length.min(LONGEST_HEADER))?;
-        if stated.len() < length_bytes || text.len() < length {
-            return Err("it is truncated in its header".into());
+    let source = Source { file, ty };
+    match kind {
+        Some((TypeChar::Bool, 1)) => source.read("bool", Some(Type::Bool), Value::bool),
+        Some((TypeChar::Int, 1)) => source.read("int8", Some(Type::I8), int::<i8>(Type::I8)),
+        Some((TypeChar::Uint, 1)) => source.read("uint8", Some(Type::U8), int::<u8>(Type::U8)),
+        Some((TypeChar::Int, 2)) => source.read("int16", Some(Type::I16), int::<i16>(Type::I16)),
+        Some((TypeChar::Uint, 2)) => source.read("uint16", Some(Type::U16), int::<u16>(Type::U16)),
+        Some((TypeChar::Int, 4)) => source.read("int32", Some(Type::I32), int::<i32>(Type::I32)),
+        Some((TypeChar::Uint, 4)) => source.read("uint32", Some(Type::U32), int::<u32>(Type::U32)),
+        Some((TypeChar::Int, 8)) => source.read("int64", Some(Type::I64), int::<i64>(Type::I64)),
+        Some((TypeChar::Uint, 8)) => source.read("uint64", Some(Type::U64), int::<u64>(Type::U64)),
+        Some((TypeChar::Float, 2)) => source.read("float16", None, float::<f16>(Type::F32)),
+        Some((TypeChar::Float, 4)) => source.read("float32", Some(Type::F32), float::<f32>(Type::F32)),
+        Some((TypeChar::Float, 8)) => source.read("float64", Some(Type::F64), float::<f64>(Type::F64)),
+        _ => {
+            Err(format!("its elements, of type {}, are not real numbers of 1 to 8 bytes", source.file.dtype().descr()))
         }
-        Self::parse(&String::from_utf8_lossy(&text)).ok_or("its header is damaged".into())
-    }
-
-    /// The text is a Python dictionary with three keys.
-    fn parse(text: &str) -> Option<Self> {
-        let text: String = text.replace('"', "'").split_whitespace().collect();
-        let value = |key: &str| Some(text.split_once(&format!("'{key}':"))?.1);
-        let descr = value("descr")?;
-        let descr = if descr.starts_with('[') { "record" } else { descr.strip_prefix('\'')?.split_once('\'')?.0 };
-        let is_column_major = match value("fortran_order")?.split([',', '}']).next()? {
-            "True" => true,
-            "False" => false,
-            _ => return None,
-        };
-        let extents = value("shape")?.strip_prefix('(')?.split_once(')')?.0.split_terminator(',');
-        // Python 2 marked long integers with an L.
-        let shape = extents.map(|extent| extent.trim_end_matches('L').parse().ok()).collect::<Option<_>>()?;
-        Some(Self { descr: descr.chars().take(20).collect(), is_column_major, shape })
     }
 }
 
-fn to_row_major(array: &Array) -> Result<Array, String> {
-    let (mut ordered, size) = (Array::zeros(array.ty, array.shape.clone())?, array.ty.bytes() as usize);
-    for (mut index, element) in array.bytes.chunks_exact(size).enumerate() {
-        let mut place = 0;
-        for extent in &array.shape {
-            (place, index) = (place * extent + index % extent, index / extent);
+/// A file whose header has been read, and the type that its elements must get.
+struct Source<R: Read> {
+    file: NpyFile<R>,
+    ty: Type,
+}
+
+impl<R: Read> Source<R> {
+    /// `stored` is the type that has the values of `T`, if any.
+    fn read<T: Deserialize + AutoSerialize>(
+        self,
+        name: &'static str,
+        stored: Option<Type>,
+        value_of: impl Fn(T) -> Value,
+    ) -> Result<(Array, Option<&'static str>), String> {
+        let Self { file, ty } = self;
+        let mut array = Array::zeros(ty, file.shape().iter().map(|&extent| extent as usize).collect())?;
+        let (shape, is_column_major) = (shape_text(&array.shape), file.order() == Order::Fortran);
+        let failure = |error: io::Error| match error.kind() {
+            ErrorKind::UnexpectedEof => format!("it is truncated: it has too few bytes for shape {shape} of {name}"),
+            _ => error.to_string(),
+        };
+        let is_converted = stored != Some(ty);
+        // Not every byte is a `bool`.
+        if !is_converted && !is_column_major && ty != Type::Bool && file.dtype() == T::default_dtype() {
+            file.into_inner().read_exact(&mut array.bytes).map_err(failure)?;
+            return Ok((array, None));
         }
-        ordered.bytes[place * size..][..size].copy_from_slice(element);
+        for (index, element) in file.data::<T>().map_err(|error| error.to_string())?.enumerate() {
+            let place = if is_column_major { row_major_place(index, &array.shape) } else { index };
+            let value = value_of(element.map_err(failure)?);
+            if is_converted && !is_kept(value, ty) {
+                let (at, value) = (array.subscripts(place), value_text(value));
+                return Err(format!("element {at} is {value}, which `{}` cannot hold", ty.c_name()));
+            }
+            array.set(place, value.cast(ty));
+        }
+        Ok((array, is_converted.then_some(name)))
     }
-    Ok(ordered)
+}
+
+fn row_major_place(mut column_major: usize, shape: &[usize]) -> usize {
+    let mut place = 0;
+    for extent in shape {
+        (place, column_major) = (place * extent + column_major % extent, column_major / extent);
+    }
+    place
 }
 
 /// Floats may be rounded to other floats. Every other value must stay what it is.
-fn convert(array: &Array, ty: Type, meaning: impl Fn(Value) -> Value) -> Result<Array, String> {
-    let mut converted = Array::zeros(ty, array.shape.clone())?;
-    for (index, value) in array.values().map(meaning).enumerate() {
-        let new = value.cast(ty);
-        let is_kept = match (value.ty().is_float(), ty.is_float()) {
-            (true, true) => new.as_float().is_finite() == value.as_float().is_finite(),
-            _ => exact_integer(value).is_some_and(|number| exact_integer(new) == Some(number)),
-        };
-        if !is_kept {
-            let (at, value) = (array.subscripts(index), value_text(value));
-            return Err(format!("element {at} is {value}, which `{}` cannot hold", ty.c_name()));
-        }
-        converted.set(index, new);
+fn is_kept(value: Value, ty: Type) -> bool {
+    let new = value.cast(ty);
+    match (value.ty().is_float(), ty.is_float()) {
+        (true, true) => new.as_float().is_finite() == value.as_float().is_finite(),
+        _ => exact_integer(value).is_some_and(|number| exact_integer(new) == Some(number)),
     }
-    Ok(converted)
 }
 
 fn exact_integer(value: Value) -> Option<i128> {
     value.as_int().or_else(|| (value.as_float().fract() == 0.0).then_some(value.as_float() as i128))
-}
-
-/// The number that 16 bits mean as a half-precision float.
-fn from_half(bits: Value) -> Value {
-    let bits = bits.as_int().unwrap_or_default() as i32;
-    let (exponent, fraction) = (bits >> 10 & 31, f64::from(bits & 1023));
-    let magnitude = match exponent {
-        0 => fraction * 2f64.powi(-24),
-        31 if fraction == 0.0 => f64::INFINITY,
-        31 => f64::NAN,
-        _ => (1024.0 + fraction) * 2f64.powi(exponent - 25),
-    };
-    Value::float(Type::F32, if bits >> 15 == 1 { -magnitude } else { magnitude })
 }

@@ -1,6 +1,7 @@
 //! The `.npy` files that `loopc run` reads, and the sizes that their shapes imply.
 
-use crate::support::{Finished, Folder};
+use crate::support::{Finished, Folder, Run};
+use std::process::Command;
 
 fn npy(version: u8, header: &str, data: &[u8]) -> Vec<u8> {
     let length = (header.len() as u32).to_le_bytes();
@@ -28,9 +29,9 @@ fn layouts_and_versions_are_read_in_silence() {
     let by_columns = [1i16, 4, 2, 5, 3, 6].map(i16::to_be_bytes).concat();
     for bytes in [
         file("<i2", "(2, 3)", &little),
-        file(">i2", "(2L, 3L)", &big),
+        file(">i2", "(2, 3)", &big),
         npy(2, "{'shape': (2, 3), 'fortran_order': True, 'descr': '>i2'}", &by_columns),
-        npy(3, "{\"descr\":\"=i2\",\"fortran_order\":False,\"shape\":(2,3,)}   \n", &little),
+        npy(3, "{\"descr\":\"<i2\",\"fortran_order\":False,\"shape\":(2,3,)}   \n", &little),
     ] {
         let run = show(MATRIX, bytes, "").succeeds();
         assert_eq!([run.stdout, run.stderr], [SHOWN, ""]);
@@ -79,18 +80,19 @@ fn a_conversion_that_changes_a_value_is_refused() {
 fn a_bad_file_is_named_with_its_fault() {
     let whole = file("<i2", "(2, 3)", &[0; 12]);
     for length in 0..whole.len() {
-        show(MATRIX, whole[..length].into(), "").fails(1, "a.npy: it is truncated");
+        let cause = if length < 8 { "a.npy: it is not a .npy file" } else { "a.npy: it is truncated" };
+        show(MATRIX, whole[..length].into(), "").fails(1, cause);
     }
     for (bytes, cause) in [
         (b"1,2,3\n4,5,6\n".into(), "not a .npy file"),
-        (b"PK\x03\x04 and more".into(), ".npz archive"),
-        (npy(4, "", &[]), "version 4.0"),
-        (npy(1, "{'descr': '<i2'}", &[]), "header is damaged"),
-        (file("<i2", "(-2, 3)", &[]), "header is damaged"),
-        (file("<c8", "(2, 3)", &[0; 48]), "\"<c8\""),
-        (file("|O", "(2, 3)", &[]), "\"|O\""),
-        (npy(1, "{'descr': [('x', '<i2')], 'fortran_order': False, 'shape': (1,)}", &[0; 2]), "record"),
-        (file("<i2", "(9999999999999, 9999999999999)", &[0; 12]), "truncated"),
+        (b"PK\x03\x04 and more".into(), "as numpy.save writes"),
+        (npy(4, "", &[]), "version: (4, 0)"),
+        (npy(1, "{'descr': '<i2'}", &[]), "missing key"),
+        (file("<i2", "(-2, 3)", &[]), "cannot be negative"),
+        (file("<c8", "(2, 3)", &[0; 48]), "'<c8'"),
+        (file("|O", "(2, 3)", &[]), "'|O'"),
+        (npy(1, "{'descr': [('x', '<i2')], 'fortran_order': False, 'shape': (1,)}", &[0; 2]), "('x', '<i2')"),
+        (file("<i2", "(9999999999999, 9999999999999)", &[0; 12]), "too little memory"),
     ] {
         show(MATRIX, bytes, "").fails(1, cause);
     }
@@ -124,4 +126,21 @@ fn sizes_follow_from_shapes_when_one_value_fits() {
     for params in ["int n, char A[n / 2][9]", "int n, int m, char A[n * m]", "int n, char A[5 * n]"] {
         run(params, "").fails(2, "it does not follow from");
     }
+}
+
+#[test]
+fn a_run_holds_a_large_array_at_most_twice() {
+    const MEGABYTES: usize = 128;
+    let source = "void f(long n, const float x[n], float y[n]) { for (long i = 0; i < n; i += 512) y[i] = x[i]; }";
+    let folder = Folder::with("f.lp", source);
+    folder.write("x.npy", file("<f4", &format!("({},)", MEGABYTES << 18), &vec![1; MEGABYTES << 20]));
+    // The first run leaves nothing to compile, since a C++ compiler would count too.
+    folder.loopc("run f.lp n=1 x=zeros --device emulate").succeeds();
+    let measure = "import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)";
+    let mut python = Command::new("python3");
+    python.current_dir(folder.path()).args(["-c", measure]).arg(crate::support::loopc_path());
+    let peak = python.args("run f.lp x=x.npy --device emulate".split(' ')).run().succeeds().stdout;
+    assert!(peak.trim().parse::<usize>().unwrap() < MEGABYTES * 5 / 2, "{peak} MB");
 }

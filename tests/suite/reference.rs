@@ -200,12 +200,14 @@ impl Npy {
     pub fn read(path: &Path) -> Self {
         let mut bytes = fs::read(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
         let data = bytes.split_off(10 + usize::from(u16::from_le_bytes([bytes[8], bytes[9]])));
-        Self { header: String::from_utf8_lossy(&bytes[10..]).trim_end().into(), data }
+        // Writers differ in their spaces and last commas.
+        let header: String = String::from_utf8_lossy(&bytes[10..]).split_whitespace().collect();
+        Self { header: header.replace(",)", ")").replace(",}", "}"), data }
     }
 
     /// NumPy's code for the type, such as `f4`.
     pub fn code(&self) -> &str {
-        &self.header["{'descr': '<".len()..][..2]
+        &self.header["{'descr':'<".len()..][..2]
     }
 
     /// Floats may differ by 1e-4 and doubles by 1e-10, relative to their own and the median magnitude.
