@@ -2,11 +2,11 @@
 
 use crate::emit::BANNER;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU32, Ordering};
+use tempfile::NamedTempFile;
 
-/// Files that are written beside their places, and take those places together in [`Self::commit`].
+/// Files that take their places together in [`Self::commit`]. Until then they have no names, so a kill leaves nothing.
 #[derive(Default)]
 pub struct Outputs {
     inputs: Vec<PathBuf>,
@@ -14,7 +14,7 @@ pub struct Outputs {
 }
 
 struct Staged {
-    temporary: PathBuf,
+    file: File,
     target: PathBuf,
 }
 
@@ -41,7 +41,6 @@ impl Outputs {
     }
 
     fn create(&mut self, path: &Path) -> io::Result<File> {
-        static SERIAL: AtomicU32 = AtomicU32::new(0);
         // A device or a pipe cannot be replaced, and a folder fails here with the right words.
         if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
             return File::create(path);
@@ -53,24 +52,47 @@ impl Outputs {
         if self.staged.iter().any(|staged| staged.target == target) {
             return Err(io::Error::other("two outputs have this path"));
         }
-        let name = format!(".loopc-{}-{}.tmp", std::process::id(), SERIAL.fetch_add(1, Ordering::Relaxed));
-        let temporary = target.with_file_name(name);
-        let file = File::create(&temporary)?;
-        self.staged.push(Staged { temporary, target });
+        let file = tempfile::tempfile_in(folder_of(&target))?;
+        self.staged.push(Staged { file: file.try_clone()?, target });
         Ok(file)
     }
 
     pub fn commit(self) -> Result<(), String> {
-        let place = |staged: &Staged| fs::rename(&staged.temporary, &staged.target);
-        self.staged.iter().try_for_each(|staged| place(staged).map_err(|error| failure(&staged.target, &error)))
+        let named = self.staged.iter().map(|staged| staged.named().map_err(|error| failure(&staged.target, &error)));
+        let named = named.collect::<Result<Vec<_>, _>>()?;
+        named.into_iter().zip(&self.staged).try_for_each(|(named, Staged { target, .. })| {
+            named.persist(target).map_err(|failed| failure(target, &failed.error))
+        })
     }
 }
 
-impl Drop for Staged {
-    fn drop(&mut self) {
-        // After a commit there is nothing to remove.
-        let _ = fs::remove_file(&self.temporary);
+impl Staged {
+    /// The file under a temporary name beside its target, which a rename can then replace.
+    fn named(&self) -> io::Result<NamedTempFile<()>> {
+        let copy = |path: &Path| {
+            (&self.file).rewind()?;
+            io::copy(&mut &self.file, &mut File::create_new(path)?).map(drop)
+        };
+        let name = |path: &Path| link(&self.file, path).or_else(|_| copy(path));
+        tempfile::Builder::new().prefix(".loopc-").make_in(folder_of(&self.target), name)
     }
+}
+
+/// Gives a name to a file that has none, which only some file systems of Linux can.
+#[cfg(target_os = "linux")]
+fn link(file: &File, path: &Path) -> io::Result<()> {
+    use rustix::fs::{AtFlags, CWD, linkat};
+    let own_path = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file));
+    Ok(linkat(CWD, own_path, CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn link(_: &File, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+fn folder_of(target: &Path) -> &Path {
+    target.parent().unwrap_or(target)
 }
 
 /// The path with its links followed, and its folder made.

@@ -2,27 +2,17 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::{env, fs};
 
 /// The kernels for all the architectures, or nothing when there are none.
-pub fn fat_binary(
-    cuda: &str,
-    architectures: &[String],
-    nvcc: Option<&Path>,
-    out_dir: &Path,
-) -> Result<Vec<u8>, String> {
-    static SERIAL: AtomicU32 = AtomicU32::new(0);
+pub fn fat_binary(cuda: &str, architectures: &[String], nvcc: Option<&Path>) -> Result<Vec<u8>, String> {
     if architectures.is_empty() {
         return Ok(Vec::new());
     }
     let targets = architectures.iter().map(|name| target(name)).collect::<Result<Vec<_>, _>>()?;
     let nvcc = nvcc.map_or_else(find_nvcc, |nvcc| Ok(nvcc.into()))?;
-    let folder = out_dir.join(format!(".loopc-{}-{}", std::process::id(), SERIAL.fetch_add(1, Ordering::Relaxed)));
-    let image = run(&nvcc, &targets, cuda, &folder);
-    // What is left of a temporary folder does no harm.
-    let _ = fs::remove_dir_all(&folder);
-    image
+    let folder = tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
+    run(&nvcc, &targets, cuda, folder.path())
 }
 
 fn target(architecture: &str) -> Result<String, String> {
@@ -50,8 +40,7 @@ fn find_nvcc() -> Result<PathBuf, String> {
 
 fn run(nvcc: &Path, targets: &[String], cuda: &str, folder: &Path) -> Result<Vec<u8>, String> {
     let (source, image) = (folder.join("kernels.cu"), folder.join("kernels.fatbin"));
-    let written = fs::create_dir_all(folder).and_then(|()| fs::write(&source, cuda));
-    written.map_err(|error| format!("cannot write {}: {error}", source.display()))?;
+    fs::write(&source, cuda).map_err(|error| format!("cannot write {}: {error}", source.display()))?;
     let output =
         Command::new(nvcc).args(["--fatbin", "--std=c++17"]).args(targets).arg(source).arg("-o").arg(&image).output();
     let output = output.map_err(|error| format!("cannot run {}: {error}", nvcc.display()))?;

@@ -288,3 +288,25 @@ fn no_workload_gets_a_warning() {
         assert_eq!(Folder::with("f.lp", &program.text).loopc("f.lp").succeeds().stderr, "", "{}", program.name());
     }
 }
+
+#[test]
+fn a_kill_leaves_no_file() {
+    let folder = folder();
+    Command::new("mkfifo").arg(folder.join("pipe.rs")).run().succeeds();
+    Command::new("mkfifo").arg(folder.join("stuck.h")).run().succeeds();
+    let before = folder.names();
+    let mut child = folder.command("scale.lp --stub pipe.rs --header stuck.h").spawn().unwrap();
+    // The stub comes after the .cu file is written, and nobody reads the header.
+    assert!(folder.read("pipe.rs").contains("pub fn scale"));
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(folder.names(), before);
+}
+
+#[test]
+fn outputs_have_the_usual_permissions() {
+    let folder = folder();
+    folder.loopc("scale.lp").succeeds();
+    let permissions = |name| folder.join(name).metadata().unwrap().permissions();
+    assert_eq!(permissions("scale.cu"), permissions("scale.lp"));
+}
