@@ -1,6 +1,5 @@
 //! Places in the source, and the errors and warnings that point at them.
 
-mod decode;
 mod log;
 mod render;
 mod sources;

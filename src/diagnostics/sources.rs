@@ -1,7 +1,6 @@
 //! The files of one compilation.
 
 use super::Span;
-use super::decode::decode;
 use std::path::{Path, PathBuf};
 
 /// A file's number in [`Sources`].
@@ -21,9 +20,12 @@ struct SourceFile {
 }
 
 impl Sources {
-    /// Adds a file in any supported encoding. `#include "..."` looks in the folder of `path` first.
+    /// Adds a file in UTF-8, or in UTF-16 with a byte order mark.
+    ///
+    /// `#include "..."` looks in the folder of `path` first.
     pub fn add(&mut self, path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> FileId {
-        self.push(path.as_ref(), decode(bytes.as_ref()), false)
+        let (text, ..) = encoding_rs::UTF_8.decode(bytes.as_ref());
+        self.push(path.as_ref(), text.trim_end_matches('\x1A').replace("\r\n", "\n").replace('\r', "\n"), false)
     }
 
     /// Adds text that no file holds.

@@ -83,6 +83,8 @@ pub fn stray_character(token: &Token) -> Diagnostic {
         '÷' => ("a division sign", "write `/`"),
         '≤' | '≥' | '≠' => ("a mathematical comparison sign", "write `<=`, `>=` or `!=`"),
         '！'..='～' | '\u{37E}' => ("a look-alike of an ASCII character", "type it again in ASCII"),
+        char::REPLACEMENT_CHARACTER => ("a byte outside UTF-8", "save the file as UTF-8"),
+        '\0' => ("a control character", "check that this is a text file, in UTF-8 or with a byte order mark"),
         _ if character.is_whitespace() => ("a Unicode space", "write an ordinary space"),
         _ if character.is_control() => ("a control character", "check that this is a text file"),
         _ if character.is_alphanumeric() || character == '$' => ("a character", "spell names with A-Z, a-z, 0-9 and _"),

@@ -16,9 +16,7 @@ fn every_encoding_gives_the_same_code() {
         ("CR", PLAIN.replace('\n', "\r").into_bytes()),
         ("UTF-16LE", utf16(&windows, u16::to_le_bytes)),
         ("UTF-16BE", utf16(&windows, u16::to_be_bytes)),
-        ("UTF-16LE without a mark", utf16(PLAIN, u16::to_le_bytes)),
-        ("UTF-16BE without a mark", utf16(PLAIN, u16::to_be_bytes)),
-        ("Latin-1", PLAIN.chars().map(|c| c as u8).collect()),
+        ("Latin-1 in a comment", PLAIN.chars().map(|c| c as u8).collect()),
         ("tabs and form feeds", PLAIN.replace("    ", "\t\x0C").into_bytes()),
         ("space after a backslash", PLAIN.replace('\\', "\\ ").into_bytes()),
         ("no last newline", PLAIN.trim_end().into()),
@@ -33,9 +31,11 @@ fn every_encoding_gives_the_same_code() {
 }
 
 #[test]
-fn pasted_characters_are_named_in_any_encoding() {
-    read(b"void f(int\xA0n) {}").assert_refused("non-breaking space");
-    read(b"const int c = \x91a\x92;").assert_refused("typographic single quote");
+fn pasted_characters_are_named() {
+    read(b"void f(int\xA0n) {}").assert_refused("save the file as UTF-8");
+    read(b"i\0n\0t\0").assert_refused("with a byte order mark");
+    read("void f(int\u{A0}n) {}").assert_refused("non-breaking space");
+    read("const int c = ‘a’;").assert_refused("typographic single quote");
     read("\u{A0}#define N 1\nvoid f() {}").assert_refused("U+00A0");
     let binary = read(b"\x7FELF\x02\x01\x1B[2J");
     binary.assert_refused("text file");
