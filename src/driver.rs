@@ -1,7 +1,7 @@
 //! From a source file to a module: the steps that the command line and `Build` share.
 
 use crate::diagnostics::{Diagnostic, Sources};
-use crate::ir::Function;
+use crate::ir::{Axis, Function};
 use crate::options::{Options, SourceOptions};
 use crate::pipeline::{self, Compiled};
 use crate::sema;
@@ -51,6 +51,15 @@ impl Driver {
     pub fn source_name(&self) -> String {
         let path = self.sources.paths().next().and_then(Path::file_name);
         path.unwrap_or_default().to_string_lossy().into_owned()
+    }
+}
+
+/// Fails if `--map` sends one loop to two axes.
+pub fn check_map(options: &Options) -> Result<(), String> {
+    let is_contradicted = |(name, axis): &&(String, Axis)| options.map.iter().any(|it| it.0 == *name && it.1 != *axis);
+    match options.map.iter().find(is_contradicted) {
+        Some((name, _)) => Err(format!("the loop `{name}` is mapped to two different axes")),
+        None => Ok(()),
     }
 }
 

@@ -2,7 +2,7 @@
 
 mod precompile;
 
-use crate::driver::Driver;
+use crate::driver::{Driver, check_map};
 use crate::emit;
 use crate::gpu::{MAX_BLOCK, MAX_THREADS};
 use crate::limits::with_large_stack;
@@ -183,6 +183,7 @@ impl Build {
         for (counter, axis) in &self.map {
             options.map.push((counter.clone(), axis.parse()?));
         }
+        check_map(&options)?;
         if let Some(block) = options.block {
             let fits = block.iter().zip(MAX_BLOCK).all(|(threads, most)| (1..=most).contains(threads));
             if !fits || block.iter().product::<u32>() > MAX_THREADS {

@@ -2,7 +2,7 @@
 
 use super::{Failure, Outcome, Terminal};
 use crate::diagnostics::Diagnostic;
-use crate::driver::Driver;
+use crate::driver::{Driver, check_map};
 use crate::exec::Executable;
 use crate::ir::Function;
 use crate::options::Options;
@@ -21,6 +21,7 @@ pub fn is_standard_stream(path: &Path) -> bool {
 
 impl Source {
     pub fn read(path: &Path, options: &Options, terminal: Terminal) -> Outcome<Self> {
+        check_map(options).map_err(Failure::WrongCall)?;
         let mut source = Self { driver: Driver::default(), functions: Vec::new(), terminal };
         let functions = match is_standard_stream(path) {
             true => source.driver.read_from("<stdin>".as_ref(), std::io::stdin(), &options.source),

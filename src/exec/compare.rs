@@ -5,18 +5,21 @@ use crate::ir::Type;
 
 /// Describes the first element at which the arrays differ. Integers must be equal. Floats may differ by `tolerance`
 /// times the sum of the expected magnitude and the typical one, since a regrouped sum may cancel to almost nothing.
+/// Denormals are all alike, since a product that underflows may stick at any of them, or reach zero when regrouped.
 pub fn first_difference(name: &str, got: &Array, expected: &Array, tolerance: Option<f64>) -> Option<String> {
     if got.bytes == expected.bytes {
         return None;
     }
     let tolerance = tolerance.unwrap_or(if expected.ty == Type::F32 { 1e-4 } else { 1e-10 });
     let typical = typical_magnitude(expected);
+    let least_normal = if expected.ty == Type::F32 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
     let differs = |&index: &usize| {
         let (a, b) = (got.get(index), expected.get(index));
         let (x, y) = (a.as_float(), b.as_float());
         let is_close =
             (x.is_nan() && y.is_nan()) || (y.is_finite() && (x - y).abs() <= tolerance * (y.abs() + typical));
-        a != b && !(expected.ty.is_float() && is_close)
+        let have_underflowed = tolerance > 0.0 && x.abs() <= least_normal && y.abs() <= least_normal;
+        a != b && !(expected.ty.is_float() && (is_close || have_underflowed))
     };
     let mut differing = (0..expected.len()).filter(differs);
     let first = differing.next()?;

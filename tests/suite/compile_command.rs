@@ -154,6 +154,7 @@ fn a_wrong_call_has_status_2() {
         ("scale.lp --mapping diagonal", "grid-stride"),
         ("scale.lp --map i", "LOOP=AXIS"),
         ("scale.lp --map i=w", "is no axis"),
+        ("scale.lp --map i=x,i=y", "`i` is mapped to two different axes"),
         ("scale.lp --block 0", "32x4x2"),
         ("scale.lp --block 64x32", "at most 1024 threads"),
         ("scale.lp --block 4294967295x4294967295", "at most 1024 threads"),

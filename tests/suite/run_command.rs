@@ -281,3 +281,17 @@ fn faults_and_slices_on_gpu() {
     ramp.loopc("run f.lp n=1000 m=70 step=1 start=random --slice 300 --check --device cuda").succeeds();
     ramp.loopc("run f.lp n=0 m=70 step=1 start=random --check --device cuda").succeeds();
 }
+
+#[test]
+fn a_check_accepts_a_product_that_underflows() {
+    let source = "void f(int n, const float A[n], float product[1]) {
+        float p = 1;
+        for (int i = 0; i < n; i++) p *= A[i];
+        product[0] = p;
+    }";
+    let run = |options: &str| Folder::with("f.lp", source).loopc(&format!("run f.lp n=20000 A=0.8..0.9 {options}"));
+    // In order it sticks at a denormal.
+    assert!(run("--device serial").succeeds().stdout.contains("e-45"));
+    run("--device emulate --check").succeeds();
+    run("--device emulate --check --tolerance 0").fails(1, "product[0] is 0.0 instead of");
+}

@@ -43,6 +43,7 @@ fn a_failure_names_its_cause_and_writes_nothing() {
         (good.clone().file(sources.join("missing.lp")), "cannot read"),
         (good.clone().file(example("fill4.lp")), "two outputs have this path"),
         (good.clone().map("i", "w"), "`w` is no axis"),
+        (good.clone().map("i", "x").map("i", "y"), "two different axes"),
         (good.clone().block(0, 1, 1), "a block has"),
         (good.clone().block(64, 64, 1), "a block has"),
         (good.clone().max_grid(0), "must be positive"),
