@@ -13,6 +13,7 @@ mod parse;
 mod preprocess;
 mod refusals;
 pub mod standard;
+mod system_macros;
 mod token;
 
 lalrpop_util::lalrpop_mod!(

@@ -1,12 +1,4 @@
 #define __LOOPC__ 1
-#define __STDC__ 1
-#define __STDC_HOSTED__ 1
-#define __STDC_VERSION__ 201112L
-#define __LP64__ 1
-#define __CHAR_BIT__ 8
-#define __SIZEOF_INT__ 4
-#define __SIZEOF_LONG__ 8
-#define __SIZEOF_POINTER__ 8
 #define __bool_true_false_are_defined 1
 
 #define INT8_C(value) value

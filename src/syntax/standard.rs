@@ -133,6 +133,7 @@ pub fn header(name: &str) -> Option<&'static str> {
     let stem = name.strip_suffix(".h")?;
     match stem {
         "assert" => Some("#define static_assert _Static_assert\n#ifdef NDEBUG\n#define assert(test) ((void)0)\n#endif"),
+        "sys/param" => Some("#define MIN(a, b) ((a) < (b) ? (a) : (b))\n#define MAX(a, b) ((a) > (b) ? (a) : (b))"),
         "iso646" => Some(
             "#define and &&\n#define or ||\n#define not !\n#define not_eq !=\n#define compl ~\n#define xor ^\n\
              #define bitand &\n#define bitor |\n#define and_eq &=\n#define or_eq |=\n#define xor_eq ^=",

@@ -189,3 +189,10 @@ fn loops_are_listed_once_each_in_source_order() {
         [("while", 1, None), ("i", 7, block_y), ("a", 8, None), ("b", 8, serial), ("j", 9, None), ("do", 9, None)]
     );
 }
+
+#[test]
+fn a_condition_on_a_system_macro_of_unknown_value_is_refused() {
+    read("#if __FLT_MAX__\n#endif\nvoid f() {}").assert_refused("gcc defines `__FLT_MAX__`");
+    read("#include <time.h>\n#if CLOCKS_PER_SEC > 1000\n#endif\nvoid f() {}").assert_refused("`CLOCKS_PER_SEC`");
+    read("#if CLOCKS_PER_SEC > 1000\n#error\n#endif\nvoid f() {}").accepted();
+}

@@ -43,7 +43,10 @@ impl Preprocessor<'_> {
     }
 
     pub(super) fn is_defined(&mut self, name: &Token) -> bool {
-        if self.macros.contains_key(&name.text) || name.is_any(&["__LINE__", "__FILE__", "__COUNTER__"]) {
+        if self.macros.contains_key(&name.text)
+            || self.without_values.contains(&*name.text)
+            || name.is_any(&["__LINE__", "__FILE__", "__COUNTER__"])
+        {
             return true;
         }
         let standard_name = if name.is("bool") && !self.undefined.contains("bool") { "true" } else { &name.text };
@@ -60,6 +63,10 @@ impl Preprocessor<'_> {
     fn holds(&mut self, directive: &Token, operand: &[Token]) -> Outcome<bool> {
         let mut tokens = self.expand_line(operand, true)?;
         for word in tokens.iter_mut().filter(|token| token.kind == Kind::Word) {
+            if self.without_values.contains(&*word.text) {
+                let error = Diagnostic::error(format!("gcc defines `{}`, and loopc lacks its value", word.text));
+                return Err(error.label(word.span, "").help("`#undef` it, or `#define` it as gcc does"));
+            }
             if self.standard_constant(&word.text).is_none() {
                 *word = word.replaced(Kind::Number, "0");
             }

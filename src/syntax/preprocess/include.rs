@@ -5,8 +5,8 @@ use super::{OpenFile, Outcome, Preprocessor};
 use crate::diagnostics::{Diagnostic, FileId, Span};
 use crate::limits::{self, Limit};
 use crate::syntax::lex::lex;
-use crate::syntax::standard;
 use crate::syntax::token::{Kind, Token, spell};
+use crate::syntax::{standard, system_macros};
 use std::collections::{HashMap, HashSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -43,11 +43,22 @@ impl Preprocessor<'_> {
         }
         let defines = self.sources.add_built_in("<command line>", defines);
         self.open(defines, false)?;
-        self.open_built_in(standard::PREDEFINED_MACROS)
+        self.open_built_in(system_macros::ALWAYS, standard::PREDEFINED_MACROS)
     }
 
-    fn open_built_in(&mut self, text: &str) -> Outcome<()> {
-        let id = self.sources.add_built_in("<built-in>", text.into());
+    /// Defines the header's system macros, and then reads `text`.
+    fn open_built_in(&mut self, header: &str, text: &str) -> Outcome<()> {
+        let mut definitions = String::new();
+        for (name, value) in system_macros::of(header) {
+            self.undefined.remove(name);
+            match value {
+                _ if self.macros.contains_key(name) || standard::constant(name).is_some() => {}
+                Some(value) if value.starts_with('-') => definitions += &format!("#define {name} ({value})\n"),
+                Some(value) => definitions += &format!("#define {name} {value}\n"),
+                None => drop(self.without_values.insert(name)),
+            }
+        }
+        let id = self.sources.add_built_in("<built-in>", definitions + text);
         self.open(id, true)
     }
 
@@ -88,7 +99,9 @@ impl Preprocessor<'_> {
         match (found, built_in) {
             (Some(path), None) => self.include_file(&path, span),
             (Some(path), Some(_)) if is_quoted => self.include_file(&path, span),
-            (_, Some(macros)) if self.includes.built_in_headers.insert(name.into()) => self.open_built_in(macros),
+            (_, Some(macros)) if self.includes.built_in_headers.insert(name.into()) => {
+                self.open_built_in(name.trim_end_matches(".h"), macros)
+            }
             (_, Some(_)) => Ok(()),
             (None, None) => self.missing_header(name, is_quoted, span),
         }

@@ -29,6 +29,7 @@ pub fn preprocess(sources: &mut Sources, main: FileId, options: &SourceOptions, 
         includes: Includes::default(),
         macros: HashMap::new(),
         undefined: HashSet::new(),
+        without_values: HashSet::new(),
         spent_tokens: 0,
         counter: 0,
     };
@@ -49,6 +50,8 @@ struct Preprocessor<'a> {
     macros: HashMap<Name, Rc<Macro>>,
     /// The names that `#undef` was used on, which matters for the standard constants.
     undefined: HashSet<Name>,
+    /// The system's macros of which only the names are known.
+    without_values: HashSet<&'static str>,
     spent_tokens: usize,
     /// The next value of `__COUNTER__`.
     counter: u32,
@@ -138,6 +141,7 @@ impl Preprocessor<'_> {
             "undef" => {
                 let name = &define::macro_name(name, rest)?.text;
                 self.macros.remove(name);
+                self.without_values.remove(&**name);
                 self.undefined.insert(name.clone());
             }
             "include" => self.include(rest, span)?,
