@@ -7,11 +7,11 @@ use crate::gpu::Module;
 use crate::host::{Conditions, Planned, cliffs, plan};
 use crate::ir::{Axis, Block, Function, LoopId, Stmt, Variables, Visit, rename, verify};
 use crate::nest::Work;
-use crate::normalize::{entry_context, normalize, normalize_in_order};
+use crate::normalize::{Normalized, entry_context, normalize, normalize_in_order};
 use crate::options::{Mapping, Options};
 use crate::remarks::{check_axes, idle_device, ignored_axes, serial_nests, unknown_loops, unrepeatable_sums};
 use crate::report::{Report, Verdict};
-use crate::schedule::{Scheduler, Sliceable, judge_loops};
+use crate::schedule::{Scheduler, Sliceable, judge_loops, report_removed_loops};
 use crate::{effort, limits};
 
 pub struct Compiled {
@@ -43,7 +43,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
         source_loop.axis = mapped.map(|(_, axis)| *axis).or(source_loop.axis);
     }
     let context = entry_context(&function);
-    let assumptions = normalize(&mut function, options).assumptions;
+    let Normalized { assumptions, before_reshaping, .. } = normalize(&mut function, options);
     let mut bounds = check_bounds(&mut function.body, &context, &function.vars);
     debug_assert_eq!(verify(&function), Ok(()));
     let mut loops = judge_loops(&function, &context, options.strict_fp);
@@ -56,6 +56,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
     for (source, mapping) in mappings {
         loops[source.0 as usize].mapping = mapping;
     }
+    report_removed_loops(&function, &mut loops);
     if !options.allow_serial {
         compiled.warnings.extend(serial_nests(&function, &works, &loops)?);
     }
@@ -71,8 +72,11 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
     let notes = unrepeatable_sums(&entry.vars, &works);
     compiled.module.entries.push(entry);
 
-    let sliceable = Sliceable::of(&function, &context)
-        .filter(|it| it.source().source.is_some_and(|id| loops[id.0 as usize].verdict != Verdict::Serial));
+    // Slices count the iterations of the source's outermost loop, which `--slices` leaves as it is.
+    let sliceable = Sliceable::of(before_reshaping.as_ref().unwrap_or(&function), &context).filter(|it| {
+        let judged = before_reshaping.as_ref().map(|it| judge_loops(it, &context, options.strict_fp));
+        it.source().source.is_some_and(|id| judged.as_ref().unwrap_or(&loops)[id.0 as usize].verdict != Verdict::Serial)
+    });
     match sliceable.as_ref().filter(|_| options.slices).map(|it| it.restricted(conditions.fallback.as_ref())) {
         Some((slice, fallback)) => {
             compiled

@@ -4,6 +4,7 @@ use super::flags::{CompileFlags, Emit};
 use super::source::{Source, is_standard_stream};
 use super::{Failure, Outcome, Terminal, print};
 use crate::emit;
+use crate::normalize::normal_form_text;
 use crate::options::Options;
 use crate::output::Outputs;
 use std::path::{Path, PathBuf};
@@ -23,6 +24,7 @@ pub fn compile(flags: &CompileFlags, terminal: Terminal) -> Outcome {
     let mut launchers = Vec::new();
     let text = match flags.emit {
         Emit::Ir => source.functions.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"),
+        Emit::Normal => source.functions.iter().map(|function| normal_form_text(function, &options)).collect(),
         Emit::Choices => {
             let reports = source.compile(&Options { lists_choices: true, ..options })?.reports;
             reports.iter().flat_map(|report| &report.choices).map(|line| format!("{line}\n")).collect()

@@ -94,6 +94,9 @@ pub enum Emit {
     /// For tests: the tests at launch that pick each band's kernels
     #[value(hide = true)]
     Choices,
+    /// For tests: the IR in its normal form, after the names of the rewrites that applied
+    #[value(hide = true)]
+    Normal,
 }
 
 #[derive(Args)]

@@ -134,6 +134,16 @@ pub struct SourceLoop {
     pub span: Span,
     /// What a `#pragma loopc` above the loop asks for.
     pub axis: Option<Axis>,
+    /// What became of it, if `normalize` has left no loop with this source.
+    pub fate: Option<Fate>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// Its iterations are now among those of another loop.
+    MergedInto(LoopId),
+    /// Its few iterations are now statements. They did not depend on one another, but for a reduction.
+    WrittenOut { is_reduction: bool },
 }
 
 /// Where the user sends a loop.

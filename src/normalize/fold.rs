@@ -16,6 +16,8 @@ pub fn fold(node: &mut Expr) {
         Expr::Binary(BinaryOp::Eq, a, b) if a.uncast().ty() == Type::Bool && b.as_int() == Some(0) => {
             !a.uncast().clone()
         }
+        Expr::Binary(BinaryOp::Mul, a, b) if *a == Expr::int(a.ty(), 1) => *b,
+        Expr::Binary(BinaryOp::Mul, a, b) if *b == Expr::int(b.ty(), 1) => *a,
         Expr::Binary(op, a, b) => Expr::binary(op, *a, *b),
         Expr::Select(condition, a, b) => extremum(&condition, &a, &b).unwrap_or_else(|| condition.select(*a, *b)),
         other => other,

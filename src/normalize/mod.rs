@@ -5,6 +5,7 @@
 
 mod argmins;
 mod capacities;
+mod clamps;
 mod count_loops;
 mod flags;
 mod fold;
@@ -13,8 +14,10 @@ mod localize;
 mod passes;
 mod privatize;
 mod propagate;
+mod reshape;
 mod restyle;
 mod retest;
+mod steps;
 mod structure;
 mod unflatten;
 mod unwrap;
@@ -49,6 +52,8 @@ pub fn entry_context(function: &Function) -> Context {
 pub fn normalize(function: &mut Function, options: &Options) -> Normalized {
     let mut passes = Passes::new(function, options);
     passes.run("structure", |body, _, _| structure(body));
+    passes.run("gather steps", |body, _, _| steps::gather_steps(body));
+    passes.run("choose bounds", |body, _, _| clamps::choose_bounds(body));
     passes.run("propagate", propagate_values);
     passes.run("remove dead code", remove_dead_code);
     passes.run("restyle", |body, _, _| restyle::restyle(body));
@@ -66,6 +71,7 @@ pub fn normalize(function: &mut Function, options: &Options) -> Normalized {
     passes.run("simplify argmins", |body, context, it| argmins::simplify_argmins(body, context, it.vars));
     passes.run("privatize arrays", |body, context, it| privatize::privatize_arrays(body, context, it.vars));
     tidy(&mut passes);
+    passes.reshaping(|passes| reshape::reshape(passes, tidy_after_reshaping));
     passes.finish()
 }
 
@@ -82,6 +88,24 @@ pub fn normalize_in_order(function: &mut Function, options: &Options) -> Normali
     passes.finish()
 }
 
+/// The normal form, after a line with the passes that changed something and one for each assumption.
+#[cfg(feature = "cli")]
+pub fn normal_form_text(source: &Function, options: &Options) -> String {
+    let mut function = source.clone();
+    let Normalized { applied, assumptions, .. } = normalize(&mut function, options);
+    let assumed = assumptions.iter().map(|it| format!("// assumes {}\n", it.condition.display(&function.vars)));
+    format!("// {}\n{}{function}", applied.join(", "), assumed.collect::<String>())
+}
+
+fn tidy_after_reshaping(passes: &mut Passes) {
+    passes.run("propagate", propagate_values);
+    passes.run("restyle", |body, _, _| restyle::restyle(body));
+    tidy(passes);
+    if passes.run("privatize arrays", |body, context, it| privatize::privatize_arrays(body, context, it.vars)) {
+        tidy(passes);
+    }
+}
+
 fn tidy(passes: &mut Passes) {
     passes.run("remove dead code", remove_dead_code);
     passes.run("structure", |body, _, _| structure(body));
@@ -89,7 +113,12 @@ fn tidy(passes: &mut Passes) {
 }
 
 fn propagate_values(body: &mut Block, context: &Context, rewriter: &mut Rewriter) {
-    rewriter.assumptions.extend(propagate(body, context, rewriter.vars));
+    for assumption in propagate(body, context, rewriter.vars) {
+        match rewriter.assumptions.iter_mut().find(|known| known.condition == assumption.condition) {
+            Some(known) => known.is_vital |= assumption.is_vital,
+            None => rewriter.assumptions.push(assumption),
+        }
+    }
 }
 
 fn localize_all(body: &mut Block, _: &Context, rewriter: &mut Rewriter) {

@@ -3,14 +3,15 @@
 use super::{Assumption, entry_context};
 use crate::analysis::context::Context;
 use crate::analysis::effects::{declared, mentioned};
-use crate::ir::{Block, Function, SourceLoop, Stmt, Storage, Variables, verify};
+use crate::ir::{Block, Fate, Function, LoopId, SourceLoop, Stmt, Storage, Variables, verify};
 use crate::options::Options;
 use crate::{effort, limits};
 
 pub struct Normalized {
     pub assumptions: Vec<Assumption>,
+    /// The function with the source's loops, if they have been reshaped since.
+    pub before_reshaping: Option<Function>,
     /// The name of a pass, for each time that it reported a change.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub applied: Vec<&'static str>,
 }
 
@@ -18,7 +19,9 @@ pub struct Normalized {
 pub struct Rewriter<'a> {
     pub vars: &'a mut Variables,
     pub assumptions: &'a mut Vec<Assumption>,
-    pub loops: &'a mut Vec<SourceLoop>,
+    pub loops: &'a [SourceLoop],
+    /// What became of the loops that the pass removed.
+    pub fates: Vec<(LoopId, Fate)>,
     pub options: &'a Options,
 }
 
@@ -48,7 +51,7 @@ pub struct Passes<'a> {
 
 impl<'a> Passes<'a> {
     pub fn new(function: &'a mut Function, options: &'a Options) -> Self {
-        let result = Normalized { assumptions: Vec::new(), applied: Vec::new() };
+        let result = Normalized { assumptions: Vec::new(), before_reshaping: None, applied: Vec::new() };
         Self { context: entry_context(function), function, options, result }
     }
 
@@ -58,8 +61,12 @@ impl<'a> Passes<'a> {
         pass: impl FnOnce(&mut Block, &Context, &mut Rewriter) -> T,
     ) -> bool {
         let Function { body, vars, loops, .. } = self.function;
-        let mut rewriter = Rewriter { vars, assumptions: &mut self.result.assumptions, loops, options: self.options };
+        let (assumptions, options) = (&mut self.result.assumptions, self.options);
+        let mut rewriter = Rewriter { vars, assumptions, loops, fates: Vec::new(), options };
         let is_changed = pass(body, &self.context, &mut rewriter).is_changed();
+        for (source, fate) in rewriter.fates {
+            loops[source.0 as usize].fate = Some(fate);
+        }
         self.result.applied.extend(is_changed.then_some(name));
         if cfg!(debug_assertions)
             && let Err(fault) = effort::uncounted(|| verify_declaring(self.function))
@@ -69,12 +76,14 @@ impl<'a> Passes<'a> {
         is_changed
     }
 
-    /// Runs passes that only make the program faster. If they take too long, it stays as it was.
-    pub fn optionally(&mut self, run: impl FnOnce(&mut Self)) {
+    /// Runs the passes that only make the program faster. If they take too long, it stays as it was.
+    pub fn reshaping(&mut self, run: impl FnOnce(&mut Self)) {
         let (before, assumed) = (self.function.clone(), self.result.assumptions.len());
         if effort::within(effort::left().min(limits::STEPS.most) / 3, || run(self)).is_none() {
             *self.function = before;
             self.result.assumptions.truncate(assumed);
+        } else if self.function.body != before.body {
+            self.result.before_reshaping = Some(before);
         }
     }
 

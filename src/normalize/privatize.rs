@@ -6,37 +6,40 @@ use crate::analysis::poly::Poly;
 use crate::analysis::survey::survey;
 use crate::ir::{Block, Expr, Stmt, Type, VarId, Variables, Visit, rename};
 
-pub fn privatize_arrays(block: &mut Block, context: &Context, vars: &mut Variables) {
-    let mut here = context.clone();
+/// Returns whether it found any.
+pub fn privatize_arrays(block: &mut Block, context: &Context, vars: &mut Variables) -> bool {
+    let (mut here, mut found) = (context.clone(), false);
     for at in 0..block.len() {
         if let Stmt::Declare(array) = block[at]
             && vars[array].is_array()
         {
-            sink(&mut block[at + 1..], array, &here, vars);
+            found |= sink(&mut block[at + 1..], array, &here, vars);
         }
         for (inside, inner) in here.in_blocks(&block[at]).iter().zip(block[at].blocks_mut()) {
-            privatize_arrays(inner, inside, vars);
+            found |= privatize_arrays(inner, inside, vars);
         }
         here.pass(&block[at]);
     }
+    found
 }
 
 /// Declares the array anew in each loop that uses it, if no value passes between any of their iterations.
-fn sink(stmts: &mut [Stmt], array: VarId, context: &Context, vars: &mut Variables) {
+fn sink(stmts: &mut [Stmt], array: VarId, context: &Context, vars: &mut Variables) -> bool {
     let uses = |stmt: &Stmt| mentioned(stmt.stmts()).contains(&array);
     let mut here = context.clone();
     for stmt in stmts.iter() {
         match stmt {
             _ if !uses(stmt) => {}
             Stmt::For(counted) if !counted.header_reads(&|var| var == array) => {
-                if !is_written_first(&counted.body, array, &here.inside(counted), Vec::new()) {
-                    return;
+                if !is_written_before_read(&counted.body, array, &here.inside(counted)) {
+                    return false;
                 }
             }
-            _ => return,
+            _ => return false,
         }
         here.pass(stmt);
     }
+    let is_used = stmts.iter().any(uses);
     for stmt in stmts.iter_mut().filter(|stmt| uses(stmt)) {
         let own = vars.add(vars[array].clone());
         for body in stmt.blocks_mut() {
@@ -44,6 +47,12 @@ fn sink(stmts: &mut [Stmt], array: VarId, context: &Context, vars: &mut Variable
             body.insert(0, Stmt::Declare(own));
         }
     }
+    is_used
+}
+
+/// Whether the statements read only elements that they have written.
+pub fn is_written_before_read(block: &[Stmt], array: VarId, context: &Context) -> bool {
+    is_written_first(block, array, context, Vec::new())
 }
 
 /// For each dimension, the first and the last subscript.

@@ -6,6 +6,7 @@
 mod arrange;
 mod atomics;
 mod distribute;
+mod fates;
 mod judge;
 mod local_arrays;
 mod perfect;
@@ -15,6 +16,7 @@ mod slice;
 mod unroll;
 
 pub use arrange::Scheduler;
+pub use fates::report_removed_loops;
 pub use judge::judge_loops;
 pub use local_arrays::{sizes_array_inside, without_bands};
 pub use perfect::{divisors, rectangular_chain};

@@ -30,7 +30,10 @@ impl Checker<'_> {
         }
 
         let id = LoopId(head.position as u32);
-        self.loops.insert(id, SourceLoop { name: self.loop_name(head, &condition), span: head.span, axis: *axis });
+        self.loops.insert(
+            id,
+            SourceLoop { name: self.loop_name(head, &condition), span: head.span, axis: *axis, fate: None },
+        );
         let repeat = |condition, parts: Vec<Block>| Stmt::While {
             source: Some(id),
             condition,

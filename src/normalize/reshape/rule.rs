@@ -1,0 +1,174 @@
+//! Applies a rewrite wherever it fits, and keeps the books on the loops and assumptions that it involves.
+
+use crate::analysis::context::Context;
+use crate::analysis::dependence::Guard;
+use crate::analysis::effects::escapes;
+use crate::analysis::poly::Poly;
+use crate::analysis::verdict::{Independence, classify};
+use crate::ir::{Block, Expr, Fate, For, LoopId, Stmt, Type, Visit};
+use crate::normalize::Assumption;
+use crate::normalize::passes::Rewriter;
+use crate::options::Mapping;
+use std::ops::Range;
+
+/// Statements to put in place of some of a block's.
+pub struct Edit {
+    pub range: Range<usize>,
+    pub with: Block,
+}
+
+impl Edit {
+    pub fn replace(at: usize, with: Block) -> Self {
+        Self { range: at..at + 1, with }
+    }
+}
+
+/// Looks at one statement of a block and at its neighbours, given what is known just before it.
+///
+/// An edit must bring the program nearer to the normal form, since rules are applied to their own results.
+pub type Rule = fn(&[Stmt], usize, &Context, &mut Rewriter) -> Option<Edit>;
+
+/// Applies the rule to inner statements first. Nests in which the user maps a loop are left alone.
+pub fn apply(rule: Rule, block: &mut Block, context: &Context, rewriter: &mut Rewriter) -> bool {
+    let (mut found, mut at, mut contexts) = (false, 0, vec![context.clone()]);
+    while at < block.len() {
+        let mut here = contexts[at].clone();
+        if !rewriter.is_mapped(&block[at..=at]) {
+            for (inside, inner) in here.in_blocks(&block[at]).iter().zip(block[at].blocks_mut()) {
+                found |= apply(rule, inner, inside, rewriter);
+            }
+            let edit = rewriter
+                .attempt(|it| rule(block, at, &here, it).filter(|edit| !it.is_mapped(&block[edit.range.clone()])));
+            if let Some(Edit { range, with }) = edit {
+                (found, at) = (true, range.start);
+                contexts.truncate(at + 1);
+                block.splice(range, with);
+                continue;
+            }
+        }
+        here.pass(&block[at]);
+        contexts.push(here);
+        at += 1;
+    }
+    found
+}
+
+pub fn as_loop(stmt: &Stmt) -> Option<&For> {
+    if let Stmt::For(counted) = stmt { Some(counted) } else { None }
+}
+
+pub fn is_declaration(stmt: &Stmt) -> bool {
+    matches!(stmt, Stmt::Declare(_))
+}
+
+/// The declarations among the statements, which must outlive an edit that replaces the others.
+pub fn declarations(stmts: &[Stmt]) -> Block {
+    stmts.iter().filter(|stmt| is_declaration(stmt)).cloned().collect()
+}
+
+/// The places of the statements after this one, apart from declarations.
+pub fn following(block: &[Stmt], at: usize) -> impl Iterator<Item = usize> {
+    (at + 1..block.len()).filter(|&other| !is_declaration(&block[other]))
+}
+
+/// The places of the statements before this one, nearest first, apart from declarations.
+pub fn preceding(block: &[Stmt], at: usize) -> impl Iterator<Item = usize> {
+    (0..at).rev().filter(|&other| !is_declaration(&block[other]))
+}
+
+pub fn has_jumps(stmts: &[Stmt]) -> bool {
+    !escapes(stmts).is_empty()
+}
+
+impl Rewriter<'_> {
+    /// Whether the user says where one of these loops goes, by its name or by its place in the nest.
+    pub fn is_mapped(&self, stmts: &[Stmt]) -> bool {
+        let has_axis = |source: &Option<LoopId>| source.is_some_and(|id| self.loops[id.0 as usize].axis.is_some());
+        // Slices count the iterations of the source's outermost loop.
+        self.options.mapping != Mapping::Auto
+            || self.options.slices
+            || stmts.any(&|stmt| match stmt {
+                Stmt::For(counted) => has_axis(&counted.source),
+                Stmt::While { source, .. } => has_axis(source),
+                _ => false,
+            })
+    }
+
+    /// Forgets what a rewrite assumed and noted if it comes to nothing.
+    pub fn attempt<T>(&mut self, rewrite: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let (assumed, noted) = (self.assumptions.len(), self.fates.len());
+        let result = rewrite(self);
+        if result.is_none() {
+            self.assumptions.truncate(assumed);
+            self.fates.truncate(noted);
+        }
+        result
+    }
+
+    pub fn note_merged(&mut self, gone: &For, kept: &For) {
+        if let (Some(gone), Some(kept)) = (gone.source, kept.source)
+            && gone != kept
+        {
+            self.fates.push((gone, Fate::MergedInto(kept)));
+        }
+    }
+
+    /// Notes that the loops of one copy of some statements live on as those of another.
+    pub fn note_all_merged(&mut self, gone: &[Stmt], kept: &[Stmt]) {
+        let [mut from, mut to] = [Vec::new(), Vec::new()];
+        gone.walk(&mut |stmt| from.extend(as_loop(stmt)));
+        kept.walk(&mut |stmt| to.extend(as_loop(stmt)));
+        from.into_iter().zip(to).for_each(|(gone, kept)| self.note_merged(gone, kept));
+    }
+
+    pub fn assume(&mut self, counted: &For, condition: Expr, meaning: &'static str) {
+        if !self.assumptions.iter().any(|known| known.condition == condition) {
+            self.assumptions.push(Assumption { source: counted.source, condition, meaning, is_vital: false });
+        }
+    }
+
+    /// Makes sure that `poly >= 0` wherever the loop is reached, if the arguments decide that.
+    pub fn assume_not_negative(
+        &mut self,
+        counted: &For,
+        poly: &Poly,
+        context: &Context,
+        meaning: &'static str,
+    ) -> bool {
+        let (is_proved, is_given) = (context.implies(poly), poly.degree() > 0 && context.is_given_poly(poly));
+        if !is_proved && is_given {
+            self.assume(counted, poly.not_negative(Type::Size).or(context.when_skipped().0), meaning);
+        }
+        is_proved || is_given
+    }
+
+    pub fn rely_on(&mut self, counted: &For, guards: Vec<Guard>) {
+        for Guard { condition, excuses } in guards {
+            self.assume(counted, condition.or(Expr::any_of(excuses)), "the iterations must not conflict");
+        }
+    }
+
+    /// What the iterations share, if the steps of different ones may be interleaved in any order.
+    pub fn unordered(&self, counted: &For, context: &Context) -> Option<Independence> {
+        let found = classify(counted, context, self.vars, self.options.strict_fp).ok()?;
+        let is_ordered = !found.carried.scans.is_empty() || found.carried.reductions.iter().any(|it| it.is_ordered());
+        let picks_zero = |ty: Type| self.options.strict_fp && ty.is_float();
+        let mut shared = found.carried.vars().into_iter().chain(found.accumulated.iter().map(|it| it.array));
+        (!is_ordered && !shared.any(|var| picks_zero(self.vars[var].ty))).then_some(found)
+    }
+
+    /// Whether the iterations share nothing, whatever the arguments are.
+    pub fn is_parallel(&self, counted: &For, context: &Context) -> bool {
+        self.unordered(counted, context).is_some_and(|it| it.is_plain() && it.marked.is_empty() && it.guards.is_empty())
+    }
+
+    /// Whether anything but rounding keeps the iterations in order.
+    pub fn is_serial(&self, counted: &For, context: &Context) -> bool {
+        classify(counted, context, self.vars, false).is_err()
+    }
+
+    /// Whether updates of this type may be combined in another order.
+    pub fn may_regroup(&self, ty: Type) -> bool {
+        ty.is_integer() || !self.options.strict_fp
+    }
+}
