@@ -12,6 +12,7 @@ mod explain_command;
 mod manual;
 mod npy_files;
 mod reference;
+mod respellings;
 mod run_command;
 mod snapshots;
 mod support;
