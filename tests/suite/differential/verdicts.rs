@@ -24,8 +24,8 @@ fn verdicts_agree_with_the_accesses() {
     let (first, count): (u64, u64) = (setting("LOOPC_DIFF_SEED", 0), setting("LOOPC_DIFF_COUNT", 100));
     let (mut watched, mut complaints) = (0, Vec::new());
     for seed in first..first + count {
-        let text = generate::generate(seed, MOST_WORK);
-        match check(&text, |_| {}) {
+        let text = generate::generate(seed, setting("LOOPC_DIFF_WORK", MOST_WORK));
+        match std::panic::catch_unwind(|| check(&text, |_| {})).unwrap_or(Err("the compiler panics".into())) {
             Ok(loops) => watched += loops,
             Err(complaint) => complaints.push(format!("seed {seed}: {complaint}\n{text}")),
         }
@@ -61,8 +61,9 @@ fn check(text: &str, tamper: fn(&mut LoopReport)) -> Result<usize, String> {
     // With all extents stated, the arrays' sizes can be read from the parameters.
     let stated = read(&text.replace("#ifdef __LOOPC__", "#if 0"))?;
     let mut normal = source.clone();
-    let assumptions = normalize(&mut normal, &Options::default()).assumptions;
-    let mut reports = judge_loops(&normal, &entry_context(&normal), false);
+    let strict_fp = text.contains("--strict-fp");
+    let assumptions = normalize(&mut normal, &Options { strict_fp, ..Options::default() }).assumptions;
+    let mut reports = judge_loops(&normal, &entry_context(&normal), strict_fp);
     reports.iter_mut().for_each(tamper);
 
     for case in text.lines().filter_map(|line| line.strip_prefix("// case:")) {

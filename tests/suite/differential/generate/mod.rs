@@ -8,6 +8,7 @@ mod cases;
 mod effects;
 mod folds;
 mod loops;
+mod respell;
 mod shapes;
 mod values;
 
@@ -24,6 +25,9 @@ const INTEGERS: [Type; 14] = [
     "int", "int", "int", "unsigned", "unsigned", "long", "uint64_t", "int64_t", "short", "uint16_t", "char", "int8_t",
     "uint8_t", "bool",
 ];
+
+/// From this seed on, all programs are tuned for a CPU. Below it, every fifth is.
+const FIRST_RESPELLED: u64 = 1_000_000;
 
 /// Each line goes into the programs that use its name.
 const DEFINITIONS: [(&str, &str); 12] = [
@@ -61,7 +65,7 @@ pub fn generate(seed: u64, most_work: u64) -> String {
     let integer = generator.pick(&INTEGERS);
     generator.usual_type = generator.pick(&["int", "int", "float", "float", "double", integer, integer]);
     for _ in 0..generator.pick(&[1, 1, 1, 1, 1, 1, 2, 2, 3]) {
-        generator.top_level();
+        if seed % 5 == 4 || seed >= FIRST_RESPELLED { generator.respelled() } else { generator.top_level() }
     }
 
     let (flags, device, cases) = (generator.flags(), generator.device(), generator.cases(most_work));
