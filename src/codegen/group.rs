@@ -3,6 +3,7 @@
 //! Every lane of a group runs the statements between the inner bands, so all have the same scalars and take the same
 //! branches. Only the first lane stores. The launcher sizes the group from the length of the rows.
 
+use super::gathers::{Dealt, walk_gathering};
 use super::kernel::{Draft, launch};
 use super::outputs::{Outputs, blocks_for, leave_results};
 use super::reductions::{Reductions, across_lanes, begin_reductions, marked, reductions};
@@ -11,9 +12,10 @@ use super::space::{Space, decode, space};
 use super::walk::{Resident, Walk, Workers, walk};
 use super::{BLOCK, Builder, block_index, block_size, grid_size, thread_index};
 use crate::analysis::effects::{VarSet, changed, changed_outside, declared, escapes, mentioned, read};
+use crate::analysis::poly::trips;
 use crate::gpu::{MAX_THREADS, WARP};
 use crate::ir::{Block, Dim, Expr, For, Intrinsic, Stmt, Type, Unroll, VarId, Visit};
-use crate::nest::footprint::is_spilled;
+use crate::nest::footprint::{is_spilled, traffic};
 use crate::nest::{Band, Work, bands, filled, in_order};
 use crate::select::is_light;
 use crate::select::sizes::{private_copies, size_of};
@@ -27,6 +29,13 @@ pub struct Group {
     pub copied: VarSet,
     pub uses_vectors: bool,
     resident: Option<Resident>,
+}
+
+impl Group {
+    pub fn new(builder: &Builder, band: &Band, lane: Expr, lanes: Expr) -> Self {
+        let copied = declared(&band.body).into_iter().filter(|&var| !is_spilled(&builder.vars[var])).collect();
+        Self { lane, lanes, contested: contested(builder, band), copied, uses_vectors: false, resident: None }
+    }
 }
 
 /// A kernel with a group of `lanes` threads for each iteration of the loops.
@@ -76,14 +85,10 @@ pub fn in_groups(builder: &mut Builder, grouping: Grouping, build: &dyn Fn(&mut 
         Some(1) => (Expr::i32(0), Expr::i32(1)),
         known => (thread_index(Dim::X), known.map_or_else(|| block_size(Dim::X), Expr::i32)),
     };
-    let copied = declared(&band.body).into_iter().filter(|&var| !is_spilled(&builder.vars[var])).collect();
     let group = Group {
-        lane,
-        lanes: in_kernel,
-        contested: contested(builder, band),
-        copied,
         uses_vectors,
         resident: is_resident.then(Resident::default),
+        ..Group::new(builder, band, lane, in_kernel)
     };
 
     let space = space(builder, loops, Type::I64);
@@ -183,6 +188,18 @@ pub fn shared_band(
 ) -> Block {
     let vectors =
         builder.setting.vectors(band, true, &builder.vars).filter(|_| group.uses_vectors && is_light(&band.body));
+    let is_gathered = || traffic(&band.body, &builder.vars).iter().any(|it| it.access.site.checked != 0);
+    if let ([counted], None, Some(1)) = (&band.loops[..], &vectors, parts.as_int())
+        && is_light(&band.body)
+        && is_gathered()
+        && !reductions.needs_adjacency()
+    {
+        let (numbers, Group { lane, lanes, .. }) = ([part, trips(counted, Type::I64)], group);
+        let unroll = if lanes.as_int() == Some(1) { 6 } else { 4 };
+        let dealt = Dealt { counted, body: &band.body, reductions, numbers, lane, lanes, unroll };
+        let (start, main) = (begin_reductions(builder, reductions, keeps_start), walk_gathering(builder, dealt));
+        return [start, main, across_lanes(builder, reductions, Expr::i32(1), lanes)].concat();
+    }
     // The launcher lets only short rows take the kernel with vectors.
     let index =
         if vectors.is_some() && builder.setting.is_on_host(&size_of(&band.loops)) { Type::I32 } else { Type::I64 };

@@ -7,6 +7,7 @@ mod builder;
 mod essence;
 mod flatten;
 pub mod gaps;
+pub mod gathers;
 pub mod group;
 pub mod inputs;
 pub mod kernel;

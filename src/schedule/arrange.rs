@@ -3,6 +3,7 @@
 //! A loop is tried as it is, then with an inner loop moved outside it, then as a search, then cut into pieces.
 //! Whatever remains stays in order around the bands inside it.
 
+use super::ascending::ascending;
 use super::atomics::make_atomic;
 use super::distribute::{pieces, with_inner_cut};
 use super::local_arrays::{sizes_array_inside, with_own_arrays};
@@ -126,7 +127,9 @@ impl Scheduler<'_> {
                 return works.push(self.band(hoisted, independence, context, runner));
             }
             if attempt.is_none()
-                && (self.searched(counted, context, works) || (may_cut && self.freed_by_cuts(counted, context, works)))
+                && (self.searched(counted, context, works)
+                    || self.ascended(counted, context, works)
+                    || (may_cut && self.freed_by_cuts(counted, context, works)))
             {
                 return;
             }
@@ -238,6 +241,18 @@ impl Scheduler<'_> {
         }
         works.push(finder);
         works.extend(self.block(&search.rest, context, Runner::Host));
+        true
+    }
+
+    /// A band for when the iterations' ranges ascend, and one thread for when they do not. The host need not know which.
+    fn ascended(&mut self, counted: &For, context: &Context, works: &mut Vec<Work>) -> bool {
+        let found = ascending(counted, context, self.vars, self.strict_fp).filter(|_| !self.is_kept_serial(counted));
+        let Some(found) = found else { return false };
+        let (test, falls) = found.test(self.vars);
+        works.extend(self.block(&test, context, Runner::Host));
+        let guarded = counted.around(Stmt::when(falls.clone().equals(0), found.counted.body));
+        works.push(self.band(guarded, found.independence, context, Runner::Host));
+        works.extend(Stmt::when(falls.differs(0), vec![counted.clone().into()]).into_iter().map(Work::Serial));
         true
     }
 

@@ -1,5 +1,6 @@
 //! Gives every source loop its verdict, in words.
 
+use super::ascending::ascending;
 use super::promote::promote;
 use super::search::split_search;
 use crate::analysis::carried::Reduction;
@@ -99,7 +100,14 @@ fn judge(counted: &For, context: &Context, vars: &mut Variables, strict_fp: bool
         Obstacle::Rounding(var) => {
             serial(format!("--strict-fp keeps the order in which `{}` is rounded", name_of(var, vars)))
         }
-        Obstacle::Conflict(pair) => conflict(&pair, counted, context, vars),
+        Obstacle::Conflict(pair) => match ascending(counted, context, vars, strict_fp).map(|it| it.independence) {
+            Some(independence) => {
+                let reason =
+                    describe(&independence, vars) + " where the offsets ascend, and it runs in order where they do not";
+                Judgement { guards: independence.guards.clone(), ..Judgement::new(independence.verdict(), reason) }
+            }
+            None => conflict(&pair, counted, context, vars),
+        },
     }
 }
 

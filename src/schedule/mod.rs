@@ -4,6 +4,7 @@
 //! be spread over threads, and leaves how to `select`.
 
 mod arrange;
+mod ascending;
 mod atomics;
 mod distribute;
 mod fates;

@@ -9,6 +9,7 @@ pub mod factors;
 pub mod forms;
 pub mod layout;
 pub mod product;
+pub mod ragged;
 pub mod reuse;
 pub mod rows;
 mod setting;

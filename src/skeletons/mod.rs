@@ -6,6 +6,7 @@
 mod axes;
 mod flat;
 mod groups;
+mod ragged;
 mod scan;
 mod stream;
 mod tile;
@@ -35,6 +36,7 @@ type Skeleton = fn(&Band, &Setting, &mut Variables) -> Option<Offer>;
 const SKELETONS: &[Skeleton] = &[
     scan::offer,
     tile::offer,
+    ragged::offer,
     groups::offer_for_scans,
     groups::offer,
     flat::offer_runs,

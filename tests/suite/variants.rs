@@ -41,11 +41,11 @@ pub fn check_every_kernel(programs: Vec<Program>, device: &str) {
 
 #[test]
 fn every_kernel_in_emulation() {
-    check_every_kernel(["workloads", "outputs"].into_iter().flat_map(programs).collect(), "emulate-plan");
+    check_every_kernel(["workloads", "outputs", "skeletons"].into_iter().flat_map(programs).collect(), "emulate-plan");
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn every_kernel_on_gpu() {
-    check_every_kernel(["workloads", "outputs"].into_iter().flat_map(programs).collect(), "cuda");
+    check_every_kernel(["workloads", "outputs", "skeletons"].into_iter().flat_map(programs).collect(), "cuda");
 }

@@ -103,14 +103,20 @@ pub fn offer(band: &Band, setting: &Setting, vars: &mut Variables) -> Option<Off
     Some(Offer::new("groups", estimate(&band, &sharers, true, setting, vars), variants, mappings))
 }
 
-fn estimate(band: &Band, sharers: &Expr, lanes_follow_shared: bool, setting: &Setting, vars: &Variables) -> Estimate {
+pub fn estimate(
+    band: &Band,
+    sharers: &Expr,
+    lanes_follow_shared: bool,
+    setting: &Setting,
+    vars: &Variables,
+) -> Estimate {
     let shared: Vec<_> = bands(&band.inner).iter().flat_map(|inner| &inner.loops).map(|it| it.counter).collect();
     let (estimator, layout) =
         (Estimator::new(band, setting, vars), Layout { lanes: &band.loops, shared: &shared, lanes_follow_shared });
     estimator.of(&estimator.usage(&in_order(&band.inner), layout), sharers)
 }
 
-fn can_share_rows(band: &Band) -> bool {
+pub fn can_share_rows(band: &Band) -> bool {
     let (inner, reductions) = (bands(&band.inner), &band.carried.reductions);
     let ordered: VarSet = reductions.iter().filter(|it| it.is_ordered()).flat_map(|it| it.vars()).copied().collect();
     !inner.is_empty()
@@ -119,7 +125,7 @@ fn can_share_rows(band: &Band) -> bool {
         && band.earliest.is_none()
 }
 
-fn mappings(band: &Band) -> Mappings {
+pub fn mappings(band: &Band) -> Mappings {
     let inner = bands(&band.inner).into_iter().flat_map(|inner| mapped(&inner.loops, "thread.x"));
     inner.chain(mapped(&band.loops, "block.x")).collect()
 }
@@ -141,7 +147,7 @@ fn row_length(band: &Band, setting: &Setting) -> Expr {
 }
 
 /// The band with the loops of its inner bands in the order in which lanes should walk them.
-fn prepared(band: &Band, vars: &mut Variables) -> Band {
+pub fn prepared(band: &Band, vars: &mut Variables) -> Band {
     fn prepare(works: &mut [Work], vars: &mut Variables) {
         for work in works {
             match work {

@@ -1,0 +1,117 @@
+//! Walks a loop whose bounds are data, with the loads of several iterations in flight.
+//!
+//! Such a loop's subscripts are tested, and often loaded themselves. So each load is made for all of a round's
+//! iterations before the next one, which may depend on it.
+
+use super::Builder;
+use super::inputs::Staged;
+use super::reductions::{Reductions, marked};
+use crate::analysis::effects::{VarSet, changed, declared, escapes, may_fault};
+use crate::ir::{Block, Expr, For, Stmt, Type, Unroll, Visit};
+use crate::nest::footprint::is_in_memory;
+
+/// More loads than this in one iteration keep the memory busy without any unrolling.
+const MOST_STAGED: usize = 8;
+
+/// Some of a loop's iterations, dealt to the lanes of a group.
+pub struct Dealt<'a> {
+    pub counted: &'a For,
+    pub body: &'a [Stmt],
+    pub reductions: &'a Reductions,
+    /// The number of the first iteration and of the one after the last, as `I64`s.
+    pub numbers: [Expr; 2],
+    pub lane: &'a Expr,
+    pub lanes: &'a Expr,
+    pub unroll: u32,
+}
+
+pub fn walk_gathering(builder: &mut Builder, dealt: Dealt) -> Block {
+    let Dealt { counted, body, reductions, numbers: [from, to], lane, lanes, unroll } = dealt;
+    let mut block = Block::new();
+    let counted = For { start: builder.define(&mut block, "start", counted.start.clone()), ..counted.header() };
+    let end = builder.define(&mut block, "end", to);
+    let range = [from + lane.clone().cast(Type::I64), end.clone(), lanes * unroll];
+    block.extend(builder.repeat("item", range, Unroll::By(1), |builder, item| {
+        let (mut round, slot) = (Block::new(), builder.vars.scalar("slot", Type::I32));
+        let left = builder.define(&mut round, "left", (&end - &item).least(i32::MAX).cast(Type::I32));
+        let first = builder.define(&mut round, "first", counted.counter_after(item.clone()));
+        let (at, from_first) = (builder.vars.read(slot), For { start: first, ..counted.header() });
+        let ahead = &at * lanes;
+        let each_slot = |ahead: Expr, stmts: Block| {
+            let counter = Stmt::Assign(counted.counter, from_first.counter_after(ahead));
+            Stmt::counted(slot, [0, unroll, 1].map(Expr::i32), Unroll::Full, [vec![counter], stmts].concat())
+        };
+        let body = marked(builder, reductions, body, &(item + ahead.clone().cast(Type::I64)));
+        let Staged { loads, body, .. } = stage_gathers(builder, &body, unroll, &at);
+        // Slots past the end load for the last iteration again, which needs no branch.
+        let existing = ahead.clone().least(&left - 1);
+        round.extend(loads.into_iter().map(|load| each_slot(existing.clone(), vec![load])));
+        round.push(each_slot(existing, Stmt::when(ahead.below(&left), body)));
+        round
+    }));
+    block
+}
+
+/// Moves the loads that every iteration makes from arrays that none changes into element `at` of new register arrays.
+/// Each load is one statement, which may read the registers of those before it.
+pub fn stage_gathers(builder: &mut Builder, body: &[Stmt], slots: u32, at: &Expr) -> Staged {
+    let mut stager = Stager { builder, varying: changed(body), slots, at, staged: Vec::new() };
+    let (private, mut body) = (declared(body), body.to_vec());
+    for place in 0..body.len() {
+        let (stmt, later) = body[place..].split_first_mut().expect("the place is in the body");
+        if !stmt.is_loop() {
+            stmt.exprs_mut().for_each(|expr| stager.stage(expr));
+        }
+        if let Stmt::Assign(var, value) = &*stmt
+            && private.contains(var)
+            && value.ty().is_integer()
+            && value.node_count() < 16
+            && stager.is_ready(value)
+            && !changed(later).contains(var)
+        {
+            later.rewrite_exprs(&mut |node| {
+                if matches!(node, Expr::Var(read, _) if read == var) {
+                    *node = value.clone();
+                }
+            });
+        }
+        if !escapes(stmt.stmts()).is_empty() {
+            break;
+        }
+    }
+    let loads = stager.staged.into_iter().map(|(register, load)| Stmt::write(register, load)).collect();
+    Staged { loads, body, stores: Block::new() }
+}
+
+struct Stager<'a, 'b> {
+    builder: &'a mut Builder<'b>,
+    varying: VarSet,
+    slots: u32,
+    at: &'a Expr,
+    /// Each register, and the load that fills it.
+    staged: Vec<(Expr, Expr)>,
+}
+
+impl Stager<'_, '_> {
+    fn is_ready(&self, expr: &Expr) -> bool {
+        !expr.reads(&|var| self.varying.contains(&var)) && !may_fault(expr)
+    }
+
+    fn stage(&mut self, expr: &mut Expr) {
+        let sure = expr.unconditional_operands();
+        expr.operands_mut().take(sure).for_each(|operand| self.stage(operand));
+        let Expr::Load(access) = &*expr else { return };
+        if let Some((register, _)) = self.staged.iter().find(|(_, load)| load == expr) {
+            *expr = register.clone();
+        } else if is_in_memory(access, &self.builder.vars)
+            && !self.varying.contains(&access.array)
+            && access.subscripts.iter().all(|it| self.is_ready(it))
+            && self.staged.len() < MOST_STAGED
+        {
+            let name = format!("{}_loaded", self.builder.vars[access.array].name);
+            let registers = self.builder.registers(&name, access.ty, &[self.slots]);
+            let register = self.builder.load(registers, [self.at.clone()]);
+            self.staged.push((register.clone(), std::mem::replace(expr, register)));
+        }
+    }
+}
