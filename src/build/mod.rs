@@ -215,7 +215,9 @@ impl Build {
         let module = compiled.map_err(|errors| BuildError(driver.sources.render(&errors, false)))?.module;
         let source_name = driver.source_name();
         let cuda = emit::cuda(&module, &source_name);
-        let precompiled = precompile::fat_binary(&cuda, &self.architectures, self.nvcc.as_deref())?;
+        // nvcc would name the launchers' private device variables after the temporary file.
+        let kernels = emit::without_host_part(&cuda);
+        let precompiled = precompile::fat_binary(kernels, &self.architectures, self.nvcc.as_deref())?;
         let output = out_dir.join(&source_name);
         outputs.add(&output.with_extension("cu"), &cuda)?;
         Ok(outputs

@@ -12,9 +12,9 @@ mod samples;
 mod text;
 mod wrap;
 
-pub use cuda::cuda;
 #[cfg(feature = "cli")]
 pub use cuda::kernel_text;
+pub use cuda::{cuda, without_host_part};
 pub use header::header;
 pub use python::python;
 pub use rust::rust;

@@ -18,6 +18,9 @@ use crate::gpu::Module;
 use helpers::{HostHelper, Needs};
 use tables::Tables;
 
+/// The last line of this kind starts the host functions.
+const HOST_PART: &str = "\n#ifndef __CUDACC_RTC__\n";
+
 /// The kernels, and then the host functions, which NVRTC does not see.
 pub fn cuda(module: &Module, source_name: &str) -> String {
     let (mut needs, mut tables) = (Needs::default(), Tables::default());
@@ -49,7 +52,12 @@ pub fn cuda(module: &Module, source_name: &str) -> String {
     let errors = format!("enum Error {{\n{codes}}};\n");
     let host_texts: Vec<_> =
         [errors.as_str()].into_iter().chain(needs.host.iter().map(|helper| helper.text())).collect();
-    file + "\n#ifndef __CUDACC_RTC__\n" + &namespace("lp", &host_texts) + &launchers + "\n#endif  // __CUDACC_RTC__\n"
+    file + HOST_PART + &namespace("lp", &host_texts) + &launchers + "\n#endif  // __CUDACC_RTC__\n"
+}
+
+/// What [`cuda`] returned, up to the host functions.
+pub fn without_host_part(cuda: &str) -> &str {
+    cuda.rsplit_once(HOST_PART).map_or(cuda, |(kernels, _)| kernels)
 }
 
 /// One kernel as the file has it.
