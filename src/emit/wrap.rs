@@ -1,13 +1,13 @@
-//! Breaks the long lines of generated C++ and Rust.
+//! Breaks the long lines of generated code.
 
-const WIDTH: usize = 120;
+pub const WIDTH: usize = 120;
 const INDENT: &str = "    ";
 /// What a line may break after, loosest first.
 const BREAKS: [&[&str]; 7] = [
     &[",", ";"],
     &[" ?", " :", " =", " else"],
-    &["||"],
-    &["&&"],
+    &["||", " or"],
+    &["&&", " and"],
     &[" <", " <=", " >", " >=", " ==", " !="],
     &[" +", " -"],
     &[" *", " /", " %"],
@@ -16,7 +16,7 @@ const BREAKS: [&[&str]; 7] = [
 /// How a string literal goes on in the next line.
 #[derive(Clone, Copy)]
 pub enum Strings {
-    /// As another literal, in C++.
+    /// As another literal, in C++ and Python.
     Adjacent,
     /// After a backslash, in Rust.
     Escaped,

@@ -242,12 +242,13 @@ fn the_launcher_grows_with_the_arrays_and_not_with_their_pairs() {
 }
 
 #[test]
-fn a_stub_has_no_long_lines() {
-    for name in ["fill4", "allpairs"] {
+fn no_output_has_long_lines() {
+    for name in ["fill4", "allpairs", "permute6", "histogram"] {
         let folder = Folder::with("f.lp", crate::reference::program(name).text);
-        folder.loopc("f.lp").succeeds();
-        let stub = folder.read("f.rs");
-        assert_eq!(stub.lines().find(|line| line.len() > 120 && !line.starts_with("//")), None);
+        folder.loopc("f.lp --header f.h --python f.py").succeeds();
+        for text in ["f.cu", "f.rs", "f.h", "f.py"].map(|name| folder.read(name)) {
+            assert_eq!(text.lines().find(|line| line.len() > 120), None);
+        }
     }
 }
 

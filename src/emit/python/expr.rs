@@ -1,7 +1,9 @@
 //! A host plan's expressions in Python, with C's meaning. `support.py` defines what they call.
 
+use super::layout::statement;
 use crate::emit::namer::Namer;
 use crate::ir::{BinaryOp, Expr, Intrinsic, MathFn, Type, UnaryOp, Value, VarId, Variables};
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 
 /// Python refuses more than 200 open brackets, and one operation opens up to five.
@@ -111,6 +113,17 @@ fn constant(value: Value) -> Code {
     Code(text, binding)
 }
 
+/// A `Size` that is always valid, as the `int` that the operators of `_Size` take on their right.
+fn plain_integer(size: &Expr) -> Option<Expr> {
+    match size {
+        Expr::Const(value) if value.ty() == Type::Size => Some(Expr::int(Type::I64, value.as_int()?)),
+        Expr::Cast(Type::Size, inner) if matches!(**inner, Expr::Var(_, Type::I32 | Type::U32)) => {
+            Some((**inner).clone())
+        }
+        _ => None,
+    }
+}
+
 /// Prints the expressions of one function, in which `call` is a `_Call`.
 pub struct Expressions<'a> {
     pub vars: &'a Variables,
@@ -175,7 +188,7 @@ impl<'a> Expressions<'a> {
         self.depth.set(if is_too_deep { 0 } else { depth + 1 });
         let code = self.operation(expr);
         self.depth.set(depth);
-        if is_too_deep { Code::postfix(self.part(&format!("        return {}\n", code.0))) } else { code }
+        if is_too_deep { Code::postfix(self.part(&statement(2, &format!("return {}", code.0)))) } else { code }
     }
 
     fn operation(&self, expr: &Expr) -> Code {
@@ -226,13 +239,15 @@ impl<'a> Expressions<'a> {
 
     fn binary(&self, op: BinaryOp, left: &Expr, right: &Expr) -> Code {
         use BinaryOp::*;
-        let (ty, a, b) = (left.ty(), self.code(left), self.code(right));
+        let right = plain_integer(right).filter(|_| left.ty() == Type::Size).map_or(Cow::Borrowed(right), Cow::Owned);
+        let (ty, a, b) = (left.ty(), self.code(left), self.code(&right));
         let call = |function: &str, a: Code, b: Code| Code::postfix(format!("{function}({}, {})", a.0, b.0));
         match op {
             Min | Max if ty == Type::Size => a.method(op.symbol(), &b.0),
             Eq if ty == Type::Size => a.method("equals", &b.0),
             Ne if ty == Type::Size => a.method("differs", &b.0),
-            _ if ty == Type::Size => a.infix(op, b.cast(right.ty(), ty)),
+            Shl | Shr if ty == Type::Size => a.infix(op, b.cast(right.ty(), ty)),
+            _ if ty == Type::Size => a.infix(op, b),
             Min | Max => call(op.symbol(), a, b),
             Div if ty.is_float() => call("_ratio", a, b).narrowed(ty),
             Div => call("_quotient", a, b).narrowed(ty),

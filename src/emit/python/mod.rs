@@ -3,6 +3,7 @@
 //! The module calls the driver and NVRTC through `ctypes`, so it needs no compiler and imports no other package.
 
 mod expr;
+mod layout;
 mod plan;
 
 use super::namer::{Language, Namer};
@@ -32,7 +33,7 @@ pub fn python(module: &Module, source_name: &str, cuda: &str) -> String {
         functions += &format!("\n\ndef {name}() -> None:\n    \"\"\"{summary}\"\"\"\n    _check_replays()\n");
     }
     let (source_name, support) = (comment(source_name), SUPPORT.replace("\r\n", "\n").replace(SOURCE_PLACEHOLDER, ""));
-    let source: Vec<_> = cuda.split('\n').map(escape).collect();
+    let source: Vec<_> = cuda.split('\n').map(escape_line).collect();
     let source = source.join("\n");
     // Python takes "coding: NAME" in the first two lines for the file's encoding, so the source's name is not there.
     format!(
@@ -89,8 +90,9 @@ fn function(entry: &Entry, name: &str) -> String {
     params.push("*".into());
     params.extend(implied.iter().map(|param| format!("{}: int | None = None", exprs.name(param.var))));
     let params: String = params.iter().map(|param| format!("    {param},\n")).collect();
-    let [documentation, checks] = [documentation(entry, &exprs), checks(entry, &exprs)]
-        .map(|lines| lines.iter().map(|line| format!("    {line}").trim_end().to_owned() + "\n").collect::<String>());
+    let documentation: String =
+        documentation(entry, &exprs).iter().map(|line| format!("    {line}").trim_end().to_owned() + "\n").collect();
+    let checks: String = checks(entry, &exprs).iter().map(|line| layout::statement(1, line)).collect();
     let (parts, body) = plan::Body::print(entry, exprs);
     format!("\n\ndef {name}(\n{params}    stream: Any = None,\n) -> None:\n{documentation}{parts}{checks}{body}")
 }
@@ -163,6 +165,11 @@ fn escape(text: &str) -> String {
         }
     }
     escaped
+}
+
+/// The same for a whole line between triple quotes, which only three quotes can end.
+fn escape_line(line: &str) -> String {
+    if line.contains("\"\"\"") { escape(line) } else { line.split('"').map(escape).collect::<Vec<_>>().join("\"") }
 }
 
 fn string(text: &str) -> String {

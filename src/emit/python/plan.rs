@@ -1,6 +1,7 @@
 //! A host plan as Python statements.
 
 use super::expr::{Expressions, type_code};
+use super::layout::statement;
 use super::string;
 use crate::emit::kernel_symbol;
 use crate::emit::lifetimes::plan_variables;
@@ -45,7 +46,7 @@ impl<'a> Body<'a> {
     }
 
     fn line(&mut self, line: impl AsRef<str>) {
-        self.text.extend(std::iter::repeat_n("    ", self.depth).chain([line.as_ref(), "\n"]));
+        self.text += &statement(self.depth, line.as_ref());
     }
 
     fn assign(&mut self, var: VarId, value: &str) {
@@ -122,11 +123,14 @@ impl<'a> Body<'a> {
             let is_written = self.exprs.print(&Expr::bool(*is_written));
             format!("({}, {}, {is_written})", self.exprs.array(*array), self.exprs.print(bytes))
         };
-        let overlap = format!("_overlap([{}])", regions.iter().map(region).collect::<Vec<_>>().join(", "));
+        let regions: Vec<_> = regions.iter().map(region).collect();
+        self.line("_regions = [");
+        regions.iter().for_each(|region| self.line(format!("    {region},")));
+        self.line("]");
         match answer {
-            Some(var) => self.assign(var, &format!("not {overlap}")),
+            Some(var) => self.assign(var, "not _overlap(_regions)"),
             None => {
-                self.line(format!("if _conflict := {overlap}:"));
+                self.line("if _conflict := _overlap(_regions):");
                 self.line("    raise LaunchError(_conflict)");
             }
         }

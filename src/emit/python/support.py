@@ -68,16 +68,24 @@ def _math(name: str, code: str, *arguments: float) -> float:
     return float(function(*map(kind, arguments)))
 
 
-def _arithmetic(operation: Callable[[int, int], int], divides: bool = False) -> Callable[[_Size, _Size], _Size]:
-    def apply(a: _Size, b: _Size) -> _Size:
-        fails = a.value is None or b.value is None or (divides and b.value == 0)
-        return _Size(None if fails else operation(a.value or 0, b.value or 0))
+def _value(operand: _Size | int) -> int | None:
+    return operand.value if isinstance(operand, _Size) else operand
+
+
+def _arithmetic(operation: Callable[[int, int], int], divides: bool = False) -> Callable[[_Size, _Size | int], _Size]:
+    def apply(left: _Size, right: _Size | int) -> _Size:
+        a, b = left.value, _value(right)
+        return _Size(None if a is None or b is None or (divides and b == 0) else operation(a, b))
 
     return apply
 
 
-def _comparison(operation: Callable[[int, int], bool]) -> Callable[[_Size, _Size], bool]:
-    return lambda a, b: a.value is not None and b.value is not None and operation(a.value, b.value)
+def _comparison(operation: Callable[[int, int], bool]) -> Callable[[_Size, _Size | int], bool]:
+    def apply(left: _Size, right: _Size | int) -> bool:
+        a, b = left.value, _value(right)
+        return a is not None and b is not None and operation(a, b)
+
+    return apply
 
 
 class _Size:
