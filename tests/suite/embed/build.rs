@@ -104,6 +104,17 @@ fn needs_none_of_the_crates_of_the_command_line_or_the_gpu() {
 }
 
 #[test]
+fn each_package_holds_its_licences() {
+    for package in ["loopc", "loopc-runtime"] {
+        let files = cargo(&root(), "package --offline --list --allow-dirty --package").arg(package).run().succeeds();
+        for licence in env!("CARGO_PKG_LICENSE").split(" OR ") {
+            let name = format!("LICENSE-{}", licence.trim_end_matches("-2.0").to_uppercase());
+            assert!(files.stdout.lines().any(|file| file == name), "{package} lacks {name}");
+        }
+    }
+}
+
+#[test]
 fn the_runtime_shares_a_build_with_a_crate_that_links_cuda() {
     let folder = Folder::with("src/lib.rs", "pub use loopc_runtime::open_gpu;");
     let manifest = format!(
