@@ -5,6 +5,7 @@ mod examples;
 mod install;
 mod launchers;
 mod python;
+mod released;
 mod stubs;
 
 use crate::support::{Folder, Run, loopc, root, toolkit};
@@ -28,6 +29,20 @@ fn cargo(folder: &Path, arguments: &str) -> Command {
 
 fn target() -> &'static Path {
     Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
+}
+
+/// Makes a folder a package that depends on the runtime. All such packages share one build of it.
+fn write_manifest(folder: &Path, name: &str, more: &str) {
+    let manifest = format!(
+        "package = {{ name = '{name}', edition = '2024' }}
+        dependencies.loopc-runtime = {{ path = {:?}, features = ['emulate'] }}
+        profile.dev.debug = false
+        {more}
+        [workspace]",
+        root().join("runtime")
+    );
+    std::fs::write(folder.join("Cargo.toml"), manifest).unwrap();
+    std::fs::copy(root().join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
 }
 
 /// The C++ compiler, for the sources in `mock/`.

@@ -1,8 +1,8 @@
 //! The Rust stubs of all test programs, in one crate whose sources are in `stubs/`.
 
-use super::{FILL4, HISTOGRAM, MockGpu, cargo, fixture, target};
+use super::{FILL4, HISTOGRAM, MockGpu, cargo, fixture, target, write_manifest};
 use crate::reference::{Param, Program, program, programs};
-use crate::support::{Folder, Run, loopc, root, toolkit};
+use crate::support::{Folder, Run, loopc, toolkit};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -29,7 +29,7 @@ fn update(from: &Path, to: &Path) {
 }
 
 fn generate(folder: &Path) {
-    let (sources, runtime) = (folder.join("src"), root().join("runtime"));
+    let sources = folder.join("src");
     let compile = |source: &Path, name: &str, option: &str| {
         loopc().arg(source).arg(option).arg("-o").arg(sources.join(name).with_extension("cu")).run().succeeds();
     };
@@ -51,14 +51,7 @@ fn generate(folder: &Path) {
     for name in ["lib.rs", "main.rs"] {
         fs::write(sources.join(name), fs::read(fixture("stubs").join(name)).unwrap()).unwrap();
     }
-    fs::copy(root().join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
-    let manifest = format!(
-        "package = {{ name = 'stubs', edition = '2024' }}
-        dependencies.loopc-runtime = {{ path = {runtime:?}, features = ['emulate'] }}
-        profile.dev.debug = false
-        [workspace]"
-    );
-    fs::write(folder.join("Cargo.toml"), manifest).unwrap();
+    write_manifest(folder, "stubs", "");
 }
 
 /// The arm of `main` that calls a program's stub with the command line's arguments.

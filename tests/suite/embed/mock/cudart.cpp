@@ -33,3 +33,16 @@ ENTRY(search5, (int n, int target, int capacity, int *list, int *count, cudaStre
       n, target, capacity, list, count, stream)
 ENTRY(search5_slice, (int n, int target, int capacity, int *list, int *count, Index begin, Index end, cudaStream_t stream),
       n, target, capacity, list, count, begin, end, stream)
+
+#define FAULT(name) \
+    extern "C" int name##_fault(cudaStream_t stream) { return (int)call(#name "_fault", stream); }
+
+ENTRY(fill, (int rows, int columns, int pitch, float value, float *A, cudaStream_t stream),
+      rows, columns, pitch, value, A, stream)
+ENTRY(fill_slice, (int rows, int columns, int pitch, float value, float *A, Index begin, Index end, cudaStream_t stream),
+      rows, columns, pitch, value, A, begin, end, stream)
+ENTRY(count, (int n, int bins, int *keys, unsigned *counts, cudaStream_t stream), n, bins, keys, counts, stream)
+FAULT(count)
+ENTRY(match, (Index n, bool negate, char *weights, double *x, Index *out, double *total, cudaStream_t stream),
+      n, negate, weights, x, out, total, stream)
+ENTRY(shift, (int n, int by, int parts, short *from, short *to, cudaStream_t stream), n, by, parts, from, to, stream)
