@@ -1,6 +1,6 @@
 //! Every program in `tests/programs` computes what gcc computes, and gets the verdicts that it states.
 
-use crate::reference::{Program, program, programs};
+use crate::reference::{Program, chosen, program, programs};
 use crate::support::{Folder, Run, check_all, loopc};
 use serde_json::Value;
 
@@ -9,8 +9,8 @@ const MAPPINGS: [&str; 8] =
 const PERFECT_NESTS: [&str; 6] = ["fill4", "voxels", "pixels", "axpy", "permute6", "transpose"];
 
 /// `differential` runs the rest, under the flags that each one states.
-fn written_programs() -> impl Iterator<Item = Program> {
-    programs("").into_iter().filter(|program| !program.path.parent().is_some_and(|folder| folder.ends_with("found")))
+fn written_programs() -> Vec<Program> {
+    chosen(programs("").into_iter().filter(|program| !program.path.parent().is_some_and(|it| it.ends_with("found"))))
 }
 
 fn check_results(devices: &[&str]) {

@@ -30,6 +30,14 @@ pub fn programs(folder: &str) -> Vec<Program> {
     paths.into_iter().map(Program::open).collect()
 }
 
+/// Those that `LOOPC_PROGRAMS` lists by their names or folders, with commas between, or else all.
+pub fn chosen(programs: impl IntoIterator<Item = Program>) -> Vec<Program> {
+    let list = std::env::var("LOOPC_PROGRAMS").unwrap_or_default();
+    let is_named =
+        |program: &Program, word: &str| program.name() == word || program.path.parent().unwrap().ends_with(word);
+    programs.into_iter().filter(|it| list.is_empty() || list.split(',').any(|word| is_named(it, word))).collect()
+}
+
 /// The program of this name in any folder of `tests/programs`.
 pub fn program(name: &str) -> Program {
     programs("").into_iter().find(|program| program.name() == name).unwrap_or_else(|| panic!("there is no {name}.lp"))

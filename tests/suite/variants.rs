@@ -1,7 +1,7 @@
 //! Every kernel of every workload is launched, and gives gcc's results. `--force-kernel` reaches those that suit only
 //! large sizes.
 
-use crate::reference::{Program, programs};
+use crate::reference::{Program, chosen, programs};
 use crate::support::{Run, check_all, loopc};
 use serde_json::Value;
 
@@ -24,7 +24,7 @@ fn launches(program: &Program, case: &str, function: &str, kernel: &str) -> bool
 }
 
 pub fn check_every_kernel(programs: Vec<Program>, device: &str) {
-    check_all(programs, |program| {
+    check_all(chosen(programs), |program| {
         let (reference, (function, _)) = (program.reference(), program.signature());
         let kernels = kernels(&program, &function);
         assert!(!kernels.is_empty());
