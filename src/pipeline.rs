@@ -11,7 +11,7 @@ use crate::normalize::{Normalized, entry_context, normalize, normalize_in_order}
 use crate::options::{Mapping, Options};
 use crate::remarks::{check_axes, idle_device, ignored_axes, serial_nests, unknown_loops, unrepeatable_sums};
 use crate::report::{Report, Verdict};
-use crate::schedule::{Scheduler, Sliceable, judge_loops, report_removed_loops};
+use crate::schedule::{Scheduler, Sliceable, enable, judge_loops, report_removed_loops};
 use crate::{effort, limits};
 
 pub struct Compiled {
@@ -45,8 +45,12 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
     let context = entry_context(&function);
     let Normalized { assumptions, before_reshaping, .. } = normalize(&mut function, options);
     let mut bounds = check_bounds(&mut function.body, &context, &function.vars);
+    let remarks = enable(&mut function, &context, options);
     debug_assert_eq!(verify(&function), Ok(()));
     let mut loops = judge_loops(&function, &context, options.strict_fp);
+    for (source, remark) in remarks {
+        loops[source.0 as usize].reason += &format!("; {remark}");
+    }
     check_axes(&function, &loops)?;
 
     let fallback = options.allow_serial.then(|| fallback(source, &mut function.vars, &mut bounds, options));

@@ -1,5 +1,6 @@
 //! What `explain` tells about the loops of an entry point.
 
+pub use crate::analysis::verdict::Verdict;
 use crate::diagnostics::Span;
 use crate::ir::Expr;
 
@@ -28,20 +29,4 @@ pub struct LoopReport {
     pub guards: Vec<String>,
     /// An axis, or `serial` or `host` for a loop that is not spread over threads.
     pub mapping: String,
-}
-
-/// Ordered from the most freedom to the least.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
-    Parallel,
-    Reduction,
-    Append,
-    Scan,
-    Serial,
-}
-
-impl Verdict {
-    pub fn name(self) -> &'static str {
-        ["parallel", "reduction", "append", "scan", "serial"][self as usize]
-    }
 }

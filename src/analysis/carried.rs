@@ -1,10 +1,12 @@
 //! The scalars that pass from one iteration to the next, or out of the loop.
 //!
 //! Each recognized update is erased, leaving only its operand. A scalar that nothing reads after that is a reduction. One
-//! that is still read is a scan, provided that its operands can be computed without it.
+//! that is still read is a scan, provided that its operands can be computed without it. What is left may be a linear
+//! recurrence, which counts as a scan too.
 
 use super::effects::{VarSet, changed, changed_outside, declared, exposed, may_fault, read};
 use super::prune::slice;
+use super::recurrence::Recurrence;
 use super::update::{Ranking, Update};
 use crate::ir::{BinaryOp, Block, Combiner, Expr, For, Stmt, Type, VarId, Variables, Visit, remove};
 
@@ -30,6 +32,8 @@ pub struct Scan {
     pub capacity_test: Option<Expr>,
     /// The update is a comparison, which never replaces a NaN.
     pub keeps_nan: bool,
+    /// The recurrence that scales the sum on the way. Each of its variables has a `Scan`.
+    pub recurrence: Option<Recurrence>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -69,7 +73,12 @@ impl Scan {
         let (limit, is_inclusive) = limit_in(test, self.var)?;
         // A limit such as `SIZE_MAX` is never reached, and must not overflow.
         let distance = (limit.clone().cast(Type::U64) - start.clone().cast(Type::U64)).least(1i128 << 62);
-        let room = distance.cast(Type::I64) + i32::from(is_inclusive);
+        let mut room = distance.cast(Type::I64) + i32::from(is_inclusive);
+        if !start.ty().is_signed_integer() {
+            // A counter that passes the test at its greatest value wraps, and never stops.
+            let wraps = test.with_value(self.var, &Expr::int(start.ty(), start.ty().range().1));
+            room = wraps.select(Expr::int(Type::I64, 1i128 << 62), room);
+        }
         Some(start.clone().cast(Type::I64) + test.with_value(self.var, start).select(room, Expr::int(Type::I64, 0)))
     }
 }
@@ -88,16 +97,29 @@ impl Carried {
             .collect()
     }
 
+    /// The scans that belong to no recurrence.
+    pub fn plain_scans(&self) -> Vec<Scan> {
+        self.scans.iter().filter(|scan| scan.recurrence.is_none()).cloned().collect()
+    }
+
+    pub fn recurrences(&self) -> impl Iterator<Item = &Recurrence> {
+        self.scans.iter().filter_map(|scan| scan.recurrence.as_ref().filter(|it| it.vars[0] == scan.var))
+    }
+
     /// Fails with a scalar that makes the iterations depend on one another.
     pub fn of(counted: &For, vars: &Variables) -> Result<Self, VarId> {
         let body = &counted.body;
         let mut outliving: VarSet = changed_outside(body).into_iter().filter(|&var| !vars[var].is_array()).collect();
-        let recurring = &outliving & &exposed(body);
+        let (recurring, mut tangled) = (&outliving & &exposed(body), VarSet::new());
         let varying = &changed(body) | &[counted.counter].into();
         let mut erased = body.clone();
         let mut reductions = Vec::new();
         for &var in &recurring {
-            let reduction = erase_updates(&mut erased, var).ok_or(var)?;
+            let Some(reduction) = erase_updates(&mut erased, var) else {
+                outliving.remove(&var);
+                tangled.insert(var);
+                continue;
+            };
             if let Reduction::Select { vars: chosen, ranking: Some(ranking) } = &reduction {
                 let is_moving = |other| other != var && varying.contains(&other);
                 let is_plain = |other: &VarId| outliving.contains(other) && !recurring.contains(other);
@@ -126,10 +148,10 @@ impl Carried {
             };
             let capacity_test =
                 capacity_test(body, var).filter(|test| !test.reads(&|it| it != var && varying.contains(&it)));
-            Ok(Scan { var, op, capacity_test, keeps_nan })
+            Ok(Scan { var, op, capacity_test, keeps_nan, recurrence: None })
         };
-        let scans = running.iter().map(scan).collect::<Result<Vec<_>, _>>()?;
-        let running: VarSet = scans.iter().map(|scan| scan.var).collect();
+        let mut scans = running.iter().map(scan).collect::<Result<Vec<_>, _>>()?;
+        let running: VarSet = scans.iter().map(|scan| scan.var).chain(tangled.iter().copied()).collect();
         for scan in &scans {
             // An erased update looks like a plain assignment, which would hide the updates before it.
             let mut updates = erased.clone();
@@ -140,8 +162,15 @@ impl Carried {
             });
             let operands = counting_part(&updates, std::slice::from_ref(scan), vars).ok_or(scan.var)?;
             if !read(&operands).is_disjoint(&running) {
-                return Err(scan.var);
+                tangled.insert(scan.var);
             }
+        }
+        for recurrence in Recurrence::find(body, &tangled, &recurring, vars)? {
+            scans.retain(|scan| !recurrence.vars.contains(&scan.var));
+            reductions.retain(|reduction| !recurrence.vars.contains(&reduction.vars()[0]));
+            let (op, shared) = (Combiner::Add, Some(recurrence.clone()));
+            let scan = |&var| Scan { var, op, capacity_test: None, keeps_nan: false, recurrence: shared.clone() };
+            scans.extend(recurrence.vars.iter().map(scan));
         }
         Ok(Self { reductions, scans })
     }
@@ -174,6 +203,17 @@ pub fn counting_part(body: &[Stmt], scans: &[Scan], vars: &Variables) -> Option<
     let skips_risk =
         |stmt: &Stmt| matches!(stmt, Stmt::If(condition, ..) if opened.contains(condition)) && stmt.any(&is_risky);
     (!part.any(&skips_risk)).then_some(part)
+}
+
+/// The scalars that an iteration changes, and may read before it has.
+pub fn recurring(body: &[Stmt], vars: &Variables) -> VarSet {
+    let outliving: VarSet = changed_outside(body).into_iter().filter(|&var| !vars[var].is_array()).collect();
+    if outliving.is_empty() { outliving } else { &outliving & &exposed(body) }
+}
+
+/// Whether the statements change the scalar only by updates of one kind.
+pub fn is_only_updated(body: &Block, var: VarId) -> bool {
+    erase_updates(&mut body.clone(), var).is_some()
 }
 
 /// Replaces each update of the scalar by an assignment of its operand, if all are of one kind.

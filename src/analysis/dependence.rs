@@ -33,7 +33,14 @@ pub struct Guard {
 pub enum Order {
     Different,
     SecondIsEarlier,
+    Same,
     Any,
+}
+
+impl Order {
+    fn excludes_same(self) -> bool {
+        matches!(self, Self::Different | Self::SecondIsEarlier)
+    }
 }
 
 pub struct Dependences<'a> {
@@ -80,15 +87,33 @@ impl<'a> Dependences<'a> {
         let mut context = a.context.clone();
         context.include(&b.context, self.outside, &|var| self.copy_of(var));
         let subscripts = a.access.subscripts.iter().zip(&b.access.subscripts);
-        let equations = subscripts.map(|(a, b)| Poly::of(a) - Poly::of(&self.second(b))).collect();
+        let sides = self.owners(a, b).into_iter().chain(subscripts);
+        let equations = sides.map(|(a, b)| Poly::of(a) - Poly::of(&self.second(b))).collect();
         (Pair { of: self, context, order, attempts: 0 }, equations)
+    }
+
+    /// The `x` and `y` of `if (owner[s] == x) A[s]` and `if (owner[t] == y) A[t]`, which are equal if `s` and `t` are.
+    fn owners<'o>(&self, a: &'o Occurrence, b: &'o Occurrence) -> Option<(&'o Expr, &'o Expr)> {
+        let tests = |at: &'o Occurrence| {
+            at.context.conditions.iter().filter_map(|condition| {
+                let Expr::Binary(BinaryOp::Eq, left, right) = &**condition else { return None };
+                [(left, right), (right, left)].into_iter().find_map(|(table, value)| match table.uncast() {
+                    Expr::Load(table) if table.ty.is_integer() && !self.varies(table.array) => Some((table, &**value)),
+                    _ => None,
+                })
+            })
+        };
+        let is_shared = |pair| a.access.subscripts.iter().zip(&b.access.subscripts).any(|own| own == pair);
+        tests(a).flat_map(|first| tests(b).map(move |second| (first, second))).find_map(|((s, x), (t, y))| {
+            (s.array == t.array && s.subscripts.iter().zip(&t.subscripts).all(is_shared)).then_some((x, y))
+        })
     }
 
     /// The guards under which the accesses never meet, or `None` if they may meet whatever the arguments are.
     pub fn separate(&self, a: &Occurrence, b: &Occurrence, order: Order) -> Option<Vec<Guard>> {
         let own = self.counted.counter_value();
         let follows_counter = |(a, b): (&Expr, &Expr)| a == b && *a.uncast() == own;
-        if order != Order::Any && a.access.subscripts.iter().zip(&b.access.subscripts).any(follows_counter) {
+        if order.excludes_same() && a.access.subscripts.iter().zip(&b.access.subscripts).any(follows_counter) {
             return Some(Vec::new());
         }
         rationed(|| self.solve(a, b, order))
@@ -97,7 +122,8 @@ impl<'a> Dependences<'a> {
     fn solve(&self, a: &Occurrence, b: &Occurrence, order: Order) -> Option<Vec<Guard>> {
         let (mut pair, equations) = self.pair(a, b, order);
         let conditions = pair.separate(equations);
-        let is_ordered = || order != Order::Any && (0..a.access.subscripts.len()).any(|at| self.keep_rising(a, b, at));
+        let is_ordered =
+            || order.excludes_same() && (0..a.access.subscripts.len()).any(|at| self.keep_rising(a, b, at));
         let conditions = conditions.or_else(|| is_ordered().then(Vec::new))?;
         let guard = |condition| Guard { condition, excuses: pair.too_few_iterations() };
         Some(conditions.into_iter().map(guard).collect())
@@ -207,6 +233,7 @@ impl Pair<'_> {
         parts.push(match self.order {
             Order::Different => Formula::Any(vec![ahead(lead.clone()), ahead(-lead)]),
             Order::SecondIsEarlier => ahead(lead),
+            Order::Same => encoder.zero(lead),
             Order::Any => Formula::TRUE,
         });
         Formula::All(parts)
@@ -325,7 +352,7 @@ impl Pair<'_> {
     fn too_few_iterations(&self) -> Vec<Expr> {
         let mut excuses = Vec::new();
         for counted in &self.context.loops {
-            let most = i128::from(counted.counter == self.of.counted.counter && self.order != Order::Any);
+            let most = i128::from(counted.counter == self.of.counted.counter && self.order.excludes_same());
             let room = -Poly::span(counted);
             if self.context.is_given_poly(&room) && counted.counter.0 & SECOND == 0 {
                 excuses.extend((0..=most).map(|most| (room.clone() + most).not_negative(Type::Size)));

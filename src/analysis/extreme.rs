@@ -3,7 +3,7 @@
 //! Counters are eliminated from the innermost outwards, each at the end of its range that its coefficient favours.
 
 use super::context::Context;
-use super::poly::Poly;
+use super::poly::{Poly, is_far};
 use crate::ir::{BinaryOp, Expr, For, Type, VarId};
 
 pub struct Extreme {
@@ -142,7 +142,9 @@ impl Context {
             && self.conditions.iter().all(|condition| self.is_given(condition));
         for counted in &self.loops {
             let moved = (Poly::of(&counted.counter_value()) - Poly::of(&counted.start)) * counted.direction();
-            if is_box {
+            if is_box && is_far(counted) && counted.limit.ty() != Type::U64 {
+                reached.push(counted.is_entered());
+            } else if is_box {
                 reached.push((Poly::span(counted) - 1).not_negative(Type::Size));
             } else if counted.step.as_int() == Some(1) {
                 let sides = [Poly::span(counted) - 1 - moved.clone(), moved];

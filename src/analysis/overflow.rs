@@ -2,12 +2,12 @@
 //!
 //! Signed overflow is undefined in C, so any result may follow from it, but never an access outside an array.
 
-use super::bounds::Assurance;
+use super::assure::Assurance;
 use super::context::Context;
 use super::poly::Poly;
 use super::survey::{each_operand, each_stmt};
-use crate::ir::{BinaryOp, Expr, For, Stmt, Type, UnaryOp};
-use std::collections::BTreeMap;
+use crate::ir::{BinaryOp, Expr, For, Intrinsic, Stmt, Type, UnaryOp};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The largest magnitude that a launcher vouches for. Its own integers need room above it.
 const LAUNCHER_REACH: i128 = 1 << 62;
@@ -54,11 +54,16 @@ pub struct Overflows {
     places: BTreeMap<Calculation, Vec<Context>>,
     /// What keeps a calculation within its type, or `None` if the launcher cannot tell.
     fits: BTreeMap<Calculation, Option<Vec<Fit>>>,
+    /// The starts of the loops with 64-bit counters, which may lie beyond the launcher's reach.
+    starts: BTreeSet<Expr>,
 }
 
 fn is_calculation(expr: &Expr) -> bool {
-    matches!(expr, Expr::Unary(UnaryOp::Neg, _) | Expr::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..))
-        && expr.ty().is_signed_integer()
+    use BinaryOp::{Add, Mul, Sub};
+    matches!(
+        expr,
+        Expr::Unary(UnaryOp::Neg, _) | Expr::Binary(Add | Sub | Mul, ..) | Expr::Intrinsic(Intrinsic::Fitting, ..)
+    ) && expr.ty().is_signed_integer()
 }
 
 /// The whole calculations, outside subscripts. An overflow of a part cancels out if the whole fits.
@@ -75,6 +80,11 @@ impl Overflows {
         let mut overflows = Self::default();
         each_stmt(body, context, &mut |stmt, context| {
             stmt.exprs_mut().for_each(|it| overflows.note(it, false, context));
+            if let Stmt::For(counted) = stmt {
+                overflows
+                    .starts
+                    .extend(matches!(counted.start, Expr::Var(_, Type::I64)).then(|| counted.start.clone()));
+            }
             if let Stmt::For(counted) = stmt
                 && let Some(step) = Calculation::last_step(counted)
             {
@@ -114,13 +124,18 @@ impl Overflows {
         exprs.iter().for_each(|expr| calculations(expr, false, &mut found));
         for calculation in found.iter().chain(&step) {
             let places = self.places.get(calculation)?;
-            needs.extend(self.fits.entry(calculation.clone()).or_insert_with(|| fits(calculation, places)).clone()?);
+            needs.extend(
+                self.fits
+                    .entry(calculation.clone())
+                    .or_insert_with(|| fits(calculation, places, &self.starts))
+                    .clone()?,
+            );
         }
         Some(needs)
     }
 }
 
-fn fits(Calculation { written, value }: &Calculation, places: &[Context]) -> Option<Vec<Fit>> {
+fn fits(Calculation { written, value }: &Calculation, places: &[Context], starts: &BTreeSet<Expr>) -> Option<Vec<Fit>> {
     let (low, high) = written.ty().range();
     let is_plain = value.degree() == 1 && value.atoms().all(|atom| matches!(atom, Expr::Var(..)));
     let mut fits = Vec::new();
@@ -129,10 +144,11 @@ fn fits(Calculation { written, value }: &Calculation, places: &[Context]) -> Opt
             if context.types_imply(&(value.clone() * sign + reach)) {
                 continue;
             }
-            let margin = value.clone() * sign + reach.min(LAUNCHER_REACH);
+            let offset = Some(value.constant_term() * sign).filter(|it| it.abs() > LAUNCHER_REACH / 2).unwrap_or(0);
+            let margin = value.clone() * sign + reach.min(LAUNCHER_REACH - offset);
             // A linear condition refuses needlessly only near the end of the type's range.
             let condition = if is_plain && context.is_given_poly(value) {
-                margin.not_negative(Type::Size)
+                margin.not_negative(Type::Size).or(stays_in_range(written, starts))
             } else {
                 match context.assure(&margin) {
                     Assurance::Proved => continue,
@@ -148,4 +164,16 @@ fn fits(Calculation { written, value }: &Calculation, places: &[Context]) -> Opt
         }
     }
     Some(fits)
+}
+
+/// An exact test that moving from the start of a loop by one term does not overflow, or else `false`.
+fn stays_in_range(written: &Expr, starts: &BTreeSet<Expr>) -> Expr {
+    let Expr::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), a, b) = written else { return Expr::bool(false) };
+    let (start, term) = if *op == BinaryOp::Add && starts.contains(b) { (&**b, &**a) } else { (&**a, &**b) };
+    if !starts.contains(start) || !matches!(term.uncast(), Expr::Var(..) | Expr::Const(_)) {
+        return Expr::bool(false);
+    }
+    let rises = if *op == BinaryOp::Add { term.clone().at_least(0) } else { term.clone().at_most(0) };
+    let result = written.modular(Type::I64);
+    rises.select(result.clone().at_least(start), result.below(start))
 }

@@ -1,7 +1,7 @@
 //! Integer expressions as polynomials, so that equal values look equal.
 
 use crate::effort;
-use crate::ir::{BinaryOp, Expr, For, Type, UnaryOp, VarId};
+use crate::ir::{BinaryOp, Expr, For, Intrinsic, Type, UnaryOp, VarId};
 use std::collections::BTreeMap;
 use std::ops::{Add, Mul, Neg, Sub};
 
@@ -36,6 +36,7 @@ impl Poly {
         let expanded = match expr {
             Expr::Const(value) => value.as_int().map(Self::constant),
             Expr::Cast(ty, inner) if ty.holds(inner.ty()) || *ty == Type::Size => Some(Self::of(inner)),
+            Expr::Intrinsic(Intrinsic::Fitting, _, value) => Some(Self::of(&value[0])),
             _ if expr.ty().is_signed_integer() => Self::before_wrapping(expr),
             _ => None,
         };
@@ -85,6 +86,11 @@ impl Poly {
 
     pub fn degree(&self) -> usize {
         self.terms.keys().map(Vec::len).max().unwrap_or(0)
+    }
+
+    /// Whether a part of it may come near the ends of 64 bits.
+    pub fn is_wide(&self) -> bool {
+        self.constant_term().unsigned_abs() >= 1 << 61 || self.atoms().any(|atom| atom.ty().bytes() == 8)
     }
 
     pub fn reads(&self, test: &impl Fn(VarId) -> bool) -> bool {
@@ -191,17 +197,38 @@ impl Poly {
 
 /// How many iterations a loop has, as an `I64` or a `Size`.
 pub fn trips(counted: &For, ty: Type) -> Expr {
-    let span = Poly::span(counted);
-    let distance = if counted.start.ty() == Type::U64 && ty == Type::I64 {
-        // The ends may exceed 2^63 where their distance does not.
-        let (start, limit) = (counted.start.clone(), counted.limit.clone().cast(Type::U64));
-        let distance = if counted.descending { start - limit } else { limit - start } + i32::from(counted.inclusive);
-        counted.is_entered().select(distance.cast(ty), Expr::int(ty, 0))
-    } else {
-        span.to_expr(ty).greatest(0)
+    let (step, none) = (Poly::of(&counted.step).to_expr(ty).greatest(1), Expr::int(ty, 0));
+    if !is_far(counted) || (counted.start.ty() == Type::U64 && ty == Type::Size) {
+        return Poly::span(counted).to_expr(ty).greatest(0).div_ceil(step);
+    }
+    let count = match (step.as_int(), ty) {
+        (Some(1), Type::I64) if counted.start.ty() == ty => Poly::span(counted).to_expr(ty).fitting(ty),
+        (Some(1), _) | (_, Type::Size) => distance(counted).cast(ty).div_ceil(step),
+        _ => ((distance(counted) - 1) / step.cast(Type::U64) + 1).cast(ty),
     };
-    let step = Poly::of(&counted.step).to_expr(ty);
-    distance.div_ceil(step.greatest(1))
+    counted.is_entered().select(count, none)
+}
+
+/// How many iterations come before the present one, as an `I64`.
+pub fn position(counted: &For) -> Expr {
+    let moved = (Poly::of(&counted.counter_value()) - Poly::of(&counted.start)) * counted.direction();
+    let (moved, step) = (moved.to_expr(Type::I64), counted.step.widened());
+    match step.as_int() {
+        _ if !is_far(counted) => moved / step,
+        Some(1) => moved.fitting(Type::I64),
+        _ => (moved.modular(Type::U64) / step.cast(Type::U64)).cast(Type::I64),
+    }
+}
+
+/// Whether a loop may start so far from 0 that subtracting its ends overflows, or that a `Size` cannot hold them.
+pub fn is_far(counted: &For) -> bool {
+    counted.start.ty() == Type::U64 || (Poly::of(&counted.start).is_wide() && Poly::span(counted).is_wide())
+}
+
+/// [`Poly::span`] as a `U64`, for a loop that is entered.
+pub fn distance(counted: &For) -> Expr {
+    let [start, limit] = [&counted.start, &counted.limit].map(|end| end.clone().cast(Type::U64));
+    (if counted.descending { start - limit } else { limit - start }) + i32::from(counted.inclusive)
 }
 
 fn without(monomial: &Monomial, factors: &Monomial) -> Option<Monomial> {

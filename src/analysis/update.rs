@@ -1,12 +1,13 @@
 //! Recognizes the statements that combine a value into a scalar or an element.
 
+use super::algebra::{Affine, is_one};
 use super::effects::{changed, may_fault};
-use crate::ir::{BinaryOp, Combiner, Expr, MathFn, Stmt, Type, UnaryOp, Value, VarId};
+use crate::ir::{BinaryOp, Combiner, Expr, Intrinsic, MathFn, Stmt, Type, UnaryOp, Value, VarId};
 
 /// `place = place ⊕ operand`, where the operand does not read the place's variable.
 pub struct Update {
     pub op: Combiner,
-    /// Of the place's type.
+    /// Of the place's type, except as [`Update::of_any_precision`] says.
     pub operand: Expr,
     /// The source is `&&` or `||` on a type that has more values than 0 and 1.
     pub is_logical: bool,
@@ -14,17 +15,60 @@ pub struct Update {
 
 impl Update {
     pub fn of(stmt: &Stmt) -> Option<Self> {
+        Self::of_any_precision(stmt).filter(|update| !update.is_wider_than(stmt))
+    }
+
+    /// Also the sums and products of a `float` with a `double`, whose operand stays a `double`.
+    pub fn of_any_precision(stmt: &Stmt) -> Option<Self> {
         let (place, value) = stmt.as_write()?;
-        let (var, ty) = (place.variable()?, place.ty());
+        let var = place.variable().filter(|&var| value.mentions(var))?;
+        let mut update = Self::of_chain(&place, value).or_else(|| Self::by_algebra(&place, value))?;
+        (!update.operand.mentions(var)).then_some(())?;
+        update.operand = match value {
+            _ if update.op.rounds(place.ty()) && !is_single(&update.operand) => update.operand,
+            Expr::Intrinsic(Intrinsic::Fitting, ..) if update.operand.ty().is_signed_integer() => {
+                update.operand.fitting(place.ty())
+            }
+            _ => update.operand.cast(place.ty()),
+        };
+        Some(update)
+    }
+
+    pub fn is_wider_than(&self, stmt: &Stmt) -> bool {
+        stmt.as_write().is_some_and(|(place, _)| place.ty() != self.operand.ty())
+    }
+
+    fn by_algebra(place: &Expr, value: &Expr) -> Option<Self> {
+        let is_truth = |side: &Expr| side.uncast().ty() == Type::Bool;
+        let (op, operand) = match value {
+            Expr::Unary(UnaryOp::Not | UnaryOp::BitNot, a) if **a == *place => {
+                (Combiner::BitXor, Expr::int(place.ty(), -1))
+            }
+            Expr::Binary(test @ (BinaryOp::Ne | BinaryOp::Eq), a, b) if is_truth(a) && is_truth(b) => {
+                let other = [(a, b), (b, a)].into_iter().find(|(own, _)| own.uncast() == place)?.1.uncast().clone();
+                (Combiner::BitXor, if *test == BinaryOp::Ne { other } else { !other })
+            }
+            _ => match Affine::of(value, place)? {
+                Affine { factor: Some(factor), term: Some(term) } if is_one(&factor) => (Combiner::Add, term),
+                Affine { factor: Some(factor), term: None } if place.ty() != Type::Bool => (Combiner::Mul, factor),
+                _ => return None,
+            },
+        };
+        Some(Self { op, operand, is_logical: false })
+    }
+
+    fn of_chain(place: &Expr, value: &Expr) -> Option<Self> {
+        let ty = place.ty();
         let value = match value {
             Expr::Cast(_, inner) => inner,
+            Expr::Intrinsic(Intrinsic::Fitting, _, inner) => &inner[0],
             // A `bool` is stored as `value != 0`.
             Expr::Binary(BinaryOp::Ne, inner, zero) if zero.as_int() == Some(0) => inner,
             _ => value,
         };
         let op = combiner(value)?;
         let is_logical = matches!(value, Expr::Binary(BinaryOp::And | BinaryOp::Or, ..));
-        let operand = if is_logical { without_truth_of(&place, value, op)? } else { without(&place, value, op)? };
+        let operand = if is_logical { without_truth_of(place, value, op)? } else { without(place, value, op)? };
         let selects = matches!(op, Combiner::Min | Combiner::Max);
         let is_sound = match ty {
             _ if is_logical => ty.is_integer(),
@@ -36,7 +80,17 @@ impl Update {
             _ => value.ty().is_integer() && value.ty().bytes() >= ty.bytes(),
         };
         let is_logical = is_logical && ty != Type::Bool;
-        (is_sound && !operand.mentions(var)).then(|| Self { op, operand: operand.cast(ty), is_logical })
+        (is_sound && !operand.mentions(place.variable()?)).then_some(Self { op, operand, is_logical })
+    }
+}
+
+/// Whether a `float` holds the value exactly.
+fn is_single(value: &Expr) -> bool {
+    match value.uncast() {
+        Expr::Const(value) => value.cast(Type::F32).cast(value.ty()) == *value,
+        Expr::Unary(UnaryOp::Neg, inner) => is_single(inner),
+        Expr::Cast(_, inner) if inner.uncast().ty().bytes() < 4 => true,
+        other => other.ty() == Type::F32,
     }
 }
 
@@ -147,6 +201,8 @@ pub struct Ranking {
     pub beats: BinaryOp,
     /// The candidate wins unless the comparison holds, so a NaN wins, and then loses to whatever comes next.
     pub is_negated: bool,
+    /// It matters which of `0.0` and `-0.0` wins, although they tie.
+    pub tells_zeros_apart: bool,
 }
 
 impl Ranking {
@@ -165,7 +221,7 @@ impl Ranking {
             return None;
         };
         let (beats, challenger, key) = if b.mentions(var) { (*op, a, b) } else { (op.mirrored(), b, a) };
-        let ranking = Self { place, key: (**key).clone(), beats, is_negated };
+        let ranking = Self { place, key: (**key).clone(), beats, is_negated, tells_zeros_apart: false };
         let earlier = changed(&then[..at]);
         let stores_challenger = ranking.key_of(candidate) == **challenger
             || (ranking.key.uncast() == &ranking.place && challenger.uncast() == candidate.uncast());
@@ -179,16 +235,7 @@ impl Ranking {
     }
 
     pub fn key_of(&self, value: &Expr) -> Expr {
-        fn replace(expr: &mut Expr, place: &Expr, value: &Expr) {
-            if expr == place {
-                *expr = value.clone();
-            } else {
-                expr.operands_mut().for_each(|operand| replace(operand, place, value));
-            }
-        }
-        let mut key = self.key.clone();
-        replace(&mut key, &self.place, value);
-        key
+        self.key.replacing(&self.place, value)
     }
 
     pub fn wins(&self, candidate: &Expr, best: &Expr) -> Expr {
@@ -199,6 +246,6 @@ impl Ranking {
     /// The minimum or maximum that this ranking is, if ties and NaNs leave no trace.
     pub fn combiner(&self) -> Option<Combiner> {
         let op = if matches!(self.beats, BinaryOp::Lt | BinaryOp::Le) { Combiner::Min } else { Combiner::Max };
-        (!self.is_negated && *self.key.uncast() == self.place).then_some(op)
+        (!self.is_negated && !self.tells_zeros_apart && *self.key.uncast() == self.place).then_some(op)
     }
 }

@@ -8,8 +8,23 @@ use super::effects::{changed_outside, escapes, read};
 use super::survey::{Occurrence, survey};
 use super::update::{Ranking, Update};
 use crate::effort;
-use crate::ir::{Block, Combiner, Expr, For, Stmt, VarId, Variables, Visit};
-use crate::report::Verdict;
+use crate::ir::{Block, Combiner, Expr, For, Stmt, Type, VarId, Variables, Visit};
+
+/// Ordered from the most freedom to the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Parallel,
+    Reduction,
+    Append,
+    Scan,
+    Serial,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        ["parallel", "reduction", "append", "scan", "serial"][self as usize]
+    }
+}
 
 /// Why a loop is not serial.
 #[derive(Clone, Debug, Default)]
@@ -32,6 +47,15 @@ pub struct Accumulated {
     pub is_scattered: bool,
     /// Whether an update is a comparison and a store, which never replaces a NaN.
     pub is_tested: bool,
+    /// Whether `float`s are updated with `double`s, which must not be rounded first.
+    pub is_wide: bool,
+}
+
+impl Accumulated {
+    /// The type of partial results, for elements of this type.
+    pub fn partial_type(&self, ty: Type) -> Type {
+        if self.is_wide { Type::F64 } else { ty }
+    }
 }
 
 pub enum Obstacle {
@@ -41,6 +65,8 @@ pub enum Obstacle {
     Conflict(Box<[Occurrence; 2]>),
     /// A float sum or product under `--strict-fp`.
     Rounding(VarId),
+    /// A minimum or maximum under `--strict-fp`, where the order decides between `0.0` and `-0.0`.
+    Zeros(VarId),
 }
 
 impl Independence {
@@ -88,23 +114,51 @@ pub fn classify(counted: &For, outside: &Context, vars: &Variables, strict_fp: b
             result.appended.push(array);
         } else if let Some((op, is_tested)) = common_update(&counted.body, array) {
             let is_scattered = own.iter().any(|occurrence| is_scattered(occurrence, &dependences));
-            result.accumulated.push(Accumulated { array, op, is_scattered, is_tested });
+            let is_wide = counted.body.any(&|stmt| {
+                stmt.target() == Some(array) && Update::of_any_precision(stmt).is_some_and(|it| it.is_wider_than(stmt))
+            });
+            result.accumulated.push(Accumulated { array, op, is_scattered, is_tested, is_wide });
         } else if stores_one_value(&counted.body, array, &dependences) {
             result.marked.push(array);
         } else {
             return Err(conflict);
         }
     }
-    let reductions = result.carried.reductions.iter().filter_map(|reduction| match reduction {
-        Reduction::Combine(var, op) => Some((*var, *op)),
+    if strict_fp { strictly(result, &counted.body, vars) } else { Ok(result) }
+}
+
+/// What is left when every rounding and the sign of every zero must be the source's.
+fn strictly(mut result: Independence, body: &Block, vars: &Variables) -> Result<Independence, Obstacle> {
+    let Independence { carried: Carried { reductions, scans }, accumulated, .. } = &mut result;
+    let combined = reductions.iter().filter_map(|reduction| match reduction {
+        Reduction::Combine(var, op) => Some((*var, *op, false)),
         _ => None,
     });
-    let scans = result.carried.scans.iter().map(|scan| (scan.var, scan.op));
-    let mut regrouped = reductions.chain(scans).chain(result.accumulated.iter().map(|cells| (cells.array, cells.op)));
-    match regrouped.find(|&(var, op)| strict_fp && op.rounds(vars[var].ty)) {
-        Some((var, _)) => Err(Obstacle::Rounding(var)),
-        None => Ok(result),
+    let running = scans.iter().filter(|scan| scan.recurrence.as_ref().is_none_or(|it| !it.only_copies));
+    let running = running.map(|scan| (scan.var, scan.op, scan.keeps_nan));
+    let cells = accumulated.iter().map(|cells| (cells.array, cells.op, cells.is_tested));
+    let regrouped: Vec<_> = combined.chain(running).chain(cells).collect();
+    if let Some(&(var, ..)) = regrouped.iter().find(|&&(var, op, _)| op.rounds(vars[var].ty)) {
+        return Err(Obstacle::Rounding(var));
     }
+    if let Some(&(var, ..)) = regrouped.iter().find(|&&(var, _, is_tested)| is_tested && may_take_zero(body, var)) {
+        return Err(Obstacle::Zeros(var));
+    }
+    for reduction in reductions {
+        if let Reduction::Select { ranking: Some(ranking), .. } = reduction {
+            ranking.tells_zeros_apart = ranking.place.ty().is_float();
+        }
+    }
+    Ok(result)
+}
+
+/// Whether some comparison with the variable has no `candidate != 0` beside it.
+fn may_take_zero(body: &Block, var: VarId) -> bool {
+    body.any(&|stmt| {
+        let candidate = stmt.blocks().flatten().filter(|it| it.target() == Some(var)).find_map(Stmt::as_write);
+        let tested = Ranking::of(stmt, var).zip(candidate);
+        tested.is_some_and(|((_, others), (_, value))| !others.conjuncts().contains(&&value.clone().differs(0)))
+    })
 }
 
 /// The guards under which no access of `first` meets one of `second`, where either writes.
@@ -138,7 +192,7 @@ pub fn merge_guards(guards: &mut Vec<Guard>, more: Vec<Guard>) {
     }
 }
 
-fn is_scattered(occurrence: &Occurrence, dependences: &Dependences) -> bool {
+pub fn is_scattered(occurrence: &Occurrence, dependences: &Dependences) -> bool {
     let is_counter = |var| occurrence.context.loops.iter().any(|counted| counted.counter == var);
     let is_data = |var| dependences.varies(var) && !is_counter(var);
     let mut bounds = occurrence.context.loops.iter().map(|counted| (counted.counter, &counted.start));
@@ -151,7 +205,7 @@ fn is_scattered(occurrence: &Occurrence, dependences: &Dependences) -> bool {
 }
 
 /// The operation that every access to the array is part of, and whether it is spelled as a test anywhere.
-fn common_update(body: &Block, array: VarId) -> Option<(Combiner, bool)> {
+pub fn common_update(body: &Block, array: VarId) -> Option<(Combiner, bool)> {
     fn erase(block: &mut Block, array: VarId, found: &mut Vec<Option<(Combiner, bool)>>) {
         for stmt in block {
             if let Some((ranking, others)) = Ranking::of(stmt, array)
@@ -164,7 +218,7 @@ fn common_update(body: &Block, array: VarId) -> Option<(Combiner, bool)> {
                 && access.array == array
             {
                 let access = access.clone();
-                found.push(Update::of(stmt).filter(|update| !update.is_logical).map(|update| {
+                found.push(Update::of_any_precision(stmt).filter(|update| !update.is_logical).map(|update| {
                     *stmt = Stmt::Store(access, update.operand);
                     (update.op, false)
                 }));

@@ -15,6 +15,7 @@ pub mod outputs;
 pub mod parts;
 mod ranges;
 pub mod rare;
+pub mod recurrences;
 pub mod reductions;
 pub mod running;
 pub mod space;

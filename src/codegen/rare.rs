@@ -56,7 +56,7 @@ pub struct Counting {
 
 impl Counting {
     pub fn of(body: &Block, band: &Band, vars: &mut Variables) -> Self {
-        let Some(updates) = counting_part(body, &band.carried.scans, vars) else {
+        let Some(updates) = counting_part(body, &band.carried.plain_scans(), vars) else {
             unreachable!("the verdict found this part")
         };
         let question = seldom_counts(&updates, band).then(|| {

@@ -3,6 +3,7 @@
 use super::Builder;
 use super::inputs::{Staged, stage_scalars};
 use super::rare::Counting;
+use super::recurrences::{Composing, most_rounds};
 use super::reductions::{across_lanes, begin_reductions, marked, reductions};
 use super::space::{decode, space};
 use crate::analysis::carried::Scan;
@@ -85,7 +86,14 @@ fn increments_at_most_once(body: &Block, counter: VarId) -> bool {
 pub fn scan_in_group(builder: &mut Builder, band: &Band, lane: &Expr, lanes: u32, rounds: u32) -> Block {
     let (reductions, space) = (reductions(builder, &band.carried.reductions), space(builder, &band.loops, Type::I64));
     let mut block = begin_reductions(builder, &reductions, &lane.clone().equals(0));
-    let running: Vec<_> = band.carried.scans.iter().map(|scan| running(builder, scan, &mut block)).collect();
+    let running: Vec<_> = band.carried.plain_scans().iter().map(|scan| running(builder, scan, &mut block)).collect();
+    let rounds = rounds.min(most_rounds(&band.carried, &builder.vars));
+    let recurrences: Vec<_> = band.carried.recurrences().map(|it| Composing::new(builder, it, rounds)).collect();
+    for it in &recurrences {
+        block.extend(
+            it.start(builder, &it.recurrence.vars.iter().map(|&var| builder.vars.read(var)).collect::<Vec<_>>()),
+        );
+    }
     block.extend(running.iter().map(|it| Stmt::Assign(it.before, it.start.clone().cast(it.ty))));
 
     let round = builder.vars.scalar("round", Type::I32);
@@ -112,13 +120,18 @@ pub fn scan_in_group(builder: &mut Builder, band: &Band, lane: &Expr, lanes: u32
             let after = across_warps(builder, it, builder.vars.read(total), lane, &mut combining);
             end.push(Stmt::Assign(it.before, after));
         }
-        let totals = if lanes > WARP { [start, vec![each_round(tally)], combining].concat() } else { start };
+        let mut totals = if lanes > WARP { [start, vec![each_round(tally)], combining].concat() } else { start };
+        for it in &recurrences {
+            totals.push(each_round(it.compose(builder, &body, &round, &if_exists)));
+            step.extend(it.pass(builder, lanes > WARP, &mut totals).enter(builder, &round));
+        }
         running.iter().for_each(|it| step.extend(across_warp(builder, it, &body)));
         step.extend(if_exists(marked(builder, &reductions, &body, &number)));
         let writing = each_round(Stmt::when(leader.below(&space.total), step));
         [vec![each_round(if_exists(loads))], totals, vec![writing], end].concat()
     }));
     block.extend(running.iter().map(|it| Stmt::Assign(it.scan.var, value_at(it, builder.vars.read(it.before)))));
+    block.extend(recurrences.iter().flat_map(|it| it.finish(builder)));
     [block, across_lanes(builder, &reductions, Expr::i32(1), &Expr::i32(lanes))].concat()
 }
 

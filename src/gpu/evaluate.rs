@@ -19,6 +19,7 @@ pub fn evaluate(expr: &Expr, leaf: &impl Fn(&Expr) -> Option<Value>) -> Option<V
         Expr::Math(function, _, arguments) => {
             Some(function.evaluate(&arguments.iter().map(of).collect::<Option<Vec<_>>>()?))
         }
+        Expr::Intrinsic(Intrinsic::Fitting, ty, value) => evaluate(&value[0].modular(*ty), leaf),
         Expr::Intrinsic(Intrinsic::PowerOfTwoAbove, _, arguments) => {
             let above = |size: i128| Value::int(Type::Size, (size.max(1) as u128).next_power_of_two() as i128);
             Some(of(&arguments[0])?.as_int().map_or(Value::INVALID_SIZE, above))

@@ -49,12 +49,27 @@ impl For {
         self.admits(self.start.clone())
     }
 
+    /// The counter of the iteration before the present one.
+    pub fn previous_counter(&self) -> Expr {
+        Self { start: self.counter_value(), descending: !self.descending, ..self.header() }.counter_after(Expr::i32(1))
+    }
+
+    /// The counter of the last of `steps` iterations.
+    pub fn last_counter(&self, steps: &Expr) -> Expr {
+        self.counter_after(steps - 1)
+    }
+
     /// The counter after `steps` iterations.
     pub fn counter_after(&self, steps: Expr) -> Expr {
         let ty = self.start.ty();
         let wide = if steps.ty().bytes() > ty.promoted().bytes() { steps.ty() } else { ty.promoted() };
         let (start, distance) = (self.start.clone().cast(wide), steps.cast(wide) * self.step.clone().cast(wide));
-        if self.descending { start - distance } else { start + distance }.cast(ty)
+        // From the far side of 0, the distance can exceed the type that holds both its ends.
+        let crosses_zero = self.start.as_int().is_none_or(|start| start * self.direction() < 0);
+        let is_short = distance.as_int().is_some_and(|it| it.abs() < 1 << 20) && self.step.as_int().is_some();
+        let may_overflow = crosses_zero && !is_short && wide == ty && ty.is_signed_integer();
+        let value = if self.descending { start - distance } else { start + distance };
+        if may_overflow && self.step.as_int() != Some(1) { value.fitting(ty) } else { value.cast(ty) }
     }
 }
 

@@ -15,6 +15,20 @@ impl Expr {
         result
     }
 
+    /// This expression with `new` in place of each outermost occurrence of `old`.
+    pub fn replacing(&self, old: &Expr, new: &Expr) -> Expr {
+        fn replace(expr: &mut Expr, old: &Expr, new: &Expr) {
+            if expr == old {
+                *expr = new.clone();
+            } else {
+                expr.operands_mut().for_each(|operand| replace(operand, old, new));
+            }
+        }
+        let mut result = self.clone();
+        replace(&mut result, old, new);
+        result
+    }
+
     /// Makes this node name other variables. Its operands are left alone.
     pub fn rename_node(&mut self, rename: &impl Fn(VarId) -> VarId) {
         match self {

@@ -4,6 +4,8 @@ use super::{Dim, VarId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Intrinsic {
+    /// `(value)`, anywhere: a signed sum whose mathematical value fits the result type, although its parts may not.
+    Fitting,
     /// `threadIdx`, as an `I32`.
     ThreadIndex(Dim),
     /// `blockIdx`, as an `I32`.
@@ -48,6 +50,15 @@ pub enum Intrinsic {
     /// `(warp_total, identity, start, &slots, tile, tiles, may_skip)`: the combination of `start` with all earlier
     /// tiles and with this block's earlier warps. The whole block calls it.
     TilePrefix(Combiner),
+    /// `(&map, sources, &total, is_first)`, for a recurrence of this many variables. `map` comes with the lane's own,
+    /// and leaves with what precedes that since the first round. `total` moves past the round.
+    RoundMaps(u32),
+    /// `(&result, &map, &values)`: what the map makes of the values.
+    ApplyMap(u32),
+    /// `(&values, &total, &slots, tile, tiles)`: moves the values past all earlier tiles and this block's earlier warps.
+    TileValues(u32),
+    /// `(&before, &values, &total)`: `before` gets the values past the earlier warps, and `values` move past the block.
+    BlockValues(u32),
     /// `(subscript, extent, &note, line)`: whether the subscript is in range. If not, it records the line.
     Inside,
     /// `(x)`: `rsqrtf` of a value that is not denormal.
@@ -81,6 +92,6 @@ impl Intrinsic {
     /// Whether a call must stay even when its result is not used.
     pub fn has_effect(self) -> bool {
         use Intrinsic::*;
-        !matches!(self, ThreadIndex(_) | BlockIndex(_) | BlockSize(_) | GridSize(_) | RsqrtNormal | LoadFresh)
+        !matches!(self, ThreadIndex(_) | BlockIndex(_) | BlockSize(_) | GridSize(_) | RsqrtNormal | LoadFresh | Fitting)
     }
 }

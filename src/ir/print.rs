@@ -1,6 +1,8 @@
 //! The IR as text in C's syntax, for messages and for snapshots.
 
-use super::{Access, BinaryOp, Expr, For, Function, LoopId, Stmt, Storage, Type, UnaryOp, Value, VarId, Variables};
+use super::{
+    Access, BinaryOp, Expr, For, Function, Intrinsic, LoopId, Stmt, Storage, Type, UnaryOp, Value, VarId, Variables,
+};
 use std::collections::HashMap;
 use std::fmt;
 
@@ -151,7 +153,10 @@ impl<'a> Printer<'a> {
             Expr::Math(function, ty, arguments) => {
                 (self.call(&function.c_name(arguments.first().map_or(*ty, Expr::ty)), expr), TIGHTEST)
             }
-            Expr::Intrinsic(super::Intrinsic::ArrayAddress(array), ..) => (format!("&{}", self.name(*array)), TIGHTEST),
+            Expr::Intrinsic(Intrinsic::ArrayAddress(array), ..) => (format!("&{}", self.name(*array)), TIGHTEST),
+            Expr::Intrinsic(Intrinsic::Fitting, _, value) if self.unique_names.is_none() => {
+                return self.expr(&value[0], needed);
+            }
             Expr::Intrinsic(intrinsic, ..) => (self.call(&format!("{intrinsic:?}"), expr), TIGHTEST),
         };
         if precedence < needed { format!("({text})") } else { text }

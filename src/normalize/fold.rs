@@ -1,6 +1,6 @@
 //! Simplifies one node whose operands are simple already.
 
-use crate::ir::{BinaryOp, Expr, Type};
+use crate::ir::{BinaryOp, Expr, Intrinsic, Type};
 
 pub fn fold(node: &mut Expr) {
     *node = match std::mem::replace(node, Expr::bool(false)) {
@@ -20,6 +20,7 @@ pub fn fold(node: &mut Expr) {
         Expr::Binary(BinaryOp::Mul, a, b) if *b == Expr::int(b.ty(), 1) => *a,
         Expr::Binary(op, a, b) => Expr::binary(op, *a, *b),
         Expr::Select(condition, a, b) => extremum(&condition, &a, &b).unwrap_or_else(|| condition.select(*a, *b)),
+        Expr::Intrinsic(Intrinsic::Fitting, ty, mut value) => value.remove(0).fitting(ty),
         other => other,
     }
 }

@@ -21,12 +21,15 @@ mod steps;
 mod structure;
 mod unflatten;
 mod unwrap;
+mod updates;
 
 pub use fold::fold;
+pub use induction::close_loop;
 pub use localize::localize;
 pub use passes::Normalized;
 pub use propagate::propagate;
 pub use structure::structure;
+pub use updates::{as_updates, drop_unused, spell_scalar_updates, spell_updates};
 
 use crate::analysis::context::Context;
 use crate::analysis::effects::{VarSet, mentioned, read_by};
@@ -58,7 +61,8 @@ pub fn normalize(function: &mut Function, options: &Options) -> Normalized {
     passes.run("remove dead code", remove_dead_code);
     passes.run("restyle", |body, _, _| restyle::restyle(body));
     passes.run("localize", localize_all);
-    let is_changed = passes.run("jump at flags", |body, context, it| flags::jump_at_flags(body, context, it.vars))
+    let is_changed = passes.run("spell updates", |body, _, it| updates::spell_updates_of_loops(body, it.vars))
+        | passes.run("jump at flags", |body, context, it| flags::jump_at_flags(body, context, it.vars))
         | passes.run("go on when full", |body, context, it| {
             capacities::go_on_when_full(body, context, it.vars, it.assumptions)
         })

@@ -1,7 +1,7 @@
 //! Redoes unsigned index arithmetic in signed integers where it does not wrap, so that it can be analysed.
 
 use super::Assumption;
-use crate::analysis::bounds::Assurance;
+use crate::analysis::assure::Assurance;
 use crate::analysis::context::Context;
 use crate::analysis::effects::unsure_divisor;
 use crate::analysis::poly::Poly;

@@ -175,7 +175,9 @@ impl Scheduler<'_> {
         runner: Runner,
     ) -> Option<(Promoted, Independence)> {
         let mut attempt = |counted: &For| {
-            let promoted = promote(counted, context, earlier, self.vars);
+            let promoted = promote(counted, context, earlier, self.vars).widened(self.vars);
+            let around = if let Runner::Team(it) = runner { Some(it | &declared(&promoted.before)) } else { None };
+            let runner = around.as_ref().map_or(runner, Runner::Team);
             let independence = self.runnable(&promoted.counted, context, runner)?;
             Some((promoted, independence))
         };

@@ -2,7 +2,7 @@
 
 use crate::analysis::update::Update;
 use crate::analysis::verdict::Accumulated;
-use crate::ir::{Block, Expr, Intrinsic, Stmt, Visit};
+use crate::ir::{Block, Expr, Intrinsic, Stmt, Type, Visit};
 
 pub fn make_atomic(body: &mut Block, accumulated: &[Accumulated]) {
     body.rewrite(&mut |stmt| {
@@ -10,7 +10,8 @@ pub fn make_atomic(body: &mut Block, accumulated: &[Accumulated]) {
             && let Some(shared) = accumulated.iter().find(|shared| shared.array == cell.array)
         {
             // A store that is no update follows a comparison with the element, which stays as a cheap filter.
-            let operand = Update::of(stmt).map_or_else(|| value.clone(), |update| update.operand);
+            let operand = Update::of_any_precision(stmt).map_or_else(|| value.clone(), |update| update.operand);
+            let operand = if shared.is_wide { operand.cast(Type::F64) } else { operand };
             *stmt = Stmt::effect(Intrinsic::Atomic(shared.op), [Expr::Address(cell.clone()), operand]);
         }
     });

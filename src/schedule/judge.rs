@@ -67,7 +67,7 @@ pub fn judge_loops(function: &Function, context: &Context, strict_fp: bool) -> V
 }
 
 fn judge(counted: &For, context: &Context, vars: &mut Variables, strict_fp: bool) -> Judgement {
-    let promoted = promote(counted, context, &[], vars);
+    let promoted = promote(counted, context, &[], vars).widened(vars);
     let obstacle = match classify(&promoted.counted, context, vars, strict_fp) {
         Ok(independence) => {
             let reason = describe(&independence, vars);
@@ -77,7 +77,7 @@ fn judge(counted: &For, context: &Context, vars: &mut Variables, strict_fp: bool
             };
         }
         // The user knows the elements, not the scalars that stood in for them.
-        Err(obstacle @ Obstacle::Rounding(_)) => obstacle,
+        Err(obstacle @ (Obstacle::Rounding(_) | Obstacle::Zeros(_))) => obstacle,
         Err(obstacle) => classify(counted, context, vars, strict_fp).err().unwrap_or(obstacle),
     };
     let serial = |reason: String| Judgement::new(Verdict::Serial, reason);
@@ -93,7 +93,7 @@ fn judge(counted: &For, context: &Context, vars: &mut Variables, strict_fp: bool
             let evidence = (vars[var].span.line > 0)
                 .then(|| (vars[var].span, format!("`{name}` passes from one iteration to the next")));
             let reason = format!(
-                "each iteration needs the `{name}` of the one before, and not only to add to it or compare with it"
+                "each iteration needs the `{name}` of the one before, and not only to add to it, scale it or compare with it"
             );
             Judgement { evidence: evidence.into_iter().collect(), ..serial(reason) }
         }
@@ -108,6 +108,9 @@ fn judge(counted: &For, context: &Context, vars: &mut Variables, strict_fp: bool
             }
             None => conflict(&pair, counted, context, vars),
         },
+        Obstacle::Zeros(var) => {
+            serial(format!("--strict-fp keeps the order in which 0.0 and -0.0 reach `{}`", name_of(var, vars)))
+        }
     }
 }
 
@@ -158,8 +161,11 @@ fn describe(independence: &Independence, vars: &Variables) -> String {
         Reduction::Select { vars, ranking: Some(_) } => Some(format!("the best value in `{}`", name(&vars[0]))),
         Reduction::Select { ranking: None, .. } => None,
     });
-    let scans =
-        independence.carried.scans.iter().map(|scan| format!("the running {} in `{}`", noun(scan.op), name(&scan.var)));
+    let scans = independence.carried.scans.iter().map(|scan| match &scan.recurrence {
+        Some(recurrence) if recurrence.only_copies => format!("the latest value in `{}`", name(&scan.var)),
+        Some(_) => format!("the linear recurrence in `{}`", name(&scan.var)),
+        None => format!("the running {} in `{}`", noun(scan.op), name(&scan.var)),
+    });
     let cells =
         independence.accumulated.iter().map(|it| format!("the {} in elements of `{}`", noun(it.op), name(&it.array)));
     let marks = independence.marked.iter().map(|array| format!("the one value that they store in `{}`", name(array)));

@@ -7,6 +7,7 @@ mod arrange;
 mod ascending;
 mod atomics;
 mod distribute;
+mod enable;
 mod fates;
 mod judge;
 mod local_arrays;
@@ -17,6 +18,7 @@ mod slice;
 mod unroll;
 
 pub use arrange::Scheduler;
+pub use enable::enable;
 pub use fates::report_removed_loops;
 pub use judge::judge_loops;
 pub use local_arrays::{sizes_array_inside, without_bands};

@@ -5,7 +5,7 @@
 use crate::analysis::context::Context;
 use crate::analysis::dependence::{Dependences, Guard, Order};
 use crate::analysis::effects::{VarSet, always_escapes, changed_outside, declared, escapes, exposed};
-use crate::analysis::poly::{Poly, trips};
+use crate::analysis::poly::{Poly, position, trips};
 use crate::analysis::prune::{prune, slice};
 use crate::analysis::survey::{each_operand, each_stmt, survey};
 use crate::analysis::verdict::separate_all;
@@ -32,9 +32,7 @@ pub fn split_search(counted: &For, context: &Context, vars: &mut Variables) -> O
     }
     let earliest = vars.array("earliest", Type::I64, vec![Expr::i32(1)], Storage::Local);
     let cell = vars.element(earliest, vec![Expr::i32(0)]);
-    let moved = (Poly::of(&counted.counter_value()) - Poly::of(&counted.start)) * counted.direction();
-    let position = moved.to_expr(Type::I64) / counted.step.widened();
-    let note = Stmt::effect(Intrinsic::Atomic(Combiner::Min), [Expr::Address(cell.clone()), position]);
+    let note = Stmt::effect(Intrinsic::Atomic(Combiner::Min), [Expr::Address(cell.clone()), position(counted)]);
 
     let without_exits = counted.around(note_exits(&counted.body, &labels, &note, vars));
     let private = declared(&without_exits.body);
@@ -62,11 +60,9 @@ pub fn split_search(counted: &For, context: &Context, vars: &mut Variables) -> O
             Poly::of(&counted.start) + Poly::of(&vars.read(found)) * Poly::of(&counted.step) * counted.direction();
         // Keeping the old limit keeps what was proved from it.
         let old = (Poly::of(&counted.start) + Poly::span(counted) * counted.direction()).to_expr(Type::I64);
-        let limit = if counted.descending {
-            old.greatest(limit.to_expr(Type::I64))
-        } else {
-            old.least(limit.to_expr(Type::I64))
-        };
+        let limit = limit.to_expr(Type::I64);
+        let limit = if counted.start.ty() == Type::I64 { limit.fitting(Type::I64) } else { limit };
+        let limit = if counted.descending { old.greatest(limit) } else { old.least(limit) };
         rest.push(For { limit, inclusive: false, ..counted.around(leading) }.into());
     }
     let mut last = counted.body.clone();

@@ -57,7 +57,7 @@ pub fn offer_bins(band: &Band, setting: &Setting, vars: &mut Variables) -> Optio
 }
 
 fn bins(band: &Band, cells: &Accumulated, vars: &Variables) -> u32 {
-    let room = TUNING.bins_bytes / band.accumulated.len() as u32 / vars[cells.array].ty.bytes();
+    let room = TUNING.bins_bytes / band.accumulated.len() as u32 / cells.partial_type(vars[cells.array].ty).bytes();
     vars[cells.array].constant_length().map_or(room, |length| length.clamp(1, room.into()) as u32)
 }
 
@@ -180,7 +180,8 @@ fn keep_in_block(
     draft: &mut Draft,
 ) {
     let variable = builder.vars[cells.array].clone();
-    let copy = builder.shared(&format!("{}_block", variable.name), variable.ty, &[bins]);
+    let ty = cells.partial_type(variable.ty);
+    let copy = builder.shared(&format!("{}_block", variable.name), ty, &[bins]);
     let stand_in = builder.vars.add(variable.clone());
     rename(body, &|var| if var == cells.array { stand_in } else { var });
     draft.redirected.insert(stand_in, copy);
@@ -190,7 +191,7 @@ fn keep_in_block(
         Type::I32,
     );
     let range = [thread_index(Dim::X), length, Expr::i32(draft.max_threads)];
-    let (is_min, ty) = (cells.op == Combiner::Min, variable.ty);
+    let is_min = cells.op == Combiner::Min;
     let identity = if cells.is_tested { cells.op.farthest(ty) } else { cells.op.identity(ty) };
     before.extend(builder.repeat("bin", range.clone(), Unroll::Default, |builder, bin| {
         vec![builder.store(copy, [bin], identity.clone())]

@@ -77,8 +77,10 @@ fn verdicts() {
 }
 
 fn check_verdicts(program: &Program) -> Result<(), String> {
-    let json: Value =
-        serde_json::from_str(&loopc().arg("explain").arg(&program.path).arg("--json").run().result()?).unwrap();
+    let json: Value = serde_json::from_str(
+        &loopc().arg("explain").arg(&program.path).arg("--json").args(program.flags()).run().result()?,
+    )
+    .unwrap();
     let loops = json["loops"].as_array().unwrap();
     for tag in ["parallel", "serial"] {
         for name in program.tagged(tag).into_iter().flat_map(str::split_whitespace) {
@@ -88,10 +90,18 @@ fn check_verdicts(program: &Program) -> Result<(), String> {
             }
         }
     }
+    for tag in ["reduction", "scan"] {
+        for name in program.tagged(tag).into_iter().flat_map(str::split_whitespace) {
+            let verdicts: Vec<_> = loops.iter().filter(|it| it["var"] == name).map(|it| &it["verdict"]).collect();
+            if verdicts.is_empty() || verdicts.iter().any(|&verdict| verdict != tag) {
+                return Err(format!("loop {name} should be a {tag}, and is {verdicts:?}"));
+            }
+        }
+    }
     if program.tagged("parallel").is_empty() {
         return Ok(());
     }
-    loopc().arg(&program.path).args(["-o", "-"]).run().result()?;
+    loopc().arg(&program.path).args(["-o", "-"]).args(program.flags()).run().result()?;
     let is_spread = loops.iter().any(|it| it["mapping"] != "serial" && it["mapping"] != "host");
     is_spread.then_some(()).ok_or("no loop is spread over the grid".into())
 }

@@ -4,8 +4,9 @@
 //! | --- | --- |
 //! | `// case: n=5 keys=0..7 start=sorted:0..50` | A test: the scalars, and half-open ranges for random arrays |
 //! | `// case: x=whole:-9..10` | Floats that hold whole numbers |
+//! | `// flags: --strict-fp` | Compile options. Under this one, `0.0` and `-0.0` differ |
 //! | `// parallel: i j` | No loop with one of these counters is `serial` |
-//! | `// serial: t` | Every loop with this counter is |
+//! | `// serial: t` | Every loop with this counter is. `// reduction:` and `// scan:` say the same of those verdicts |
 
 use crate::support::{Folder, Run, loopc, root};
 use std::fs;
@@ -56,6 +57,10 @@ impl Program {
     /// What follows `// TAG:` on each line that starts so.
     pub fn tagged(&self, tag: &str) -> Vec<&str> {
         self.text.lines().filter_map(|line| line.strip_prefix("// ")?.strip_prefix(tag)?.strip_prefix(':')).collect()
+    }
+
+    pub fn flags(&self) -> Vec<&str> {
+        self.tagged("flags").into_iter().flat_map(str::split_whitespace).collect()
     }
 
     /// Runs every case with gcc.
@@ -170,6 +175,7 @@ impl<'a> Reference<'a> {
             .arg("run")
             .arg(&self.program.path)
             .args(self.params.iter().map(binding))
+            .args(self.program.flags())
             .args(options.split_whitespace());
         command
     }
@@ -193,7 +199,8 @@ impl<'a> Reference<'a> {
             let want = self.folder.join(&format!("want{case}/{}.npy", param.name));
 
             let (got, want) = (Npy::read(&written.unwrap_or(self.input(case, param))), Npy::read(&want));
-            got.compare(&want).map_err(|complaint| format!("{}{complaint}", param.name))
+            got.compare(&want, self.program.flags().contains(&"--strict-fp"))
+                .map_err(|complaint| format!("{}{complaint}", param.name))
         })
     }
 }
@@ -219,7 +226,7 @@ impl Npy {
     }
 
     /// Floats may differ by 1e-4 and doubles by 1e-10, relative to their own and the median magnitude.
-    fn compare(&self, want: &Self) -> Result<(), String> {
+    fn compare(&self, want: &Self, tells_zeros_apart: bool) -> Result<(), String> {
         if self.header != want.header || self.data.len() != want.data.len() {
             return Err(format!(" is {} and not {}", self.header, want.header));
         }
@@ -238,6 +245,9 @@ impl Npy {
         let median = magnitudes.get(magnitudes.len() / 2).copied().unwrap_or(0.0);
         let tolerance = if size == 4 { 1e-4 } else { 1e-10 };
         let agree = |a: f64, b: f64| {
+            if tells_zeros_apart && a == b {
+                return a.is_sign_negative() == b.is_sign_negative();
+            }
             a == b || (a.is_nan() && b.is_nan()) || (b.is_finite() && (a - b).abs() <= tolerance * (b.abs() + median))
         };
         (0..want.len())

@@ -1,7 +1,7 @@
 //! Expressions. The C++ type of the text is always the expression's own, unless a method says otherwise.
 
 use super::helpers::{HostHelper, Needs, Oddity};
-use super::intrinsics::spell;
+use super::intrinsics::{Helper, spell};
 use super::literal::{self, Place};
 use super::tables::Tables;
 use crate::emit::namer::Namer;
@@ -161,6 +161,7 @@ impl Exprs<'_> {
             Expr::Select(condition, a, b) => self.select(condition, a, b),
             Expr::Cast(ty, operand) => self.cast(*ty, operand),
             Expr::Math(function, _, arguments) => self.math(*function, arguments),
+            Expr::Intrinsic(Intrinsic::Fitting, ty, value) => self.print(&value[0].modular(*ty)),
             Expr::Intrinsic(intrinsic, _, arguments) => self.intrinsic(*intrinsic, arguments),
         }
     }
@@ -325,6 +326,8 @@ impl Exprs<'_> {
             _ => {
                 let spelling = spell(intrinsic);
                 self.needs.device.extend(spelling.helpers);
+                let is_wide = matches!(intrinsic, Intrinsic::Atomic(_)) && arguments[0].ty() != arguments[1].ty();
+                self.needs.device.extend(is_wide.then_some(Helper::AtomicWide));
                 (spelling.function, None)
             }
         };

@@ -11,6 +11,7 @@ pub enum Helper {
     Vector,
     ThreadGroup,
     Atomic,
+    AtomicWide,
     Fresh,
     Prefetch,
     PrefetchRowEnd,
@@ -19,6 +20,9 @@ pub enum Helper {
     FromLane,
     WarpProduct,
     TilePrefix,
+    Maps,
+    TileValues,
+    BlockValues,
     Inside,
     RsqrtNormal,
     Resident,
@@ -33,6 +37,7 @@ impl Helper {
             Self::Vector => include_str!("device/vector.cuh"),
             Self::ThreadGroup => include_str!("device/thread_group.cuh"),
             Self::Atomic => include_str!("device/atomic.cuh"),
+            Self::AtomicWide => include_str!("device/atomic_wide.cuh"),
             Self::Fresh => include_str!("device/fresh.cuh"),
             Self::Prefetch => include_str!("device/prefetch.cuh"),
             Self::PrefetchRowEnd => include_str!("device/prefetch_row_end.cuh"),
@@ -41,6 +46,9 @@ impl Helper {
             Self::FromLane => include_str!("device/from_lane.cuh"),
             Self::WarpProduct => include_str!("device/warp_product.cuh"),
             Self::TilePrefix => include_str!("device/tile_prefix.cuh"),
+            Self::Maps => include_str!("device/maps.cuh"),
+            Self::TileValues => include_str!("device/tile_values.cuh"),
+            Self::BlockValues => include_str!("device/block_values.cuh"),
             Self::Inside => include_str!("device/inside.cuh"),
             Self::RsqrtNormal => include_str!("device/rsqrt_normal.cuh"),
             Self::Resident => include_str!("device/resident.cuh"),
@@ -81,8 +89,15 @@ pub fn spell(intrinsic: Intrinsic) -> Spelling {
         Intrinsic::FromLane => ("lp::from_lane".into(), &[Bits, WarpPrefix, FromLane]),
         Intrinsic::WarpProduct => ("lp::warp_product".into(), &[WarpProduct]),
         Intrinsic::TilePrefix(op) => (format!("lp::tile_prefix<lp::{op:?}>"), scanning),
+        Intrinsic::RoundMaps(count) => (format!("lp::round_maps<{count}>"), &[Bits, WarpPrefix, Maps]),
+        Intrinsic::ApplyMap(count) => (format!("lp::apply_map<{count}>"), &[Bits, WarpPrefix, Maps]),
+        Intrinsic::TileValues(count) => {
+            (format!("lp::tile_values<{count}>"), &[Bits, Combiners, WarpPrefix, TilePrefix, Maps, TileValues])
+        }
+        Intrinsic::BlockValues(count) => (format!("lp::block_values<{count}>"), &[Bits, WarpPrefix, Maps, BlockValues]),
         Intrinsic::Inside => ("lp::inside".into(), &[Inside]),
         Intrinsic::RsqrtNormal => ("lp::rsqrt_normal".into(), &[RsqrtNormal]),
+        Intrinsic::Fitting => unreachable!("it is written out as arithmetic"),
         Intrinsic::ArrayAddress(_)
         | Intrinsic::Multiprocessors
         | Intrinsic::ThreadsPerMultiprocessor

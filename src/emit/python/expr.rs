@@ -213,6 +213,7 @@ impl<'a> Expressions<'a> {
                 type_code(*ty),
                 self.list(arguments)
             )),
+            Expr::Intrinsic(Intrinsic::Fitting, ty, value) => self.code(&value[0].modular(*ty)),
             Expr::Intrinsic(intrinsic, _, arguments) => Code::postfix(match intrinsic {
                 Intrinsic::ArrayAddress(array) => format!("_Size({})", self.address(*array)),
                 Intrinsic::Multiprocessors => "call.gpu.multiprocessors".into(),

@@ -145,6 +145,7 @@ impl Expressions<'_> {
             Expr::Math(function, _, arguments) => {
                 self.code(&arguments[0]).method(method_of(*function), &self.list(&arguments[1..]))
             }
+            Expr::Intrinsic(Intrinsic::Fitting, ty, value) => self.code(&value[0].modular(*ty)),
             Expr::Intrinsic(intrinsic, _, arguments) => Code::postfix(match intrinsic {
                 Intrinsic::ArrayAddress(array) => format!("Size::new({})", self.address(*array)),
                 Intrinsic::Multiprocessors => "call.multiprocessors()".into(),

@@ -2,7 +2,7 @@
 
 use super::machine::{Bits, Machine};
 use super::{Event, Fault, Translator};
-use crate::ir::{Access, BinaryOp, Expr, Type, Value, VarId};
+use crate::ir::{Access, BinaryOp, Expr, Intrinsic, Type, Value, VarId};
 
 pub(super) type Computation = Box<dyn Fn(&mut Machine) -> Bits>;
 
@@ -59,6 +59,7 @@ impl Translator<'_> {
                     bits(function.evaluate(&values[..arguments.len()]))
                 })
             }
+            Expr::Intrinsic(Intrinsic::Fitting, ty, ref value) => self.expr(&value[0].modular(ty)),
             Expr::Intrinsic(..) | Expr::Address(_) => Box::new(|machine| {
                 machine.stop = Some(Fault::Refused("the interpreter cannot run a kernel's intrinsics".into()));
                 0

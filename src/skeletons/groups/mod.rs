@@ -45,7 +45,10 @@ pub fn offer_for_scans(band: &Band, setting: &Setting, vars: &mut Variables) -> 
     let dominates = (row_length(&others, setting) / WARP).at_most(&length);
     let needs_blocks =
         size_of(&band.loops).at_most(resident_threads() / (8 * WARP)).and(length.clone().at_least(2 * MAX_THREADS));
-    let (mappings, band) = (mappings(band), prepared(band, vars));
+    // Scans across the rows of memory are the exception, for when there are few of them.
+    let is_usual =
+        bands(&scans.inner).iter().all(|it| traffic(&it.body, vars).is_empty()) || has_contiguous_rows(&scans, vars);
+    let (mappings, band) = (if is_usual { mappings(band) } else { Mappings::new() }, prepared(band, vars));
     let [blocks, warps] = [MAX_THREADS, WARP].map(|lanes| whole_rows(&band, Expr::size(lanes), false, setting, vars));
     let lanes = needs_blocks.clone().select(Expr::size(MAX_THREADS), Expr::size(WARP));
     let estimate = estimate(&band, &lanes, true, setting, vars);

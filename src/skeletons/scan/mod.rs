@@ -9,10 +9,12 @@ mod turns;
 use super::{Choice, Offer, Schedule, run};
 use crate::analysis::carried::{Scan, counting_part};
 use crate::analysis::effects::{changed_outside, escapes};
+use crate::analysis::recurrence::Recurrence;
 use crate::codegen::inputs::{Staged, stage_scalars};
 use crate::codegen::kernel::{Draft, launch};
 use crate::codegen::outputs::{Outputs, leave_results, reserve_per_tile};
 use crate::codegen::rare::{Counting, in_strips};
+use crate::codegen::recurrences::{Composing, most_rounds};
 use crate::codegen::reductions::{begin_reductions, marked};
 use crate::codegen::running::{Running, across_warp, first_value, is_step, running, value_at};
 use crate::codegen::space::{Space, decode, space};
@@ -43,12 +45,20 @@ struct Relay {
     result: VarId,
 }
 
+/// The same for a linear recurrence.
+struct RelayedMaps {
+    maps: Composing,
+    starts: Vec<Expr>,
+    slots: VarId,
+}
+
 /// A tile being built.
 struct Tile<'a> {
     band: &'a Band,
     residual: Option<&'a Band>,
     space: Space,
     running: Vec<Relay>,
+    recurrences: Vec<RelayedMaps>,
     number: Expr,
     count: Expr,
     rounds: Expr,
@@ -67,7 +77,9 @@ struct Scanning {
 pub fn offer(band: &Band, setting: &Setting, vars: &mut Variables) -> Option<Offer> {
     let band = (!band.carried.scans.is_empty()).then(|| unrolled(band))?;
     let mut shorter = Vec::new();
-    if let Some((runs, is_long_enough)) = with_residual_loop(&band, vars) {
+    // A thread that runs a whole loop would have to compose its maps one by one.
+    let has_recurrence = band.carried.recurrences().next().is_some();
+    if let Some((runs, is_long_enough)) = with_residual_loop(&band, vars).filter(|_| !has_recurrence) {
         // A strip is long, so it takes several for each thread to even out their matches.
         let has_many = size_of(&runs.loops).at_least(resident_threads() * 16);
         shorter.extend(in_strips(&runs, vars).map(|strips| ("strips", strips, has_many)));
@@ -86,16 +98,17 @@ pub fn offer(band: &Band, setting: &Setting, vars: &mut Variables) -> Option<Off
 }
 
 fn rounds(band: &Band, has_residual: bool, setting: &Setting, vars: &Variables) -> Expr {
+    let most = most_rounds(&band.carried, vars);
     if !is_light(&band.body) {
         // Runs of one loop are alike in length, so few tiles even out as well as many, and look back less.
         let filling = size_of(&band.loops) / (resident_threads() * if has_residual { 1 } else { 4 });
-        return filling.least(MOST_HEAVY_ROUNDS).greatest(1);
+        return filling.least(MOST_HEAVY_ROUNDS.min(most)).greatest(1);
     }
     let mut loads: Vec<_> = sure_traffic(&band.body, vars).into_iter().filter(|it| !it.is_store).collect();
     loads.dedup_by(|a, b| a.access == b.access);
     // Counters that have been decoded take registers too.
     let bytes = loads.iter().map(|it| it.bytes().max(4)).sum::<u32>() + 8 * (band.loops.len() as u32 - 1);
-    Expr::size(setting.options.work.unwrap_or(1 << (BYTES_PER_THREAD / bytes.max(4)).max(1).ilog2()))
+    Expr::size(setting.options.work.unwrap_or(1 << (BYTES_PER_THREAD / bytes.max(4)).max(1).ilog2()).min(most))
 }
 
 impl Schedule for Scanning {
@@ -116,11 +129,17 @@ fn scan_kernel(builder: &mut Builder, schedule: &Scanning, outputs: &Outputs) {
     reserve_per_tile(builder, outputs);
 
     let mut body = Block::new();
-    let scans = band.carried.scans.iter().zip(&outputs.finals);
+    let scans = band.carried.scans.iter().zip(&outputs.finals).filter(|(scan, _)| scan.recurrence.is_none());
     let running: Vec<_> =
         scans.map(|(scan, &(_, result))| relay(builder, scan, result, is_light(&band.body), &mut body)).collect();
+    let most_rounds =
+        rounds.as_int().map_or(MOST_HEAVY_ROUNDS.min(most_rounds(&band.carried, &builder.vars)), |it| it as u32);
+    let recurrences: Vec<_> =
+        band.carried.recurrences().map(|it| relayed(builder, it, most_rounds, &mut body)).collect();
     let ticket = builder.scratch("ticket", Type::U64);
-    let slots = running.iter().map(|it| (it.slots, (&tiles + &tiles / BLOCK) * it.value.ty.bytes().div_ceil(4)));
+    let words = running.iter().map(|it| (it.slots, it.value.ty.bytes().div_ceil(4)));
+    let words: Vec<_> = words.chain(recurrences.iter().map(|it| (it.slots, it.maps.slot_words(builder)))).collect();
+    let slots = words.into_iter().map(|(slots, words)| (slots, (&tiles + &tiles / BLOCK) * words));
     builder.reserve(TICKETS, [(ticket, Expr::size(1))].into_iter().chain(slots).collect(), true);
 
     let number = builder.vars.scalar("tile", Type::I64);
@@ -131,6 +150,7 @@ fn scan_kernel(builder: &mut Builder, schedule: &Scanning, outputs: &Outputs) {
         residual: residual.as_ref(),
         space: space(builder, &band.loops, Type::I64),
         running,
+        recurrences,
         number: builder.vars.read(number),
         count: builder.argument("tiles", &tiles, Type::I64),
         rounds: builder.argument("rounds", &rounds, Type::I32),
@@ -144,7 +164,13 @@ fn scan_kernel(builder: &mut Builder, schedule: &Scanning, outputs: &Outputs) {
     body.extend([next, Stmt::While { source: None, condition: tile.number.below(tile.count), body: each_tile }]);
 
     // Values of 64 bits need more registers than four blocks leave.
-    let per_multiprocessor = if tile.running.iter().any(|it| it.value.identity.ty().bytes() > 4) { 3 } else { 4 };
+    let is_wide = tile.running.iter().any(|it| it.value.identity.ty().bytes() > 4);
+    let per_multiprocessor = match tile.recurrences.iter().map(|it| it.starts.len()).sum() {
+        0 if !is_wide => 4,
+        0 | 1 => 3,
+        2 => 2,
+        _ => 1,
+    };
     let blocks = tiles.least(multiprocessors() * per_multiprocessor).least(builder.setting.grid_limit(Dim::X));
     let summary = schedule.describe(&builder.vars) + ".";
     launch(builder, Draft { min_blocks: Some(per_multiprocessor), ..Draft::new(name, summary, body, blocks, BLOCK) });
@@ -158,6 +184,14 @@ fn relay(builder: &mut Builder, scan: &Scan, result: VarId, is_light: bool, star
         total: builder.vars.scalar(format!("{name}_total"), own_type),
         slots: builder.scratch(&format!("{name}_slots"), Type::U64),
         result,
+    }
+}
+
+fn relayed(builder: &mut Builder, recurrence: &Recurrence, rounds: u32, start: &mut Block) -> RelayedMaps {
+    RelayedMaps {
+        maps: Composing::new(builder, recurrence, rounds),
+        starts: recurrence.vars.iter().map(|&var| first_value(builder, var, start)).collect(),
+        slots: builder.scratch(&format!("{}_slots", builder.vars[recurrence.vars[0]].name), Type::U64),
     }
 }
 
@@ -180,7 +214,8 @@ fn scan_tile(builder: &mut Builder, tile: &Tile, outputs: &Outputs) -> Block {
     block.push(each_round(Stmt::when(exists.clone(), [counters.clone(), loads].concat())));
     block.extend(ahead);
 
-    let only_counts = matches!(&running[..], [only] if only.value.ty.is_integer() && only.value.ty.bytes() >= 4 && acts_only_when_counting(&body, only.value.scan.var));
+    let only_counts = tile.recurrences.is_empty()
+        && matches!(&running[..], [only] if only.value.ty.is_integer() && only.value.ty.bytes() >= 4 && acts_only_when_counting(&body, only.value.scan.var));
     let mut count: Block =
         running.iter().map(|it| Stmt::Assign(it.value.scan.var, it.value.identity.clone())).collect();
     let counting = Counting::of(&body, band, &mut builder.vars);
@@ -204,12 +239,25 @@ fn scan_tile(builder: &mut Builder, tile: &Tile, outputs: &Outputs) -> Block {
     for it in running {
         block.extend(look_back(builder, tile, it, only_counts));
     }
+    for RelayedMaps { maps, starts, slots } in &tile.recurrences {
+        let if_exists = |inner| Stmt::when(exists.clone(), [counters.clone(), inner].concat());
+        block.push(each_round(maps.compose(builder, &body, &round, &if_exists)));
+        block.extend(maps.start(builder, starts));
+        block.push(maps.look_back(builder, *slots, [&tile.number, &tile.count]));
+    }
 
     let recall = running.iter().map(|it| Some(Stmt::Assign(it.value.scan.var, builder.load(it.own?, [round.clone()]))));
     let mut write = recall.collect::<Option<Block>>().unwrap_or(count);
-    let counted = running[0].own.filter(|_| only_counts).map(|own| builder.load(own, [round.clone()]).differs(0));
+    let counted = running
+        .first()
+        .and_then(|it| it.own)
+        .filter(|_| only_counts)
+        .map(|own| builder.load(own, [round.clone()]).differs(0));
     for it in running {
         write.extend(across_warp(builder, &it.value, &body));
+    }
+    for it in &tile.recurrences {
+        write.extend(it.maps.enter(builder, &round));
     }
     write.extend(match (shared, &counted) {
         (Some(residual), Some(counted)) => for_matches(builder, tile, residual, [counted, &number], &body),
@@ -228,10 +276,15 @@ fn scan_tile(builder: &mut Builder, tile: &Tile, outputs: &Outputs) -> Block {
     );
 
     let is_last = tile.number.clone().equals(&tile.count - 1).and(thread.equals(BLOCK - 1));
-    let finals = running
-        .iter()
-        .map(|it| builder.store(it.result, [Expr::i32(0)], value_at(&it.value, builder.vars.read(it.value.before))));
-    block.extend(Stmt::when(is_last, finals.collect()));
+    let mut finals: Block = (running.iter())
+        .map(|it| builder.store(it.result, [Expr::i32(0)], value_at(&it.value, builder.vars.read(it.value.before))))
+        .collect();
+    for RelayedMaps { maps, .. } in &tile.recurrences {
+        finals.extend(maps.leave(builder));
+        let own = outputs.finals.iter().filter(|(var, _)| maps.recurrence.vars.contains(var));
+        finals.extend(own.map(|&(var, result)| builder.store(result, [Expr::i32(0)], builder.vars.read(var))));
+    }
+    block.extend(Stmt::when(is_last, finals));
     block.extend(leave_results(builder, outputs, Expr::i32(1), &Expr::i32(BLOCK), tile.number.clone()));
     block
 }

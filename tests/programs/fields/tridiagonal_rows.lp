@@ -1,6 +1,7 @@
 // Solvers: the Thomas algorithm on each row, with one work array of variable size for all rows.
 // parallel: row
-// serial: i k
+// serial: i
+// scan: k
 // case: rows=90 n=33 d=1..2
 // case: rows=1 n=1 d=1..2
 void tridiagonal_rows(int rows, int n, double d[rows][n]) {

@@ -156,9 +156,10 @@ struct Value {
     }
 
     bool differs(const lp_argument &of, char (&details)[4096]) const {
+        const bool tells_zeros_apart = *exported<const int *>(reference_library, "tells_zeros_apart");
         for (long long at = 0; block && at < of.length; at++) {
             const long double a = get(of, got + at * of.size), b = get(of, wanted + at * of.size);
-            if (a != b && (a == a || b == b))
+            if (a != b ? a == a || b == b : tells_zeros_apart && __builtin_signbit(a) != __builtin_signbit(b))
                 return snprintf(details, sizeof details, "%s[%lld] is %.21Lg and not %.21Lg", of.name, at, a, b);
         }
         return false;

@@ -90,8 +90,11 @@ impl<'a> Subject<'a> {
             cases.map(|(at, case)| format!("if (lp_index == {at}) {{\n{}}}\n", self.case_in_c(case))).collect();
         let multiprocessors = self.words("multiprocessors").first().copied().unwrap_or("4");
         let is_strict = u8::from(self.words("flags").contains(&"--strict-fp"));
+        // C leaves open which zero `fmin` and `fmax` return.
+        let tells_zeros_apart = if ["fmin", "fmax"].iter().any(|it| body.contains(it)) { 0 } else { is_strict };
         format!(
-            "const int {name}_multiprocessors = {multiprocessors}, {name}_is_strict = {is_strict};\n\
+            "const int {name}_tells_zeros_apart = {tells_zeros_apart};\n\
+             const int {name}_multiprocessors = {multiprocessors}, {name}_is_strict = {is_strict};\n\
              void {name}_reference(void **lp_arguments) {{\n{before}\n{arguments}{body}{undefines}}}\n\
              int {name}_case(int lp_index, struct lp_argument *lp_out) {{\n{cases}return -1;\n}}\n"
         )

@@ -2,13 +2,13 @@ template <int BYTES> struct Word { typedef unsigned Type; };
 template <> struct Word<8> { typedef unsigned long long Type; };
 
 // Any operation on any type, by swapping the word that holds the cell.
-template <typename Op, typename T> __device__ inline void atomic_swap_loop(T *cell, T value) {
+template <typename Op, typename T, typename V> __device__ inline void atomic_swap_loop(T *cell, V value) {
     typedef typename Word<sizeof(T)>::Type Bits;
     const unsigned offset = (unsigned)((unsigned long long)cell % sizeof(Bits));
     Bits *word = (Bits *)((char *)cell - offset);
     const Bits mask = ~(Bits)0 >> 8 * (sizeof(Bits) - sizeof(T)) << 8 * offset;
     for (Bits seen = *(volatile Bits *)word, expected;;) {
-        const T combined = Op::of(from_bits<T>(seen >> 8 * offset), value);
+        const T combined = (T)Op::of((V)from_bits<T>(seen >> 8 * offset), value);
         const Bits next = (seen & ~mask) | (Bits)to_bits(combined) << 8 * offset;
         if (next == seen) return;
         expected = seen;

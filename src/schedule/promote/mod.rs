@@ -1,12 +1,16 @@
 //! Keeps an array element in a scalar while a loop runs, so that the rules for scalars apply to it.
 
+mod earlier;
+
+use crate::analysis::carried::recurring;
 use crate::analysis::context::Context;
 use crate::analysis::dependence::{Dependences, Guard, Order};
-use crate::analysis::effects::{changed, changed_outside, escapes};
+use crate::analysis::effects::{VarSet, changed, changed_outside, escapes};
 use crate::analysis::poly::Poly;
 use crate::analysis::survey::survey;
+use crate::analysis::update::Update;
 use crate::analysis::verdict::merge_guards;
-use crate::ir::{Access, Block, Expr, For, Stmt, Type, VarId, Variables, Visit, after_each_write, relocate};
+use crate::ir::{Access, Block, Expr, For, Stmt, Type, Variables, Visit, after_each_write, relocate};
 
 pub struct Promoted {
     pub before: Block,
@@ -48,7 +52,10 @@ pub fn promote(counted: &For, context: &Context, earlier: &[Stmt], vars: &mut Va
         }
     }
     for array in written.into_iter().filter(|&var| vars[var].is_array()).collect::<Vec<_>>() {
-        result.carry_previous(array, vars);
+        if !result.carry_previous(array, vars) {
+            let own: Vec<_> = occurrences.iter().filter(|it| it.access.array == array).collect();
+            result.carry_window(&own, &dependences, context, vars);
+        }
     }
     result
 }
@@ -79,58 +86,53 @@ impl Promoted {
             return;
         }
         // The loop may never touch the element, which may then be out of range, or another thread's.
-        let sides = cell.subscripts.iter().zip(&vars[cell.array].extents);
-        let unsure = sides.filter(|(subscript, extent)| !context.is_inside(&Poly::of(subscript), &Poly::of(extent)));
-        let exists =
-            Expr::all(unsure.map(|(it, extent)| it.widened().at_least(0).and(it.widened().below(extent.widened()))));
         let touched = vars.scalar(format!("{}_stored", vars[cell.array].name), Type::I32);
         after_each_write(&mut self.counted.body, scalar, &[Stmt::Assign(touched, Expr::i32(1))]);
         self.before.extend([
-            Stmt::Assign(scalar, exists.select(place, zero)),
+            Stmt::Assign(scalar, exists(cell, context, vars).select(place, zero)),
             Stmt::Declare(touched),
             Stmt::Assign(touched, Expr::i32(0)),
         ]);
         self.after.extend(Stmt::when(vars.read(touched).differs(0), store));
     }
 
-    /// Turns `A[i] = f(A[i - 1])` into `previous = f(previous); A[i] = previous`.
-    fn carry_previous(&mut self, array: VarId, vars: &mut Variables) {
-        let counted = &self.counted;
-        let mut stores = 0;
-        counted.body.walk(&mut |stmt| stores += usize::from(stmt.target() == Some(array)));
-        let Some(at) = counted.body.iter().position(|stmt| stmt.target() == Some(array)).filter(|_| stores == 1) else {
-            return;
-        };
-        let Stmt::Store(cell, value) = counted.body[at].clone() else { return };
-        let changed = changed(&counted.body);
-        let one_back = Poly::of(&counted.counter_value()) - Poly::of(&counted.step) * counted.direction();
-        let is_previous = |load: &Access| {
-            let same = |(own, stored): (&Expr, &Expr)| {
-                Poly::of(own) == Poly::of(stored).with_value(counted.counter, &one_back)
-            };
-            load.array == array && load.site.checked == 0 && load.subscripts.iter().zip(&cell.subscripts).all(same)
-        };
-        let mut previous = None;
-        value.walk_unconditional(&mut |node| {
-            if matches!(node, Expr::Load(load) if is_previous(load)) {
-                previous = Some(node.clone());
-            }
+    /// Keeps a `float` in a `double` while `double`s are added to it or multiply it, so that no partial result
+    /// rounds them before they meet it.
+    pub fn widened(mut self, vars: &mut Variables) -> Self {
+        let is_wide = |stmt: &Stmt| Update::of_any_precision(stmt).is_some_and(|it| it.is_wider_than(stmt));
+        let mut narrow = VarSet::new();
+        self.counted.body.walk(&mut |stmt| match stmt {
+            Stmt::Assign(var, value) if value.ty() == Type::F32 && is_wide(stmt) => _ = narrow.insert(*var),
+            _ => {}
         });
-        let moves = cell.subscripts.iter().any(|it| it.mentions(counted.counter));
-        let is_plain =
-            cell.site.checked == 0 && !cell.subscripts.iter().any(|it| it.reads(&|var| changed.contains(&var)));
-        let Some(previous) = previous.filter(|_| moves && is_plain) else { return };
-
-        let scalar = vars.scalar(format!("{}_previous", vars[array].name), cell.ty);
-        let first = previous.with_value(counted.counter, &counted.start);
-        self.before.extend([
-            Stmt::Declare(scalar),
-            Stmt::Assign(scalar, counted.is_entered().select(first, Expr::int(cell.ty, 0))),
-        ]);
-        let mut update = [Stmt::Assign(scalar, value), Stmt::Store(cell, vars.read(scalar))];
-        relocate(&mut update[..1], &|node| (*node == previous).then(|| vars.read(scalar)));
-        self.counted.body.splice(at..=at, update);
+        if narrow.is_empty() || !escapes(&self.counted.body).is_empty() {
+            return self;
+        }
+        for var in &narrow & &recurring(&self.counted.body, vars) {
+            let wide = vars.scalar(format!("{}_wide", vars[var].name), Type::F64);
+            let (value, rounded) = (vars.read(var), vars.read(wide).cast(Type::F32));
+            self.counted.body.rewrite(&mut |stmt| {
+                if let Stmt::Assign(target, new) = &*stmt
+                    && *target == var
+                {
+                    let update = Update::of_any_precision(stmt)
+                        .map(|it| it.op.apply(vars.read(wide), it.operand.cast(Type::F64)));
+                    *stmt = Stmt::Assign(wide, update.unwrap_or(new.clone().cast(Type::F64)));
+                }
+                stmt.exprs_mut().for_each(|expr| *expr = expr.replacing(&value, &rounded));
+            });
+            self.before.extend([Stmt::Declare(wide), Stmt::Assign(wide, value.cast(Type::F64))]);
+            self.after.insert(0, Stmt::Assign(var, rounded));
+        }
+        self
     }
+}
+
+/// Whether the element is in range.
+fn exists(cell: &Access, context: &Context, vars: &Variables) -> Expr {
+    let sides = cell.subscripts.iter().zip(&vars[cell.array].extents);
+    let unsure = sides.filter(|(subscript, extent)| !context.is_inside(&Poly::of(subscript), &Poly::of(extent)));
+    Expr::all(unsure.map(|(it, extent)| it.widened().at_least(0).and(it.widened().below(extent.widened()))))
 }
 
 /// The condition under which the loop stores the element, if that depends on nothing but loop bounds.
