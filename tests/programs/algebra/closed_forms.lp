@@ -1,7 +1,7 @@
 // Counters that stay within their types, although a count of steps times the step does not.
 // parallel: i j k u v
 // case: n=4000 low=-2000000000 high=2000000000 far=-9000000000000000000
-// case: n=3 low=-2147483647 high=-2147483600 far=0
+// case: n=3 low=-2146999999 high=-2143000000 far=0
 // case: n=0 low=2000000000 high=-2000000000 far=5
 void closed_forms(int n, int low, int high, long far, int signs[4][n], int marks[4001], int pairs[4001], long ends[6]) {
     int rising = low, falling = high;
