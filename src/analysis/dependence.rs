@@ -6,6 +6,7 @@
 use super::context::Context;
 use super::effects::{VarSet, changed};
 use super::encode::Encoder;
+use super::plausible::is_plausible;
 use super::poly::Poly;
 use super::solver::{self, Formula};
 use super::survey::Occurrence;
@@ -121,12 +122,12 @@ impl<'a> Dependences<'a> {
 
     fn solve(&self, a: &Occurrence, b: &Occurrence, order: Order) -> Option<Vec<Guard>> {
         let (mut pair, equations) = self.pair(a, b, order);
-        let conditions = pair.separate(equations);
+        let conditions = pair.separate(equations.clone());
         let is_ordered =
             || order.excludes_same() && (0..a.access.subscripts.len()).any(|at| self.keep_rising(a, b, at));
         let conditions = conditions.or_else(|| is_ordered().then(Vec::new))?;
         let guard = |condition| Guard { condition, excuses: pair.too_few_iterations() };
-        Some(conditions.into_iter().map(guard).collect())
+        Some(conditions.into_iter().filter(|it| !pair.is_needless(it, &equations)).map(guard).collect())
     }
 
     /// Whether all that one iteration touches in a dimension lies below all that the later ones do.
@@ -272,7 +273,9 @@ impl Pair<'_> {
             if conditions.is_empty() {
                 return Some(conditions);
             }
-            alternatives.push(conditions);
+            if is_plausible(&Vec::from_iter(&conditions), [&self.context]) {
+                alternatives.push(conditions);
+            }
         }
         match alternatives.len() {
             0 | 1 => alternatives.pop(),
@@ -328,25 +331,28 @@ impl Pair<'_> {
             for margin in margins(&parts).into_iter().filter(|margin| !context.implies(margin)) {
                 let least = -context.greatest(&-margin, 0)?.bound;
                 if !context.is_not_negative(&least) {
-                    self.is_plausible(&least).then_some(())?;
+                    context.is_given_poly(&least).then_some(())?;
                     conditions.push(least.not_negative(Type::Size));
                 }
             }
             conditions.dedup();
-            Some((parts, conditions))
+            is_plausible(&Vec::from_iter(&conditions), [context]).then_some((parts, conditions))
         })
     }
 
-    /// Whether a launcher can test `poly >= 0`, and it does not take tiny loops to make it true.
-    fn is_plausible(&self, poly: &Poly) -> bool {
-        let long_loops_contradict = |encoder: &mut Encoder| {
-            let spans = self.context.loops.iter().map(|counted| Poly::span(counted)).filter(|span| span.degree() > 0);
-            let given = spans.filter(|span| self.context.is_given_poly(span)).map(|span| span - 64);
-            Formula::All(given.chain([poly.clone()]).map(|part| encoder.not_negative(part)).collect())
+    /// Whether the condition only keeps out a few small values of a size, at which the accesses do not meet either.
+    fn is_needless(&self, condition: &Expr, equations: &[Poly]) -> bool {
+        let Expr::Binary(BinaryOp::Ge, size, least) = condition else { return false };
+        let (Some(least @ 1..=4), Some(size @ Expr::Var(var, _))) = (least.as_int(), Poly::of(size).as_atom().cloned())
+        else {
+            return false;
         };
-        let mut encoder = Encoder::default();
-        let state = long_loops_contradict(&mut encoder);
-        self.context.is_given_poly(poly) && !solver::is_impossible(&encoder.finish(vec![state]))
+        let is_apart = |value: i128| {
+            let equations: Vec<_> = equations.iter().map(|it| it.with_value(var, &value.into())).collect();
+            self.context.assuming(&size.clone().equals(value)).rules_out(|encoder| self.meeting(encoder, &equations))
+        };
+        (1..least).all(is_apart)
+            && self.context.assuming(&size.clone().below(1)).rules_out(|encoder| self.meeting(encoder, equations))
     }
 
     fn too_few_iterations(&self) -> Vec<Expr> {

@@ -32,6 +32,11 @@ impl<'a> Encoder<'a> {
         self.meanings[unknown].as_ref()
     }
 
+    /// The products that have been met so far.
+    pub fn products(&self) -> Vec<Monomial> {
+        self.unknowns.keys().filter(|monomial| monomial.len() > 1).cloned().collect()
+    }
+
     /// The parts, together with the definitions of all that they mention.
     pub fn finish(&self, parts: Vec<Formula>) -> Formula {
         Formula::All(self.definitions.iter().cloned().chain(parts).collect())

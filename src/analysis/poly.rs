@@ -84,6 +84,10 @@ impl Poly {
         self.terms.keys().all(Vec::is_empty).then(|| self.constant_term())
     }
 
+    pub fn as_atom(&self) -> Option<&Expr> {
+        self.atoms().next().filter(|&atom| *self == Self::atom(atom.clone()))
+    }
+
     pub fn degree(&self) -> usize {
         self.terms.keys().map(Vec::len).max().unwrap_or(0)
     }

@@ -5,6 +5,7 @@ use super::carried::{Carried, Reduction};
 use super::context::Context;
 use super::dependence::{Dependences, Guard, Order};
 use super::effects::{changed_outside, escapes, read};
+use super::plausible::is_plausible;
 use super::survey::{Occurrence, survey};
 use super::update::{Ranking, Update};
 use crate::effort;
@@ -103,9 +104,9 @@ pub fn classify(counted: &For, outside: &Context, vars: &Variables, strict_fp: b
     let dependences = Dependences::new(counted, outside);
     for array in written.iter().copied().filter(|&var| vars[var].is_array()) {
         let own: Vec<_> = occurrences.iter().filter(|occurrence| occurrence.access.array == array).collect();
-        let conflict = match separate_all(&dependences, &own, &own, Order::Different) {
+        let conflict = match separate_beside(&result.guards, &dependences, &own, &own, Order::Different) {
             Ok(guards) => {
-                merge_guards(&mut result.guards, guards);
+                result.guards = guards;
                 continue;
             }
             Err(conflict) => conflict,
@@ -168,7 +169,18 @@ pub fn separate_all(
     second: &[&Occurrence],
     order: Order,
 ) -> Result<Vec<Guard>, Obstacle> {
-    let mut guards = Vec::new();
+    separate_beside(&[], dependences, first, second, order)
+}
+
+/// The same together with guards that are needed already, which the new ones must not contradict.
+fn separate_beside(
+    needed: &[Guard],
+    dependences: &Dependences,
+    first: &[&Occurrence],
+    second: &[&Occurrence],
+    order: Order,
+) -> Result<Vec<Guard>, Obstacle> {
+    let mut guards = needed.to_vec();
     let pairs = first.iter().enumerate().flat_map(|a| second.iter().enumerate().map(move |b| (a, b)));
     // Among one list's accesses, each unordered pair is tested once, with a write first.
     let is_symmetric = std::ptr::eq(first, second) && order == Order::Different;
@@ -179,7 +191,12 @@ pub fn separate_all(
             continue;
         }
         let conflict = || Obstacle::Conflict(Box::new([a, b].map(|&it| it.clone())));
+        let known = guards.len();
         merge_guards(&mut guards, dependences.separate(a, b, order).ok_or_else(conflict)?);
+        let conditions: Vec<_> = guards.iter().map(|guard| &guard.condition).collect();
+        if known > 0 && guards.len() > known && !is_plausible(&conditions, [&a.context, &b.context]) {
+            return Err(conflict());
+        }
     }
     Ok(guards)
 }

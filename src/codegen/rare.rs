@@ -6,26 +6,82 @@
 use crate::analysis::carried::counting_part;
 use crate::analysis::effects::may_fault;
 use crate::analysis::poly::trips;
-use crate::ir::{BinaryOp, Block, Expr, For, Stmt, Type, Unroll, Variables, Visit};
+use crate::analysis::update::Update;
+use crate::ir::{BinaryOp, Block, Expr, For, MathFn, Stmt, Type, UnaryOp, Unroll, VarId, Variables, Visit};
 use crate::nest::Band;
 use crate::schedule::constant_trips;
+use std::collections::BTreeMap;
 
 const STRIP: i32 = 4;
+/// How many scalars in a row a test is followed through.
+const MOST_NAMES: u32 = 4;
 
 fn is_update(stmt: &Stmt, band: &Band) -> bool {
     band.carried.scans.iter().any(|scan| stmt.target() == Some(scan.var))
 }
 
 fn seldom_counts(body: &[Stmt], band: &Band) -> bool {
-    // A remainder or a few bits are equal to a given value often.
-    let is_equality = |test: &&Expr| match test {
-        Expr::Binary(BinaryOp::Eq, value, _) => {
-            value.uncast().ty().bytes() >= 4 && !matches!(**value, Expr::Binary(BinaryOp::Rem | BinaryOp::BitAnd, ..))
+    let mut values = BTreeMap::new();
+    body.walk(&mut |stmt| match stmt {
+        Stmt::Assign(var, value) if !is_update(stmt, band) => _ = values.entry(*var).or_insert(value),
+        _ => {}
+    });
+    let is_rare = |stmt: &Stmt| match stmt {
+        Stmt::If(test, then, otherwise) => [(true, then), (false, otherwise)].iter().any(|(outcome, side)| {
+            side.any(&|it| is_update(it, band)) && is_seldom(test, *outcome, &values, MOST_NAMES)
+        }),
+        Stmt::Assign(..) if is_update(stmt, band) => {
+            Update::of(stmt).is_some_and(|it| is_seldom(&it.operand, true, &values, MOST_NAMES))
         }
         _ => false,
     };
-    let is_rare = |stmt: &Stmt| matches!(stmt, Stmt::If(test, then, _) if test.conjuncts().iter().any(is_equality) && then.any(&|it| is_update(it, band)));
     body.any(&|stmt| stmt.is_loop() && stmt.any(&is_rare))
+}
+
+/// Whether the test has this outcome only where two values are equal or close, however it says so.
+fn is_seldom(test: &Expr, outcome: bool, values: &BTreeMap<VarId, &Expr>, names: u32) -> bool {
+    use BinaryOp::*;
+    let is_so = |part: &Expr, outcome| is_seldom(part, outcome, values, names);
+    let meaning =
+        |it: &Expr| it.uncast().variable().and_then(|var| values.get(&var).copied()).unwrap_or(it).uncast().clone();
+    // Which side of a comparison is the smaller one, and which the larger.
+    let sides = |part: &Expr| match part {
+        Expr::Binary(op @ (Lt | Le | Gt | Ge), a, b) => {
+            Some(if matches!(op, Lt | Le) == outcome { [a, b] } else { [b, a] }.map(|it| meaning(it)))
+        }
+        _ => None,
+    };
+    match test.uncast() {
+        Expr::Var(var, _) => names > 0 && values.get(var).is_some_and(|it| is_seldom(it, outcome, values, names - 1)),
+        Expr::Unary(UnaryOp::Not, inner) => is_so(inner, !outcome),
+        Expr::Binary(op @ (And | Or | BitAnd | BitOr), a, b) if matches!(op, And | BitAnd) == outcome => {
+            let is_window =
+                |([low, inner], [same, high]): ([Expr; 2], [Expr; 2])| inner == same && is_close(&low, &high);
+            let mut pairs = [sides(a).zip(sides(b)), sides(b).zip(sides(a))].into_iter().flatten();
+            is_so(a, outcome) || is_so(b, outcome) || pairs.any(is_window)
+        }
+        Expr::Binary(And | Or | BitAnd | BitOr, a, b) => is_so(a, outcome) && is_so(b, outcome),
+        Expr::Binary(op @ (Eq | Ne), a, b) => match meaning(a) {
+            value if value.ty() == Type::Bool => {
+                b.as_int().is_some_and(|it| is_so(a, (it != 0) == ((*op == Eq) == outcome)))
+            }
+            // A remainder or a few bits are equal to a given value often.
+            Expr::Binary(Rem | BitAnd, ..) => false,
+            value => value.ty().bytes() >= 4 && (*op == Eq) == outcome,
+        },
+        other => {
+            matches!(sides(other), Some([Expr::Math(MathFn::Abs | MathFn::Fabs, _, gap), _]) if matches!(meaning(&gap[0]), Expr::Binary(Sub, ..)))
+        }
+    }
+}
+
+/// Whether two bounds are one value, less and plus some margin.
+fn is_close(low: &Expr, high: &Expr) -> bool {
+    let centre = |bound: &Expr| match bound {
+        Expr::Binary(BinaryOp::Add | BinaryOp::Sub, centre, _) => Expr::clone(centre),
+        _ => bound.clone(),
+    };
+    centre(low) == centre(high) || -low.clone() == *high || *low == -high.clone()
 }
 
 /// The band with a strip of its innermost loop left to each thread, if testing past that loop's end is harmless.

@@ -13,6 +13,7 @@ mod manual;
 mod npy_files;
 mod reference;
 mod respellings;
+mod rewrites;
 mod run_command;
 mod snapshots;
 mod support;

@@ -1,0 +1,38 @@
+//! Rewrites that only change the speed apply to every spelling, and verdicts rest on no hollow guard.
+
+use crate::reference::program;
+use crate::support::Folder;
+
+fn printed(text: &str, arguments: &str) -> String {
+    Folder::with("f.lp", text).loopc(arguments).succeeds().stdout
+}
+
+#[test]
+fn a_search_asks_first_wherever_matches_are_rare() {
+    let asks_first = |test: &str| {
+        let search =
+            program("search5").text.replace("if (f(a, b, c, d, e) == target)", &test.replace('$', "f(a, b, c, d, e)"));
+        let helper = "static int hit(int x, int y) { int same = x == y; return same; }";
+        printed(&format!("{helper}\n{search}"), "f.lp -o -").contains("any = true")
+    };
+    let rare = [
+        "if ($ != target) continue; else",
+        "if (abs($ - target) < 2)",
+        "if ($ >= target && $ <= target + 1)",
+        "if (hit($, target))",
+    ];
+    assert_eq!(rare.map(asks_first), [true; 4]);
+    assert_eq!(["if ($ < target)", "if ($ != target)"].map(asks_first), [false; 2]);
+}
+
+#[test]
+fn a_softening_argument_spares_rsqrtf_its_rescaling() {
+    let cuda = printed(&program("softened_distances").text, "f.lp -o -");
+    assert!(cuda.contains("if (soft * soft >= 1.1754944e-38f)") && cuda.contains("+= lp::rsqrt_normal("), "{cuda}");
+}
+
+#[test]
+fn no_guard_needs_empty_loops() {
+    let explained = printed(&program("hollow_guards").text, "explain f.lp");
+    assert!(!explained.contains("guards:"), "{explained}");
+}
