@@ -188,7 +188,8 @@ impl<'a> Reference<'a> {
 
     pub fn check_case(&self, case: usize, options: &str) -> Result<(), String> {
         let out = Folder::new();
-        self.command(case, options).arg("--out").arg(out.path()).run().result()?;
+        // At these sizes, building the kernels takes longer than running them.
+        self.command(case, options).env("LOOPC_EMULATE_FLAGS", "-O0").arg("--out").arg(out.path()).run().result()?;
         self.compare(case, &out)
     }
 
