@@ -9,6 +9,8 @@ use crate::ir::Value;
 use loopc_runtime::cudarc::driver::{CudaSlice, CudaStream, DevicePtr};
 use loopc_runtime::internal::{Buffer, Program};
 use loopc_runtime::{Emulator, Error};
+use std::borrow::Cow;
+use std::mem::take;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -106,7 +108,12 @@ impl<'a> Job<'a> {
     /// Each array is at least as long as the entry's shapes need.
     pub fn upload(device: &'a Device, entry: &Entry, arguments: &[Argument]) -> Result<Self, Error> {
         let mut job = Self::empty(device);
-        entry.params.iter().zip(arguments).try_for_each(|(param, argument)| job.add(entry, param, argument))?;
+        for (param, argument) in entry.params.iter().zip(arguments) {
+            match argument {
+                Argument::Scalar(value) => job.bound.push(Bound::Scalar(*value)),
+                Argument::Array(array, rows) => job.add_array(entry, param, Cow::Borrowed(&array.bytes), *rows)?,
+            }
+        }
         Ok(job)
     }
 
@@ -114,10 +121,9 @@ impl<'a> Job<'a> {
     pub fn hand_over(device: &'a Device, entry: &Entry, arguments: &mut [Argument]) -> Result<Self, Error> {
         let mut job = Self::empty(device);
         for (param, argument) in entry.params.iter().zip(arguments) {
-            job.add(entry, param, argument)?;
-            device.wait()?;
-            if let Argument::Array(array, _) = argument {
-                array.bytes = Vec::new();
+            match argument {
+                Argument::Scalar(value) => job.bound.push(Bound::Scalar(*value)),
+                Argument::Array(array, rows) => job.add_array(entry, param, take(&mut array.bytes).into(), *rows)?,
             }
         }
         Ok(job)
@@ -127,26 +133,23 @@ impl<'a> Job<'a> {
         Self { device, bound: Vec::new(), written: Vec::new(), read: Vec::new() }
     }
 
-    fn add(&mut self, entry: &Entry, param: &Param, argument: &Argument) -> Result<(), Error> {
-        let (array, rows) = match *argument {
-            Argument::Array(ref array, rows) => (array, rows),
-            Argument::Scalar(value) => {
-                self.bound.push(Bound::Scalar(value));
-                return Ok(());
-            }
-        };
+    fn add_array(&mut self, entry: &Entry, param: &Param, bytes: Cow<[u8]>, rows: i64) -> Result<(), Error> {
         let is_written = param.array.as_ref().is_some_and(|array| array.is_written);
         let (address, memory) = match self.device {
             Device::Cuda(stream) => {
                 // The driver refuses an empty allocation.
-                let slice = stream.clone_htod(if array.bytes.is_empty() { &[0][..] } else { &array.bytes })?;
+                let slice = stream.clone_htod(if bytes.is_empty() { &[0][..] } else { &bytes })?;
+                stream.synchronize()?;
                 let address = slice.device_ptr(stream).0;
                 (address, Memory::Cuda(slice))
             }
             device => {
                 let rows = if matches!(device, Device::EmulatorWithBarePointers) { -1 } else { rows };
                 let name = format!("`{}`", entry.vars[param.var].name);
-                let buffer = Buffer::upload(&name, &array.bytes, rows, is_written)?;
+                let buffer = match bytes {
+                    Cow::Borrowed(bytes) => Buffer::upload(&name, bytes, rows, is_written)?,
+                    Cow::Owned(bytes) => Buffer::from_bytes(&name, bytes, rows, is_written)?,
+                };
                 (buffer.address(), Memory::Emulated(buffer))
             }
         };
@@ -197,6 +200,10 @@ impl<'a> Job<'a> {
         let wanted: Vec<_> = self.written.into_iter().chain(self.read).filter(|(index, _)| is_wanted(*index)).collect();
         for (index, memory) in wanted {
             let Argument::Array(array, _) = &mut arguments[index] else { continue };
+            if let Memory::Emulated(buffer) = memory {
+                array.bytes = buffer.into_bytes()?;
+                continue;
+            }
             let length =
                 array.shape.iter().fold(array.ty.bytes() as usize, |bytes, &extent| bytes.wrapping_mul(extent));
             array.bytes = vec![0; length];

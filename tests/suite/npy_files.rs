@@ -1,5 +1,6 @@
 //! The `.npy` files that `loopc run` reads, and the sizes that their shapes imply.
 
+use crate::reference::Npy;
 use crate::support::{Finished, Folder, Run};
 use std::process::Command;
 
@@ -129,9 +130,9 @@ fn sizes_follow_from_shapes_when_one_value_fits() {
 }
 
 #[test]
-fn a_run_holds_a_large_array_at_most_twice() {
+fn a_run_holds_a_large_array_once() {
     const MEGABYTES: usize = 128;
-    let source = "void f(long n, const float x[n], float y[n]) { for (long i = 0; i < n; i += 512) y[i] = x[i]; }";
+    let source = "void f(long n, float x[n]) { for (long i = 0; i < n; i += 512) x[i] = 0; }";
     let folder = Folder::with("f.lp", source);
     folder.write("x.npy", file("<f4", &format!("({},)", MEGABYTES << 18), &vec![1; MEGABYTES << 20]));
     // The first run leaves nothing to compile, since a C++ compiler would count too.
@@ -141,6 +142,9 @@ subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)";
     let mut python = Command::new("python3");
     python.current_dir(folder.path()).args(["-c", measure]).arg(crate::support::loopc_path());
-    let peak = python.args("run f.lp x=x.npy --device emulate".split(' ')).run().succeeds().stdout;
-    assert!(peak.trim().parse::<usize>().unwrap() < MEGABYTES * 5 / 2, "{peak} MB");
+    let peak = python.args("run f.lp x=x.npy --device emulate --out out".split(' ')).run().succeeds().stdout;
+    assert!(peak.trim().parse::<usize>().unwrap() < MEGABYTES * 3 / 2, "{peak} MB");
+    let mut pattern = [1; 2048];
+    pattern[..4].fill(0);
+    assert!(Npy::read(&folder.join("out/x.npy")).data == pattern.repeat(MEGABYTES << 9));
 }

@@ -18,8 +18,25 @@ impl Buffer {
     pub fn upload<T: Copy>(name: &str, elements: &[T], rows: i64, is_writable: bool) -> Result<Self, Error> {
         let bytes = size_of_val(elements);
         // SAFETY: the slice has that many bytes.
-        let address = unsafe { Machine::lock()?.upload(name, (elements.as_ptr().cast(), bytes), rows, is_writable) }?;
+        let address =
+            unsafe { Machine::lock()?.upload(name, (elements.as_ptr().cast(), bytes), rows, is_writable, false) }?;
         Ok(Self { address, bytes })
+    }
+
+    /// As [`Self::upload`], but frees the bytes while it copies them.
+    pub fn from_bytes(name: &str, mut data: Vec<u8>, rows: i64, is_writable: bool) -> Result<Self, Error> {
+        let (start, bytes) = (data.as_mut_ptr().cast_const(), data.len());
+        // SAFETY: the vector has that many bytes, and is not read again.
+        let address = unsafe { Machine::lock()?.upload(name, (start, bytes), rows, is_writable, true) }?;
+        Ok(Self { address, bytes })
+    }
+
+    /// The reverse of [`Self::from_bytes`].
+    pub fn into_bytes(self) -> Result<Vec<u8>, Error> {
+        let mut data = vec![0; self.bytes];
+        // SAFETY: both have that many bytes, and the buffer is not read again.
+        unsafe { (Machine::lock()?.move_bytes)(data.as_mut_ptr(), self.address, self.bytes) };
+        Ok(data)
     }
 
     pub fn address(&self) -> u64 {

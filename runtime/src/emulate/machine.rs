@@ -28,7 +28,8 @@ type Dim3 = *const [u32; 3];
 
 /// The machine keeps its state in globals, so one thread at a time holds it.
 pub(super) struct Machine {
-    upload: unsafe extern "C" fn(Text, *const u8, usize, i64, bool) -> u64,
+    upload: unsafe extern "C" fn(Text, *const u8, usize, i64, bool, bool) -> u64,
+    pub(super) move_bytes: unsafe extern "C" fn(*mut u8, u64, usize),
     allocate: unsafe extern "C" fn(usize) -> u64,
     release: unsafe extern "C" fn(u64),
     launch: unsafe extern "C" fn(*mut Settings, Text, Dim3, Dim3, Arguments, *const usize, usize) -> Text,
@@ -64,6 +65,7 @@ impl Machine {
             let library = Compiler::find()?.load(MACHINE_SOURCE, MACHINE_HEADER, &flags, RTLD_NOW | RTLD_GLOBAL)?;
             Ok(Self {
                 upload: symbol(&library, "lp_emulate_upload")?,
+                move_bytes: symbol(&library, "lp_emulate_move")?,
                 allocate: symbol(&library, "lp_emulate_allocate")?,
                 release: symbol(&library, "lp_emulate_release")?,
                 launch: symbol(&library, "lp_emulate_launch")?,
@@ -74,16 +76,17 @@ impl Machine {
     }
 
     /// # Safety
-    /// `data` has that many bytes.
+    /// `data` has that many bytes. If it `moves` them, they are the caller's own, and are lost.
     pub(super) unsafe fn upload(
         &self,
         name: &str,
         (data, bytes): (*const u8, usize),
         rows: i64,
         is_writable: bool,
+        moves: bool,
     ) -> Result<u64, Error> {
         // SAFETY: the caller's promise.
-        allocated(unsafe { (self.upload)(c_text(name).as_ptr(), data, bytes, rows, is_writable) }, bytes)
+        allocated(unsafe { (self.upload)(c_text(name).as_ptr(), data, bytes, rows, is_writable, moves) }, bytes)
     }
 
     pub(super) fn allocate(&self, bytes: usize) -> Result<u64, Error> {
@@ -141,10 +144,10 @@ impl Loaded {
         }
         // The program needs the machine's symbols.
         drop(Machine::lock()?);
-        let adapted = adapt(&program.source);
+        let (adapted, more_flags) = (adapt(&program.source), env::var("LOOPC_EMULATE_FLAGS").unwrap_or_default());
+        let flags: Vec<_> = PROGRAM_FLAGS.iter().copied().chain(more_flags.split_whitespace()).collect();
         // SAFETY: generated code runs nothing when it is loaded.
-        let library =
-            unsafe { Compiler::find()?.load(&adapted.text, PROGRAM_HEADER, PROGRAM_FLAGS, RTLD_NOW | RTLD_LOCAL) }?;
+        let library = unsafe { Compiler::find()?.load(&adapted.text, PROGRAM_HEADER, &flags, RTLD_NOW | RTLD_LOCAL) }?;
         Ok(program.in_emulator.get_or_init(|| Self { functions: adapted.functions, library }))
     }
 }

@@ -129,9 +129,11 @@ template <typename Work> static const char *run(Settings *settings, Work work) {
 }
 
 LP_EMULATE_EXPORT void *lp_emulate_upload(const char *name, const void *data, size_t bytes, long long length,
-                                          bool is_writable) {
-    return upload(name, data, bytes, length, is_writable);
+                                          bool is_writable, bool moves) {
+    return upload(name, data, bytes, length, is_writable, moves);
 }
+
+LP_EMULATE_EXPORT void lp_emulate_move(void *to, const void *from, size_t bytes) { move_bytes(to, from, bytes); }
 
 LP_EMULATE_EXPORT void *lp_emulate_allocate(size_t bytes) { return allocate_scratch(bytes); }
 

@@ -78,13 +78,26 @@ void *allocate_scratch(size_t bytes) {
     return scratch->start;
 }
 
+// Copies to memory that holds zeros, and gives the source's pages back as it goes, so that nothing is held twice.
+static void move_bytes(void *to, const void *from, size_t bytes) {
+    const size_t piece = 1 << 22;
+    for (size_t done = 0, count; done < bytes; done += count) {
+        char *const source = (char *)from + done;
+        count = piece - (size_t)source % piece;
+        if (count > bytes - done) count = bytes - done;
+        if (*source || memcmp(source, source + 1, count - 1)) memcpy((char *)to + done, source, count);
+        if (count == piece) madvise(source, piece, MADV_DONTNEED);
+    }
+}
+
 // A copy of a host array, which is as far from 16-byte alignment as the original.
-static void *upload(const char *name, const void *data, size_t bytes, long long length, bool is_writable) {
+static void *upload(const char *name, const void *data, size_t bytes, long long length, bool is_writable, bool moves) {
     Allocation *const array = allocate(name, bytes, 16, bytes ? (size_t)data % 16 : 0);
     if (!array) return nullptr;
     array->is_array = true;
     array->length = length;
-    if (bytes) memcpy(array->start, data, bytes);
+    if (moves) move_bytes(array->start, data, bytes);
+    if (bytes && !moves) memcpy(array->start, data, bytes);
     if (!is_writable) mprotect(array->low, array->high - array->low, PROT_READ);
     return array->start;
 }

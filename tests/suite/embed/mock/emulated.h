@@ -35,7 +35,7 @@ class Emulated {
 
     void *allocate_array(size_t bytes) {
         const std::vector<char> contents(bytes, '\x5a');
-        return invoke<void *>("lp_emulate_upload", "an array", contents.data(), bytes, ~0ULL >> 1, true);
+        return invoke<void *>("lp_emulate_upload", "an array", contents.data(), bytes, ~0ULL >> 1, true, false);
     }
 
     void *allocate_scratch(size_t bytes) { return invoke<void *>("lp_emulate_allocate", bytes); }
