@@ -58,15 +58,16 @@ class Emulated {
     std::mutex one_at_a_time;
 
     // A program loads only after the machine, whose symbols it needs.
+    // Its own stay private, since every program gives its table the same name.
     Emulated() {
         for (const char *symbol : {"lp_emulate_launch", "lp_emulate_functions"})
             for (const auto &file : std::filesystem::directory_iterator(getenv("MOCK_KERNELS"))) {
                 if (file.path().extension() != ".so") continue;
-                void *const library = dlopen(file.path().c_str(), RTLD_NOW | (machine ? RTLD_LOCAL : RTLD_GLOBAL));
+                void *const library = dlopen(file.path().c_str(), RTLD_NOW | RTLD_LOCAL);
                 void *const found = library ? dlsym(library, symbol) : nullptr;
                 if (found && machine) tables.push_back(static_cast<const lp_emulate::Function *>(found));
                 if (!found || machine) continue;
-                machine = library;
+                machine = dlopen(file.path().c_str(), RTLD_NOW | RTLD_GLOBAL);
                 break;
             }
     }
