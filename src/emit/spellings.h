@@ -28,7 +28,8 @@ template <typename T, typename Other> class loopc_pointer {
 #elif defined(__GNUC__)
 #define LOOPC_POINTER(T, Other, pointer) __extension__ _Generic((pointer), Other *: (T *)(pointer), default: (pointer))
 #define LOOPC_CONST_POINTER(T, Other, pointer) \
-    __extension__ _Generic((pointer), Other *: (const T *)(pointer), const Other *: (const T *)(pointer), default: (pointer))
+    __extension__ _Generic((pointer), Other *: (const T *)(pointer), \
+                           const Other *: (const T *)(pointer), default: (pointer))
 #else
 #define LOOPC_POINTER(T, Other, pointer) (pointer)
 #define LOOPC_CONST_POINTER(T, Other, pointer) (pointer)

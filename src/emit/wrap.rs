@@ -32,17 +32,25 @@ pub fn write_wrapped(text: &mut String, [mut depth, later_depth]: [usize; 2], mu
     loop {
         text.extend([INDENT.repeat(depth).as_str(), if in_string { open } else { "" }]);
         let width = WIDTH.saturating_sub(INDENT.len() * depth).max(WIDTH / 2) - usize::from(in_string);
-        let Some(next) = break_point(line, width, in_string) else { return text.extend([line, "\n"]) };
+        let Some(next) = break_point(line, width, in_string, strings) else { return text.extend([line, "\n"]) };
         text.extend([&line[..next.at], if next.in_string { close } else { "" }, "\n"]);
-        (line, depth, in_string) = (&line[next.at + 1..], later_depth, next.in_string);
+        (line, depth, in_string) = (line[next.at..].trim_start_matches(' '), later_depth, next.in_string);
     }
 }
 
-/// A space to break at. The fields stand in the order in which they count against it.
+/// Writes one line of text as line comments.
+pub fn write_comment(text: &mut String, line: &str) {
+    let mut lines = String::new();
+    write_wrapped(&mut lines, [1, 1], line, Strings::Adjacent);
+    text.extend(lines.lines().map(|line| format!("// {}\n", super::text::comment(line.trim_start()))));
+}
+
+/// A space or a method call to break at. The fields stand in the order in which they count against it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Break {
     in_string: bool,
     is_early: bool,
+    is_call: bool,
     brackets: i32,
     tightness: usize,
     room_left: usize,
@@ -50,7 +58,7 @@ struct Break {
 }
 
 /// The best break that fits, or else the first.
-fn break_point(line: &str, width: usize, mut in_string: bool) -> Option<Break> {
+fn break_point(line: &str, width: usize, mut in_string: bool, strings: Strings) -> Option<Break> {
     if line.len() <= width {
         return None;
     }
@@ -69,10 +77,16 @@ fn break_point(line: &str, width: usize, mut in_string: bool) -> Option<Break> {
                 let rank = || BREAKS.iter().position(|ends| ends.iter().any(|end| line[..at].ends_with(end)));
                 let Some(tightness) = in_string.then_some(0).or_else(rank) else { continue };
                 let (is_early, room_left) = (at <= width / 3, room_left.unwrap_or(0));
-                let here = Break { in_string, is_early, brackets, tightness, room_left, at };
+                let here = Break { in_string, is_early, is_call: false, brackets, tightness, room_left, at };
                 best = Some(best.map_or(here, |best| best.min(here)));
             }
             _ if in_string => {}
+            // Rust's wrapping arithmetic makes long chains with no space.
+            b'.' if matches!(strings, Strings::Escaped) && line[..at].ends_with(')') => {
+                let (is_early, room_left) = (at <= width / 3, room_left.unwrap_or(0));
+                let here = Break { in_string, is_early, is_call: true, brackets, tightness: 0, room_left, at };
+                best = Some(best.map_or(here, |best| best.min(here)));
+            }
             b'(' | b'[' | b'{' => brackets += 1,
             b')' | b']' | b'}' => brackets -= 1,
             _ => {}

@@ -97,5 +97,8 @@ pub fn bands(works: &[Work]) -> Vec<&Band> {
 
 /// The counters' names, for a summary.
 pub fn counter_names(loops: &[For], vars: &Variables) -> String {
-    loops.iter().map(|counted| vars[counted.counter].name.as_str()).collect::<Vec<_>>().join(", ")
+    let mut names: Vec<_> = loops.iter().map(|counted| vars[counted.counter].name.as_str()).collect();
+    // The digits of one counter share its name.
+    names.dedup();
+    names.join(", ")
 }

@@ -242,8 +242,17 @@ fn the_launcher_grows_with_the_arrays_and_not_with_their_pairs() {
 }
 
 #[test]
+fn the_comment_of_a_kernel_names_a_loop_once() {
+    for (name, repeated) in [("softmax", "j and j"), ("linear_indices", "t, t")] {
+        let cuda = Folder::with("f.lp", crate::reference::program(name).text).loopc("f.lp -o -").succeeds().stdout;
+        let comments: Vec<_> = cuda.lines().filter(|line| line.starts_with("// Line")).collect();
+        assert!(!comments.is_empty() && !comments.iter().any(|line| line.contains(repeated)), "{comments:#?}");
+    }
+}
+
+#[test]
 fn no_output_has_long_lines() {
-    for name in ["fill4", "allpairs", "permute6", "histogram"] {
+    for name in ["fill4", "permute6", "histogram", "function_scope_counters", "padded_layers", "gemm_scaled"] {
         let folder = Folder::with("f.lp", crate::reference::program(name).text);
         folder.loopc("f.lp --header f.h --python f.py").succeeds();
         for text in ["f.cu", "f.rs", "f.h", "f.py"].map(|name| folder.read(name)) {

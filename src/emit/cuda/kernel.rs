@@ -6,8 +6,9 @@ use super::expr::{Exprs, Side};
 use super::helpers::Needs;
 use super::intrinsics::Helper;
 use super::tables::{Tables, brackets, constant_extents};
+use crate::emit::kernel_symbol;
 use crate::emit::namer::{Language, Namer};
-use crate::emit::{kernel_symbol, text};
+use crate::emit::wrap::write_comment;
 use crate::gpu::{Entry, Kernel, KernelParam};
 use crate::ir::{BinaryOp, Expr, For, MathFn, Stmt, Storage, Type, Unroll, VarId, Variables, Visit};
 use std::collections::{HashMap, HashSet};
@@ -25,7 +26,7 @@ pub fn write_kernel(
     let exprs = Exprs { vars: &entry.vars, namer, side: Side::Kernel { strict_fp }, needs, tables };
     let mut printer = Printer { exprs, usage, ranges: Ranges::default() };
 
-    out.extend(kernel.summary.lines().map(|line| format!("// {}\n", text::comment(line))));
+    kernel.summary.lines().for_each(|line| write_comment(out, line));
     let bounds = launch_bounds(kernel, printer.exprs.needs);
     let head = format!("extern \"C\" __global__ void {bounds} {}(", kernel_symbol(entry, kernel));
     let params: Vec<_> = kernel.params.iter().map(|param| printer.parameter(param, kernel.may_alias)).collect();

@@ -20,7 +20,8 @@ __device__ inline void tile_values(T *values, const T *warp_total, unsigned long
 
     M::identity().store(entries);
     if (thread < place)
-        for (int entry = 0; entry < SIZE; entry++) entries[entry] = wait_for<T>(slots, (tile - place + thread) * SIZE + entry);
+        for (int entry = 0; entry < SIZE; entry++)
+            entries[entry] = wait_for<T>(slots, (tile - place + thread) * SIZE + entry);
     if (thread == 255)
         for (int row = 0; row < N; row++)
             group_start[row] = tile < 256 ? values[row] : wait_for<T>(slots, (tiles + tile / 256 - 1) * SIZE + row);

@@ -7,7 +7,8 @@ __device__ inline void warp_product(double (&sums)[ROWS][COLUMNS], const double 
     for (int r = 0; r < ROWS; r += 2)
 #pragma unroll
         for (int c = 0; c < COLUMNS; c += 2)
-            asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+            asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 "
+                         "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
                          : "+d"(sums[r][c]), "+d"(sums[r][c + 1]), "+d"(sums[r + 1][c]), "+d"(sums[r + 1][c + 1])
                          : "d"(rows[r]), "d"(rows[r + 1]), "d"(columns[c / 2]));
 #elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
