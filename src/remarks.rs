@@ -140,14 +140,9 @@ pub fn unrepeatable_sums(vars: &Variables, works: &[Work]) -> Vec<String> {
 
 /// Says what keeps a band from filling the GPU, unless the user has placed one of its loops.
 pub fn idle_device(cliff: &Cliff, function: &Function, loops: &[LoopReport]) -> Option<Diagnostic> {
-    let source = |stmt: &Stmt| match stmt {
-        Stmt::For(counted) => counted.source,
-        Stmt::While { source, .. } => *source,
-        _ => None,
-    };
     let own: Vec<_> = cliff.launched.loops.iter().filter_map(|counted| counted.source).collect();
     let (around, inside): (Vec<_>, _) =
-        (cliff.launched.around.iter().filter_map(source).collect(), &cliff.launched.inside);
+        (cliff.launched.around.iter().filter_map(Stmt::source).collect(), &cliff.launched.inside);
     own.iter().chain(&around).chain(inside).all(|id| function.loops[id.0 as usize].axis.is_none()).then_some(())?;
     let report = |id: &LoopId| &loops[id.0 as usize];
     let names =

@@ -4,7 +4,7 @@ use super::essence::Essence;
 use crate::analysis::effects::VarSet;
 use crate::gpu::{HostStmt, Kernel, Reservation, any_launch};
 use crate::ir::{Block, Expr, For, Stmt, Storage, Type, Unroll, VarId, Variables};
-use crate::select::{Choice, Setting};
+use crate::select::{Choice, Setting, Test};
 use std::collections::BTreeMap;
 
 /// Arenas that every launcher has. Local arrays take the later ones.
@@ -106,18 +106,22 @@ impl<'a> Builder<'a> {
             }
             Choice::Test(test, sides) => {
                 let [then, otherwise] = sides.each_ref().map(|side| self.nested(|this| this.follow(side, build)));
-                let launches_forced = |plan: &[HostStmt]| {
-                    let forced = self.setting.options.forced_kernel.as_ref();
-                    forced.is_some_and(|name| any_launch(plan, &|it| self.kernels.built[it.kernel].name == *name))
-                };
-                let condition = match [&then, &otherwise].map(|side| launches_forced(side)) {
-                    [true, false] => test.required.clone(),
-                    [false, true] => Expr::bool(false),
-                    _ => test.condition(),
-                };
-                self.plan.push(HostStmt::If(condition, then, otherwise));
+                self.branch(test, then, otherwise);
             }
         }
+    }
+
+    pub fn branch(&mut self, test: &Test, then: Vec<HostStmt>, otherwise: Vec<HostStmt>) {
+        let launches_forced = |plan: &[HostStmt]| {
+            let forced = self.setting.options.forced_kernel.as_ref();
+            forced.is_some_and(|name| any_launch(plan, &|it| self.kernels.built[it.kernel].name == *name))
+        };
+        let condition = match [&then, &otherwise].map(|side| launches_forced(side)) {
+            [true, false] => test.required.clone(),
+            [false, true] => Expr::bool(false),
+            _ => test.condition(),
+        };
+        self.plan.push(HostStmt::If(condition, then, otherwise));
     }
 
     pub fn new_arena(&mut self) -> u32 {

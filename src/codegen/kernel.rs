@@ -73,6 +73,7 @@ pub fn launch(builder: &mut Builder, mut draft: Draft) {
         .map(|(array, scratch)| (scratch, spilled_length(array, &builder.vars) * &draft.private_copy.1));
     builder.reserve(PRIVATE, lengths.collect(), false);
     body.rewrite_exprs(&mut fold);
+    merge_equal_arguments(builder, &mut body);
     receive_scalars(builder, &mut body);
     let is_memory = |var: VarId| builder.vars[var].is_array() && builder.vars[var].storage != Storage::Local;
     prune(&mut body, &VarSet::new(), &is_memory);
@@ -136,6 +137,16 @@ fn own_counters(builder: &mut Builder, body: &mut Block) {
             rename(&mut counted.body, &|var| if var == old { new } else { var });
         }
     });
+}
+
+/// The parts of a long kernel ask for the same sizes again and again.
+fn merge_equal_arguments(builder: &Builder, body: &mut Block) {
+    let (mut firsts, mut merged) = (BTreeMap::new(), BTreeMap::new());
+    for (var, value) in mentioned(body).into_iter().filter_map(|var| Some((var, builder.arguments.get(&var)?))) {
+        let own = &builder.vars[var];
+        merged.insert(var, *firsts.entry((&own.name, own.ty, own.storage == Storage::Divisor, value)).or_insert(var));
+    }
+    rename(body, &|var| merged.get(&var).copied().unwrap_or(var));
 }
 
 /// Loads the scalars that wait in slots, and copies those that arrive by value and are then changed.

@@ -127,7 +127,8 @@ impl Walk<'_> {
                 Expr::Intrinsic(Intrinsic::BlockIndex(dim), ..) => index(self.block, grid, *dim as usize),
                 Expr::Intrinsic(Intrinsic::BlockSize(dim), ..) => block[*dim as usize],
                 Expr::Intrinsic(Intrinsic::GridSize(dim), ..) => grid[*dim as usize],
-                Expr::Intrinsic(Intrinsic::Ticket, ..) => self.block,
+                Expr::Intrinsic(Intrinsic::Ticket | Intrinsic::JoinGrid, ..) => self.block,
+                Expr::Intrinsic(Intrinsic::GridMembers, ..) => grid[0],
                 Expr::Intrinsic(Intrinsic::Inside, ..) => 1,
                 _ => return None,
             };

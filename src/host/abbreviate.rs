@@ -22,7 +22,7 @@ fn parts(stmt: &mut HostStmt) -> (Vec<&mut Expr>, Vec<&mut Vec<HostStmt>>) {
     }
 }
 
-fn for_each_expr(plan: &mut [HostStmt], visit: &mut impl FnMut(&mut Expr)) {
+pub fn for_each_expr(plan: &mut [HostStmt], visit: &mut impl FnMut(&mut Expr)) {
     for (exprs, blocks) in plan.iter_mut().map(parts) {
         exprs.into_iter().for_each(&mut *visit);
         blocks.into_iter().for_each(|block| for_each_expr(block, visit));

@@ -17,7 +17,16 @@ pub struct Launched {
     pub inside: Vec<LoopId>,
     /// The host's loops around it, outermost first and without their bodies.
     pub around: Vec<Stmt>,
+    /// For each of those that may stay on the device.
+    pub staying: Vec<Staying>,
     pub chosen: Chosen,
+}
+
+/// When a loop runs in one kernel, and whether that then has a single block.
+#[derive(Clone)]
+pub struct Staying {
+    pub condition: Expr,
+    pub is_alone: Expr,
 }
 
 impl Launched {

@@ -120,7 +120,12 @@ impl Sample {
             applies.filter_map(|it| Some((it.estimate.at(&|part| self.value(part)?.as_int())?, &it.estimate)));
         let (forecast, estimate) = forecasts.min_by_key(|(forecast, _)| forecast.nanoseconds)?;
         let work = self.number(&estimate.memory)?.max(self.number(&estimate.arithmetic)?).max(1.0);
-        Some((repeats * forecast.nanoseconds as f64, repeats * work, forecast.bottleneck))
+        let holds = |condition: &Expr| self.value(condition).is_some_and(Value::is_true);
+        let Some(staying) = launched.staying.iter().find(|it| holds(&it.condition)) else {
+            return Some((repeats * forecast.nanoseconds as f64, repeats * work, forecast.bottleneck));
+        };
+        let barrier = if holds(&staying.is_alone) { TUNING.block_barrier_ns } else { TUNING.grid_barrier_ns };
+        Some((repeats * (work + f64::from(barrier)), repeats * work, Bottleneck::Latency))
     }
 
     fn cliffs(mut self, launched: &[Launched], least_ns: f64) -> Vec<Cliff<'_>> {

@@ -5,6 +5,7 @@ mod bands;
 mod checks;
 mod cliffs;
 mod overlap;
+mod steps;
 mod works;
 
 pub use bands::Launched;
@@ -35,6 +36,8 @@ struct Planner<'a> {
     mappings: Mappings,
     around: Vec<Stmt>,
     launched: Vec<Launched>,
+    /// How many bands the innermost loop around has that may stay on the device.
+    staying_bands: usize,
 }
 
 pub fn plan(function: Function, works: &[Work], conditions: Conditions, options: &Options) -> Planned {
@@ -46,9 +49,16 @@ pub fn plan(function: Function, works: &[Work], conditions: Conditions, options:
         lengths: BTreeMap::new(),
         open_ended: conditions.bounds.open_ended.clone(),
     };
-    let (pending, homes_after, mappings, around, launched) = Default::default();
-    let mut planner =
-        Planner { builder: Builder::new(function.vars, setting), pending, homes_after, mappings, around, launched };
+    let (pending, homes_after, mappings, around, launched, staying_bands) = Default::default();
+    let mut planner = Planner {
+        builder: Builder::new(function.vars, setting),
+        pending,
+        homes_after,
+        mappings,
+        around,
+        launched,
+        staying_bands,
+    };
     let params = planner.parameters(&function.params, &written, &conditions.bounds);
     planner.checked(&params, works, conditions);
     let Builder { vars, plan, kernels: Kernels { built: kernels, fault_word, is_unchecked, .. }, .. } = planner.builder;

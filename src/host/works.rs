@@ -5,6 +5,7 @@
 
 use super::Planner;
 use super::bands::{Launched, annotate, launch_band};
+use super::steps::{count_bands, repeats};
 use crate::analysis::effects::{
     Liveness, VarSet, always_escapes, changed, changed_outside, declared, escapes, mentioned, read_by,
 };
@@ -84,12 +85,15 @@ impl Planner<'_> {
         let chosen = launch_band(&mut self.builder, &band, epilogue);
         self.mappings.extend(chosen.mappings.iter().cloned());
         let (mut inside, is_reduction) = (Vec::new(), !band.carried.is_empty());
-        band.body.walk(&mut |stmt| match stmt {
-            Stmt::For(counted) => inside.extend(counted.source),
-            Stmt::While { source, .. } => inside.extend(source),
-            _ => {}
+        band.body.walk(&mut |stmt| inside.extend(stmt.source()));
+        self.launched.push(Launched {
+            loops: band.loops,
+            is_reduction,
+            inside,
+            around: self.around.clone(),
+            staying: Vec::new(),
+            chosen,
         });
-        self.launched.push(Launched { loops: band.loops, is_reduction, inside, around: self.around.clone(), chosen });
         self.moved_to_device(&results, live_after);
     }
 
@@ -135,13 +139,13 @@ impl Planner<'_> {
     }
 
     /// Tells the scalars whose present value the host has.
-    fn known(&self) -> impl Fn(VarId) -> bool {
+    pub(super) fn known(&self) -> impl Fn(VarId) -> bool {
         let pending = changed(&self.pending);
         move |var| self.builder.setting.on_host.contains(&var) && !pending.contains(&var)
     }
 
     /// `is_elsewhere` tells the scalars that the device has.
-    fn can_run_on_host(
+    pub(super) fn can_run_on_host(
         &self,
         stmt: &Stmt,
         is_known: &dyn Fn(VarId) -> bool,
@@ -156,7 +160,7 @@ impl Planner<'_> {
             && !stmt.any(&|inner| !inner.exprs().all(|expr| can_compute(expr, &will_know)))
     }
 
-    fn on_the_host(&mut self, stmts: &[Stmt]) -> Vec<HostStmt> {
+    pub(super) fn on_the_host(&mut self, stmts: &[Stmt]) -> Vec<HostStmt> {
         let mut plan = Vec::new();
         for stmt in stmts {
             let mut blocks: Vec<_> = stmt.blocks().map(|block| self.on_the_host(block)).collect();
@@ -207,7 +211,7 @@ impl Planner<'_> {
         ]
     }
 
-    fn local_array(&mut self, array: VarId, live: &VarSet) {
+    pub(super) fn local_array(&mut self, array: VarId, live: &VarSet) {
         let extents: Vec<_> = self.builder.vars[array]
             .extents
             .clone()
@@ -262,6 +266,10 @@ impl Planner<'_> {
         let on_host = &(&self.builder.setting.on_host - &touched) | &homes.on_host;
         let on_device = &(&self.builder.on_device - &touched) | &homes.on_device;
 
+        let (bands, first, staying_bands) = (count_bands(parts), self.launched.len(), self.staying_bands);
+        let may_stay = repeats(&shell, parts) && bands != staying_bands && escapes(whole.stmts()).is_empty();
+        let steps = may_stay.then(|| Work::Control(shell.clone(), parts.to_vec()));
+        self.staying_bands = if may_stay { bands } else { staying_bands };
         let done = self.builder.vars.label();
         let mut test = None;
         match &mut shell {
@@ -290,8 +298,13 @@ impl Planner<'_> {
         }
         self.around.truncate(depth);
         let lowered = self.around(&shell, &mut blocks);
-        self.builder.plan.extend(if test.is_some() { vec![HostStmt::Scope(done, lowered)] } else { lowered });
+        let lowered = if test.is_some() { vec![HostStmt::Scope(done, lowered)] } else { lowered };
         (self.builder.setting.on_host, self.builder.on_device) = (on_host, on_device);
+        self.staying_bands = staying_bands;
+        match steps {
+            Some(steps) => self.stay_or_launch(&steps, lowered, first, &homes, live_after),
+            None => self.builder.plan.extend(lowered),
+        }
     }
 
     /// The scalars that the device has now, or that the work is bound to compute there.
@@ -333,7 +346,7 @@ impl Planner<'_> {
         }
     }
 
-    fn fetch(&mut self, scalar: VarId) {
+    pub(super) fn fetch(&mut self, scalar: VarId) {
         let array = self.builder.slot(scalar);
         self.builder.plan.push(HostStmt::Fetch { scalar, array });
         self.builder.setting.on_host.insert(scalar);
@@ -363,7 +376,7 @@ impl Planner<'_> {
         vars.into_iter().filter(|&var| !self.builder.vars[var].is_array()).collect()
     }
 
-    fn saves(&mut self, scalars: &VarSet) -> Block {
+    pub(super) fn saves(&mut self, scalars: &VarSet) -> Block {
         let save = |&scalar: &VarId| {
             let slot = self.builder.slot(scalar);
             self.builder.store(slot, [Expr::i32(0)], self.builder.vars.read(scalar))
@@ -411,6 +424,6 @@ impl Planner<'_> {
 /// Where the scalars that differ between paths are kept.
 #[derive(Clone)]
 pub struct Homes {
-    on_host: VarSet,
-    on_device: VarSet,
+    pub on_host: VarSet,
+    pub on_device: VarSet,
 }

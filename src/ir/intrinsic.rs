@@ -59,6 +59,12 @@ pub enum Intrinsic {
     TileValues(u32),
     /// `(&before, &values, &total)`: `before` gets the values past the earlier warps, and `values` move past the block.
     BlockValues(u32),
+    /// `(&words)`: the block's rank among those that run together, or -1. The whole block calls it, and the next two.
+    JoinGrid,
+    /// `(&words)`: how many blocks run together.
+    GridMembers,
+    /// `(&words, members, count)`: a barrier for those blocks. `count` numbers the barriers from 1.
+    GridBarrier,
     /// `(subscript, extent, &note, line)`: whether the subscript is in range. If not, it records the line.
     Inside,
     /// `(x)`: `rsqrtf` of a value that is not denormal.

@@ -124,6 +124,15 @@ impl Stmt {
         }
     }
 
+    /// The source loop that this statement itself stands for.
+    pub fn source(&self) -> Option<LoopId> {
+        match self {
+            Self::For(counted) => counted.source,
+            Self::While { source, .. } => *source,
+            _ => None,
+        }
+    }
+
     pub fn is_loop(&self) -> bool {
         matches!(self, Self::While { .. } | Self::For(_))
     }

@@ -8,6 +8,7 @@ pub mod estimate;
 pub mod factors;
 pub mod forms;
 pub mod layout;
+mod names;
 pub mod product;
 pub mod ragged;
 pub mod reuse;
@@ -18,5 +19,6 @@ mod tuning;
 pub mod vectors;
 
 pub use choice::{Choice, Mappings, Offer, Suits, Test, arbitrate, mapped, named};
+pub use names::Names;
 pub use setting::{Setting, can_compute, is_light};
 pub use tuning::TUNING;

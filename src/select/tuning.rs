@@ -31,6 +31,11 @@ pub struct Tuning {
     pub load_ns: u32,
     /// The wait for a tile's first operands and for its last stores.
     pub tile_start_ns: u32,
+    /// A barrier for all blocks, and one for a single block, each with the wait for the loads after it.
+    pub grid_barrier_ns: u32,
+    pub block_barrier_ns: u32,
+    /// How much longer a thread's chain takes just after a barrier, when no load is in the nearest cache.
+    pub unhidden_latency: u32,
     /// A band that takes this many times as long as the work of its function needs gets a warning.
     pub cliff: u32,
 }
@@ -53,5 +58,8 @@ pub const TUNING: Tuning = Tuning {
     operation_ns: 2,
     load_ns: 40,
     tile_start_ns: 2000,
+    grid_barrier_ns: 1400,
+    block_barrier_ns: 150,
+    unhidden_latency: 2,
     cliff: 30,
 };

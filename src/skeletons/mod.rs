@@ -7,6 +7,7 @@ mod axes;
 mod flat;
 mod groups;
 mod ragged;
+pub mod persistent;
 mod scan;
 mod stream;
 mod tile;

@@ -23,6 +23,7 @@ pub enum Helper {
     Maps,
     TileValues,
     BlockValues,
+    Grid,
     Inside,
     RsqrtNormal,
     Resident,
@@ -49,6 +50,7 @@ impl Helper {
             Self::Maps => include_str!("device/maps.cuh"),
             Self::TileValues => include_str!("device/tile_values.cuh"),
             Self::BlockValues => include_str!("device/block_values.cuh"),
+            Self::Grid => include_str!("device/grid.cuh"),
             Self::Inside => include_str!("device/inside.cuh"),
             Self::RsqrtNormal => include_str!("device/rsqrt_normal.cuh"),
             Self::Resident => include_str!("device/resident.cuh"),
@@ -95,6 +97,9 @@ pub fn spell(intrinsic: Intrinsic) -> Spelling {
             (format!("lp::tile_values<{count}>"), &[Bits, Combiners, WarpPrefix, TilePrefix, Maps, TileValues])
         }
         Intrinsic::BlockValues(count) => (format!("lp::block_values<{count}>"), &[Bits, WarpPrefix, Maps, BlockValues]),
+        Intrinsic::JoinGrid => ("lp::join_grid".into(), &[Grid]),
+        Intrinsic::GridMembers => ("lp::grid_members".into(), &[Grid]),
+        Intrinsic::GridBarrier => ("lp::grid_barrier".into(), &[Grid]),
         Intrinsic::Inside => ("lp::inside".into(), &[Inside]),
         Intrinsic::RsqrtNormal => ("lp::rsqrt_normal".into(), &[RsqrtNormal]),
         Intrinsic::Fitting => unreachable!("it is written out as arithmetic"),

@@ -36,7 +36,7 @@ struct Function {
 enum class WarpOperation { SYNC, BALLOT, SHUFFLE };
 
 extern int multiprocessors;
-// Changes whenever a block starts.
+// Differs from block to block.
 extern long long block_serial;
 
 void launch(const void *kernel, dim3 grid, dim3 block, void **arguments);
@@ -44,6 +44,8 @@ void barrier(int line);
 unsigned long long meet_warp(WarpOperation operation, unsigned mask, unsigned long long value, int source_lane);
 int lane();
 void yield();
+// Lets further blocks start while this one spins.
+void run_blocks_together();
 void share(void *memory, size_t bytes);
 
 void *allocate_scratch(size_t bytes);

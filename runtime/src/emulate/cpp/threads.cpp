@@ -1,7 +1,8 @@
-// Runs a grid, one block at a time.
+// Runs a grid, one block at a time, unless its blocks ask to run together.
 //
 // A fiber runs thread after thread as plain calls, until one has to wait. That thread keeps the fiber, and another
 // takes over. The thread that was woken last runs first, so that warps drift as far apart as the kernel lets them.
+// Blocks drift too: one runs until all that it can do is spin.
 
 namespace lp_emulate {
 
@@ -9,6 +10,7 @@ uint3 threadIdx, blockIdx;
 dim3 blockDim, gridDim;
 
 static const unsigned MAX_THREADS = 1024, WARP = 32, MAX_SHARED_BYTES = 48 << 10;
+static const unsigned MAX_SHARED_VARIABLES = 256, MAX_RESIDENT = 4;
 
 // Visits every number below `count`: backwards, scattered or forwards.
 struct Order {
@@ -30,7 +32,6 @@ struct Order {
 };
 
 struct Thread {
-    uint3 index;
     Fiber *fiber;
     // The warp operation that it waits in.
     WarpOperation operation;
@@ -49,25 +50,45 @@ static const Function *running_kernel;
 static void **kernel_arguments;
 static bool is_in_block;
 
-static Fiber launcher, fibers[MAX_THREADS], *current_fiber;
-static Thread threads[MAX_THREADS];
-static Warp warps[MAX_THREADS / WARP];
-static Order start_order;
-static unsigned thread_count, current, unstarted, finished, fibers_used, at_barrier, idle_yields;
-static int barrier_line;
-static size_t shared_bytes;
+struct Block {
+    bool is_running;
+    uint3 index;
+    long long serial;
+    Fiber fibers[MAX_THREADS];
+    Thread threads[MAX_THREADS];
+    Warp warps[MAX_THREADS / WARP];
+    Order start_order;
+    unsigned unstarted, finished, fibers_used, at_barrier, spins;
+    int barrier_line;
+    // The threads that can go on, as a ring.
+    unsigned short ready[MAX_THREADS];
+    unsigned ready_first, ready_count;
+    // Shared variables are static ones, so their contents wait here while another block runs.
+    struct {
+        void *memory;
+        size_t bytes;
+    } shared[MAX_SHARED_VARIABLES];
+    unsigned shared_count;
+    size_t shared_bytes;
+    char saved[MAX_SHARED_BYTES];
+};
 
-// The threads that can go on, as a ring.
-static unsigned short ready[MAX_THREADS];
-static unsigned ready_first, ready_count;
+static Block blocks[MAX_RESIDENT], *block;
+static Fiber launcher, *current_fiber;
+static uint3 thread_indices[MAX_THREADS];
+static unsigned thread_count, current, idle_yields;
+// How many blocks may run at once.
+static unsigned resident;
 
-static void wake(unsigned thread) { ready[(ready_first + ready_count++) % MAX_THREADS] = (unsigned short)thread; }
+static void wake(unsigned thread) {
+    block->ready[(block->ready_first + block->ready_count++) % MAX_THREADS] = (unsigned short)thread;
+}
 
 static void run_threads();
 
 static Fiber *new_fiber() {
-    fibers[fibers_used].restart(run_threads, fibers_used);
-    return &fibers[fibers_used++];
+    block->fibers[block->fibers_used].restart(run_threads, block->fibers_used);
+    return &block->fibers[block->fibers_used++];
 }
 
 static void switch_to(Fiber *next) {
@@ -78,34 +99,36 @@ static void switch_to(Fiber *next) {
 
 static void become(unsigned thread) {
     current = thread;
-    threadIdx = threads[thread].index;
+    threadIdx = thread_indices[thread];
 }
 
 static void resume_another() {
-    if (!ready_count && at_barrier && finished)
-        fail("%u threads wait at the __syncthreads() on line %d, but %u have returned", at_barrier, barrier_line, finished);
-    if (!ready_count) fail("deadlock: every thread waits for another, at a barrier or a warp operation");
-    become(ready[(ready_first + --ready_count) % MAX_THREADS]);
-    switch_to(threads[current].fiber);
+    if (!block->ready_count && block->at_barrier && block->finished)
+        fail("%u threads wait at the __syncthreads() on line %d, but %u have returned", block->at_barrier,
+             block->barrier_line, block->finished);
+    if (!block->ready_count) fail("deadlock: every thread waits for another, at a barrier or a warp operation");
+    become(block->ready[(block->ready_first + --block->ready_count) % MAX_THREADS]);
+    switch_to(block->threads[current].fiber);
 }
 
 static void wait() {
-    threads[current].fiber = current_fiber;
-    if (!ready_count && unstarted) return switch_to(new_fiber());
+    block->threads[current].fiber = current_fiber;
+    if (!block->ready_count && block->unstarted) return switch_to(new_fiber());
     resume_another();
 }
 
 // Completes the operation of a waiting lane if all the lanes that it names have arrived or returned.
 static bool complete_warp_operation(unsigned thread) {
-    Warp &warp = warps[thread / WARP];
-    Thread *const lanes = threads + thread / WARP * WARP;
-    const unsigned mask = threads[thread].mask, members = mask & warp.alive;
+    Warp &warp = block->warps[thread / WARP];
+    Thread *const lanes = block->threads + thread / WARP * WARP;
+    const unsigned mask = block->threads[thread].mask, members = mask & warp.alive;
     if (members & ~warp.waiting) return false;
     unsigned ballot = 0;
     for (unsigned left = members; left; left &= left - 1) {
         const int lane = __builtin_ctz(left);
         if (lanes[lane].mask != mask) return false;
-        if (lanes[lane].operation != threads[thread].operation) fail("lanes of one mask run different warp operations");
+        if (lanes[lane].operation != block->threads[thread].operation)
+            fail("lanes of one mask run different warp operations");
         ballot |= (unsigned)(lanes[lane].value & 1) << lane;
     }
     for (unsigned left = members; left;) {
@@ -118,28 +141,28 @@ static bool complete_warp_operation(unsigned thread) {
         wake(thread / WARP * WARP + lane);
     }
     warp.waiting &= ~members;
-    idle_yields = 0;
+    block->spins = idle_yields = 0;
     return true;
 }
 
 static void finish_thread() {
-    Warp &warp = warps[current / WARP];
+    Warp &warp = block->warps[current / WARP];
     warp.alive &= ~(1u << current % WARP);
-    finished++;
-    idle_yields = 0;
+    block->finished++;
+    block->spins = idle_yields = 0;
     for (unsigned left = warp.waiting; left; left &= (left - 1) & warp.waiting)
         complete_warp_operation(current / WARP * WARP + __builtin_ctz(left));
 }
 
 static void run_threads() {
-    while (unstarted) {
-        unstarted--;
-        become((unsigned)start_order.next());
+    while (block->unstarted) {
+        block->unstarted--;
+        become((unsigned)block->start_order.next());
         running_kernel->call(kernel_arguments);
         finish_thread();
     }
     // Nothing switches back to this fiber before it is restarted.
-    if (finished == thread_count) switch_to(&launcher);
+    if (block->finished == thread_count) switch_to(&launcher);
     resume_another();
 }
 
@@ -147,20 +170,20 @@ int lane() { return (int)(current % WARP); }
 
 unsigned long long meet_warp(WarpOperation operation, unsigned mask, unsigned long long value, int source_lane) {
     if (!(mask >> lane() & 1)) fail("lane %d is not in its own mask %#x", lane(), mask);
-    Thread &self = threads[current];
+    Thread &self = block->threads[current];
     self.operation = operation, self.mask = mask, self.value = value, self.source_lane = source_lane;
-    warps[current / WARP].waiting |= 1u << lane();
+    block->warps[current / WARP].waiting |= 1u << lane();
     complete_warp_operation(current);
     wait();
     return self.result;
 }
 
 void barrier(int line) {
-    if (at_barrier && line != barrier_line)
-        fail("threads of one block wait at different barriers, on lines %d and %d", barrier_line, line);
-    barrier_line = line;
-    if (++at_barrier == thread_count) {
-        at_barrier = idle_yields = 0;
+    if (block->at_barrier && line != block->barrier_line)
+        fail("threads of one block wait at different barriers, on lines %d and %d", block->barrier_line, line);
+    block->barrier_line = line;
+    if (++block->at_barrier == thread_count) {
+        block->at_barrier = block->spins = idle_yields = 0;
         Order order(thread_count, order_variant++);
         for (unsigned left = thread_count; left; left--) wake((unsigned)order.next());
     }
@@ -168,34 +191,63 @@ void barrier(int line) {
 }
 
 void yield() {
-    if (++idle_yields > 100 * thread_count) fail("deadlock: threads spin on memory that no running thread will change");
-    ready_first = (ready_first + MAX_THREADS - 1) % MAX_THREADS;
-    ready[ready_first] = (unsigned short)current;
-    ready_count++;
-    threads[current].fiber = current_fiber;
-    if (unstarted) return switch_to(new_fiber());
+    if (++idle_yields > 100 * thread_count + 10000)
+        fail("deadlock: threads spin on memory that no running thread will change, as when a grid barrier or a flag is missing");
+    block->ready_first = (block->ready_first + MAX_THREADS - 1) % MAX_THREADS;
+    block->ready[block->ready_first] = (unsigned short)current;
+    block->ready_count++;
+    block->threads[current].fiber = current_fiber;
+    if (block->unstarted) return switch_to(new_fiber());
+    if (resident > 1 && ++block->spins >= block->ready_count) return switch_to(&launcher);
     resume_another();
 }
 
+// A GPU may be shared, so now and then there is room for fewer blocks than the kernel would like.
+void run_blocks_together() {
+    if (resident == 1) resident = order_variant % 5 ? MAX_RESIDENT : 2;
+}
+
 void share(void *memory, size_t bytes) {
-    if ((shared_bytes += bytes) > MAX_SHARED_BYTES) fail("more than %u bytes of shared memory", MAX_SHARED_BYTES);
+    for (unsigned at = 0; at < block->shared_count; at++)
+        if (block->shared[at].memory == memory) return;
+    if ((block->shared_bytes += bytes) > MAX_SHARED_BYTES) fail("more than %u bytes of shared memory", MAX_SHARED_BYTES);
+    if (block->shared_count == MAX_SHARED_VARIABLES) fail("more than %u shared variables", MAX_SHARED_VARIABLES);
+    block->shared[block->shared_count++] = {memory, bytes};
     poison(memory, bytes);
+}
+
+static void copy_shared(bool is_saving) {
+    char *saved = block->saved;
+    for (unsigned at = 0; at < block->shared_count; saved += block->shared[at++].bytes) {
+        void *const memory = block->shared[at].memory;
+        memcpy(is_saving ? saved : memory, is_saving ? memory : saved, block->shared[at].bytes);
+    }
 }
 
 static uint3 index_in(dim3 size, unsigned long long linear) {
     return {(unsigned)(linear % size.x), (unsigned)(linear / size.x % size.y), (unsigned)(linear / size.x / size.y)};
 }
 
-static void run_block() {
-    block_serial++;
-    start_order = Order(thread_count, order_variant++);
-    unstarted = thread_count;
-    finished = fibers_used = at_barrier = idle_yields = ready_count = 0;
-    shared_bytes = 0;
+static void start_block(uint3 index) {
+    static long long last_serial;
+    block->is_running = true, block->index = index, block->serial = ++last_serial;
+    block->start_order = Order(thread_count, order_variant++);
+    block->unstarted = thread_count;
+    block->finished = block->fibers_used = block->at_barrier = block->ready_count = block->shared_count = 0;
+    block->shared_bytes = idle_yields = 0;
     for (unsigned first = 0; first < thread_count; first += WARP)
-        warps[first / WARP] = {thread_count - first >= WARP ? ~0u : (1u << (thread_count - first)) - 1, 0};
+        block->warps[first / WARP] = {thread_count - first >= WARP ? ~0u : (1u << (thread_count - first)) - 1, 0};
+}
+
+// Returns when the block has ended, or waits for another.
+static void run_block() {
+    blockIdx = block->index, block_serial = block->serial, block->spins = 0;
+    copy_shared(false);
     current_fiber = &launcher;
-    switch_to(new_fiber());
+    if (block->unstarted) switch_to(new_fiber());
+    else resume_another();
+    block->is_running = block->finished < thread_count;
+    if (block->is_running) copy_shared(true);
 }
 
 static void check_limits(dim3 grid, dim3 block) {
@@ -207,17 +259,21 @@ static void check_limits(dim3 grid, dim3 block) {
         fail("a block of %u threads exceeds __launch_bounds__(%u)", block.x * block.y * block.z, running_kernel->max_threads);
 }
 
-static void run_grid(const Function *kernel, dim3 grid, dim3 block, void **arguments) {
+static void run_grid(const Function *kernel, dim3 grid, dim3 shape, void **arguments) {
     running_kernel = kernel, kernel_arguments = arguments;
-    check_limits(grid, block);
-    gridDim = grid, blockDim = block;
-    thread_count = block.x * block.y * block.z;
-    for (unsigned thread = 0; thread < thread_count; thread++) threads[thread].index = index_in(block, thread);
+    check_limits(grid, shape);
+    gridDim = grid, blockDim = shape;
+    thread_count = shape.x * shape.y * shape.z;
+    for (unsigned thread = 0; thread < thread_count; thread++) thread_indices[thread] = index_in(shape, thread);
+    for (Block &place : blocks) place.is_running = false;
     Order order((unsigned long long)grid.x * grid.y * grid.z, order_variant);
-    is_in_block = true;
-    for (unsigned long long left = order.count; left; left--) {
-        blockIdx = index_in(grid, order.next());
+    is_in_block = true, resident = 1;
+    for (unsigned long long unstarted = order.count, left = order.count, turn = 0; left; turn++) {
+        block = &blocks[turn % resident];
+        if (!block->is_running && unstarted) unstarted--, start_block(index_in(grid, order.next()));
+        if (!block->is_running) continue;
         run_block();
+        left -= !block->is_running;
     }
     is_in_block = false;
     check_red_zones();
