@@ -34,6 +34,7 @@ mod select;
 mod sema;
 mod skeletons;
 mod syntax;
+mod transform;
 #[cfg(all(test, feature = "cli"))]
 #[path = "../tests/suite/differential/verdicts.rs"]
 mod verdicts;

@@ -5,13 +5,14 @@ use crate::analysis::effects::declared;
 use crate::diagnostics::{Diagnostic, Span};
 use crate::gpu::Module;
 use crate::host::{Conditions, Planned, cliffs, plan};
-use crate::ir::{Axis, Block, Function, LoopId, Stmt, Variables, Visit, rename, verify};
+use crate::ir::{Axis, Block, Expr, Function, LoopId, Stmt, Variables, Visit, rename, verify};
 use crate::nest::Work;
 use crate::normalize::{Normalized, entry_context, normalize, normalize_in_order};
 use crate::options::{Mapping, Options};
 use crate::remarks::{check_axes, idle_device, ignored_axes, serial_nests, unknown_loops, unrepeatable_sums};
 use crate::report::{Report, Verdict};
-use crate::schedule::{Scheduler, Sliceable, enable, judge_loops, report_removed_loops};
+use crate::schedule::{Scheduler, Sliceable, enable, judge_loops, read_off, report_removed_loops, without_bands};
+use crate::transform::{Story, transform};
 use crate::{effort, limits};
 
 pub struct Compiled {
@@ -55,11 +56,9 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
 
     let fallback = options.allow_serial.then(|| fallback(source, &mut function.vars, &mut bounds, options));
     let conditions = Conditions { assumptions, bounds, guards: Vec::new(), fallback };
-    let (works, Planned { entry, mappings, launched }) =
-        schedule_and_plan(function.clone(), conditions.clone(), options);
-    for (source, mapping) in mappings {
-        loops[source.0 as usize].mapping = mapping;
-    }
+    let (works, story, Planned { entry, mappings, launched }) =
+        schedule_and_plan(source, function.clone(), conditions.clone(), options);
+    read_off(&works, mappings, &story.heirs, &mut loops);
     report_removed_loops(&function, &mut loops);
     if !options.allow_serial {
         compiled.warnings.extend(serial_nests(&function, &works, &loops)?);
@@ -73,7 +72,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
     }
     let choices =
         if options.lists_choices { launched.iter().flat_map(|it| it.lines(&entry.vars)).collect() } else { Vec::new() };
-    let notes = unrepeatable_sums(&entry.vars, &works);
+    let notes = [unrepeatable_sums(&entry.vars, &works), story.notes(&function.loops)].concat();
     compiled.module.entries.push(entry);
 
     // Slices count the iterations of the source's outermost loop, which `--slices` leaves as it is.
@@ -86,7 +85,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
             compiled
                 .module
                 .entries
-                .push(schedule_and_plan(slice, Conditions { fallback, ..conditions }, options).1.entry);
+                .push(schedule_and_plan(source, slice, Conditions { fallback, ..conditions }, options).2.entry);
         }
         None if options.slices => compiled.warnings.push(
             Diagnostic::warning(format!("`{}` has no slices", function.name)).label(function.span, "").note(
@@ -123,16 +122,35 @@ fn fallback(source: &Function, vars: &mut Variables, bounds: &mut Bounds, option
     function.body
 }
 
-fn schedule_and_plan(mut function: Function, mut conditions: Conditions, options: &Options) -> (Vec<Work>, Planned) {
-    let context = entry_context(&function);
+fn schedule_and_plan(
+    source: &Function,
+    mut function: Function,
+    mut conditions: Conditions,
+    options: &Options,
+) -> (Vec<Work>, Story, Planned) {
+    let (context, untransformed) = (entry_context(&function), function.body.clone());
+    let mut story = transform(&mut function, &conditions.bounds, options);
+    story.note_vanished(source, &function);
     let with_axis = |test: &dyn Fn(Axis) -> bool| {
         (0..).map(LoopId).zip(&function.loops).filter(|(_, it)| it.axis.is_some_and(test)).map(|(id, _)| id).collect()
     };
     let (kept_serial, wanted) = (with_axis(&|axis| axis == Axis::Serial), with_axis(&|axis| axis != Axis::Serial));
-    let mut scheduler =
-        Scheduler { vars: &mut function.vars, strict_fp: options.strict_fp, kept_serial, wanted, guards: Vec::new() };
+    let mut scheduler = Scheduler {
+        vars: &mut function.vars,
+        strict_fp: options.strict_fp,
+        allows_serial: options.allow_serial,
+        kept_serial,
+        wanted,
+        guards: Vec::new(),
+    };
     let works = scheduler.schedule(&function.body, &context);
-    conditions.guards = scheduler.guards;
-    let planned = plan(function, &works, conditions, options);
-    (works, planned)
+    conditions.guards = [scheduler.guards, story.guards.clone()].concat();
+    let planned = if story.premises.is_empty() {
+        plan(function, &works, conditions, options)
+    } else {
+        let choice = Stmt::If(Expr::all(story.premises.clone()), Block::new(), Block::new());
+        let either = Work::Control(choice, vec![works.clone(), without_bands(&untransformed, &mut function.vars)]);
+        plan(function, &[either], conditions, options)
+    };
+    (works, story, planned)
 }

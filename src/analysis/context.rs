@@ -5,7 +5,7 @@ use super::encode::Encoder;
 use super::poly::Poly;
 use super::solver::{self, Formula, Linear, System};
 use crate::effort;
-use crate::ir::{Expr, For, Stmt, Type, VarId, Visit};
+use crate::ir::{Expr, For, LoopId, Stmt, Type, VarId, Visit};
 use std::rc::Rc;
 
 /// Older conditions are forgotten beyond this many, which bounds the solver's work on long functions.
@@ -20,11 +20,19 @@ pub struct Context {
     pub conditions: Vec<Rc<Expr>>,
     /// Whether the point is reached for all values that the loops and conditions allow.
     pub is_exact: bool,
+    /// The loops whose guards have turned out false here.
+    pub unguarded: Rc<Vec<Option<LoopId>>>,
 }
 
 impl Context {
     pub fn at_entry(arguments: VarSet) -> Self {
-        Self { arguments: Rc::new(arguments), loops: Vec::new(), conditions: Vec::new(), is_exact: true }
+        Self {
+            arguments: Rc::new(arguments),
+            loops: Vec::new(),
+            conditions: Vec::new(),
+            is_exact: true,
+            unguarded: Rc::default(),
+        }
     }
 
     pub fn is_argument(&self, var: VarId) -> bool {

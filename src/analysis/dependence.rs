@@ -117,7 +117,8 @@ impl<'a> Dependences<'a> {
         if order.excludes_same() && a.access.subscripts.iter().zip(&b.access.subscripts).any(follows_counter) {
             return Some(Vec::new());
         }
-        rationed(|| self.solve(a, b, order))
+        let may_guard = !self.outside.unguarded.contains(&self.counted.source);
+        rationed(|| self.solve(a, b, order)).filter(|guards| may_guard || guards.is_empty())
     }
 
     fn solve(&self, a: &Occurrence, b: &Occurrence, order: Order) -> Option<Vec<Guard>> {

@@ -33,8 +33,8 @@ pub struct Kernels {
     pub built: Vec<Kernel>,
     /// For each name, how many kernels after the first have wanted it.
     pub namesakes: BTreeMap<String, u32>,
-    /// For each summary, what its kernels compute, with their places in `built`.
-    pub essences: BTreeMap<String, Vec<(Essence, usize)>>,
+    /// For each summary, what its kernels compute, with their parameters' numbers and their places in `built`.
+    pub essences: BTreeMap<String, Vec<(Essence, Vec<VarId>, usize)>>,
     /// The number and description of the nest whose kernels come next.
     pub nest: u32,
     pub title: String,

@@ -1,4 +1,4 @@
-//! Tells when two kernels are the same but for the numbers of their variables and labels.
+//! Tells when two kernels are the same but for the numbers of their variables and labels, and for which arrays they get.
 
 use crate::gpu::Kernel;
 use crate::ir::{Block, Expr, Label, Stmt, Storage, Type, VarId, Variables, Visit, rename};
@@ -8,22 +8,26 @@ use std::collections::BTreeMap;
 #[derive(PartialEq)]
 pub struct Essence {
     body: Block,
-    /// The parameters, and then the others in the order of their first use.
-    variables: Vec<(String, Type, Vec<Expr>, Storage)>,
-    bounds: (usize, u32, Option<u32>, bool),
+    /// In the order of their first use, each with whether it is a parameter.
+    variables: Vec<(String, Type, Vec<Expr>, Storage, bool)>,
+    bounds: (u32, Option<u32>, bool),
 }
 
 impl Essence {
-    pub fn of(kernel: &Kernel, vars: &Variables) -> Self {
+    /// Also returns the number that each parameter has in it.
+    pub fn of(kernel: &Kernel, vars: &Variables) -> (Self, Vec<VarId>) {
         let (numbers, variables) = (RefCell::new(BTreeMap::new()), RefCell::new(Vec::new()));
         let number = |var: VarId| {
             *numbers.borrow_mut().entry(var).or_insert_with(|| {
                 let (own, mut variables) = (vars[var].clone(), variables.borrow_mut());
-                variables.push((own.name, own.ty, own.extents, own.storage));
+                let is_parameter = kernel.params.iter().any(|it| it.var == var);
+                variables.push(match is_parameter && own.is_array() {
+                    true => (String::new(), own.ty, Vec::new(), Storage::Scratch, true),
+                    false => (own.name, own.ty, own.extents, own.storage, is_parameter),
+                });
                 VarId(variables.len() as u32 - 1)
             })
         };
-        kernel.params.iter().for_each(|param| _ = number(param.var));
         let (mut body, mut labels) = (kernel.body.clone(), BTreeMap::new());
         rename(&mut body, &number);
         body.rewrite(&mut |stmt| {
@@ -32,7 +36,8 @@ impl Essence {
                 *label = *labels.entry(*label).or_insert(next);
             }
         });
-        let bounds = (kernel.params.len(), kernel.max_threads, kernel.min_blocks, kernel.may_alias);
-        Self { body, variables: variables.into_inner(), bounds }
+        let params = kernel.params.iter().map(|param| number(param.var)).collect();
+        let bounds = (kernel.max_threads, kernel.min_blocks, kernel.may_alias);
+        (Self { body, variables: variables.into_inner(), bounds }, params)
     }
 }

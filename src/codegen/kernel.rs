@@ -94,7 +94,7 @@ pub fn launch(builder: &mut Builder, mut draft: Draft) {
         None if builder.vars[var].is_array() => builder.address(var, []),
         None => builder.vars.read(var),
     };
-    let arguments = params.iter().map(value).collect();
+    let mut arguments = params.iter().map(value).collect();
     let kernel = Kernel {
         name: draft.name.into(),
         summary: format!("{}{}", builder.kernels.title, draft.summary),
@@ -104,19 +104,23 @@ pub fn launch(builder: &mut Builder, mut draft: Draft) {
         may_alias: draft.communicates || builder.kernels.may_overlap,
         body,
     };
-    let (kernel, Draft { grid, block, busy_threads, .. }) = (add(&mut builder.kernels, kernel, &builder.vars), draft);
+    let (kernel, Draft { grid, block, busy_threads, .. }) =
+        (add(&mut builder.kernels, kernel, &mut arguments, &builder.vars), draft);
     let launch = Launch { kernel, grid, block, arguments, busy_threads, candidates: Vec::new() };
     builder.plan.push(HostStmt::Launch(Box::new(launch)));
 }
 
-/// Returns the kernel's place, which is that of an earlier one if the two are the same.
-fn add(kernels: &mut Kernels, mut kernel: Kernel, vars: &Variables) -> usize {
-    let (essence, alike) = (Essence::of(&kernel, vars), kernels.essences.entry(kernel.summary.clone()).or_default());
+/// Returns the kernel's place, which is that of an earlier one if the two are the same. The arguments follow.
+fn add(kernels: &mut Kernels, mut kernel: Kernel, arguments: &mut Vec<Expr>, vars: &Variables) -> usize {
+    let ((essence, numbers), alike) =
+        (Essence::of(&kernel, vars), kernels.essences.entry(kernel.summary.clone()).or_default());
     // Only the latest few, since the statements between nests all have one summary.
-    if let Some((_, at)) = alike.iter().rev().take(8).find(|(other, _)| *other == essence) {
+    if let Some((_, order, at)) = alike.iter().rev().take(16).find(|(other, ..)| *other == essence) {
+        let given: BTreeMap<_, _> = numbers.into_iter().zip(std::mem::take(arguments)).collect();
+        *arguments = order.iter().map(|number| given[number].clone()).collect();
         return *at;
     }
-    alike.push((essence, kernels.built.len()));
+    alike.push((essence, numbers, kernels.built.len()));
     if !kernels.title.is_empty() {
         kernel.name = format!("nest{}_{}", kernels.nest, kernel.name);
     }

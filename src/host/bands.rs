@@ -15,7 +15,7 @@ pub struct Launched {
     pub is_reduction: bool,
     /// The source loops in its body.
     pub inside: Vec<LoopId>,
-    /// The host's loops around it, outermost first and without their bodies.
+    /// The host's loops around it, outermost first and without their bodies, and an `if` for each condition.
     pub around: Vec<Stmt>,
     /// For each of those that may stay on the device.
     pub staying: Vec<Staying>,
@@ -45,7 +45,7 @@ pub fn launch_band(builder: &mut Builder, band: &Band, epilogue: Block) -> Chose
         .iter()
         .filter_map(|counted| Some(builder.setting.sources[counted.source?.0 as usize].span.line))
         .min();
-    builder.kernels.title = line.map_or("Zeroing an array: ".into(), |line| format!("Line {line}: "));
+    builder.kernels.title = line.map_or("Preparing an array: ".into(), |line| format!("Line {line}: "));
     let (size, names) = name_counts(builder, band);
     let is_int = |bound: &Expr| bound.ty().bytes() <= 4 && matches!(bound, Expr::Const(_) | Expr::Var(..));
     let may_overflow = !matches!(&band.loops[..], [only] if is_int(&only.start) && is_int(&only.limit));

@@ -3,6 +3,7 @@
 //! The estimates are tried with all sizes large together, and with each large alone.
 
 use super::bands::Launched;
+use crate::analysis::effects::VarSet;
 use crate::analysis::poly::trips;
 use crate::gpu::{Bottleneck, Entry, HostStmt, evaluate};
 use crate::ir::{Expr, Intrinsic, Stmt, Type, Value, VarId};
@@ -48,6 +49,7 @@ impl Launched {
 /// Values for the launcher's scalars.
 struct Sample {
     values: BTreeMap<VarId, Value>,
+    arguments: VarSet,
     /// What stands in for a scalar that comes from the data.
     large: i128,
 }
@@ -60,7 +62,7 @@ impl Sample {
                 let (ty, size) = (entry.vars[var].ty, if is_large(var) { large } else { SMALL });
                 (var, Value::int(ty, if ty.is_float() { 1 } else { size.min(ty.range().1) }))
             };
-            Self { values: scalars.map(value).collect(), large }
+            Self { arguments: scalars.clone().collect(), values: scalars.map(value).collect(), large }
         };
         let fits = |sample: &Self| {
             let length = |shape: &[Expr]| shape.iter().map(|it| sample.number(it)).product::<Option<f64>>();
@@ -105,7 +107,14 @@ impl Sample {
 
     /// How often a host loop runs. Its counter is left halfway.
     fn enter(&mut self, stmt: &Stmt) -> Option<f64> {
-        let Stmt::For(counted) = stmt else { return Some(TUNING.unknown_length.into()) };
+        let counted = match stmt {
+            Stmt::For(counted) => counted,
+            Stmt::While { .. } => return Some(TUNING.unknown_length.into()),
+            Stmt::If(condition, ..) if !condition.reads(&|var| !self.arguments.contains(&var)) => {
+                return self.value(condition).is_some_and(Value::is_true).then_some(1.0);
+            }
+            _ => return Some(1.0),
+        };
         let count = trips(counted, Type::I64);
         self.values.insert(counted.counter, self.value(&counted.counter_after(&count / 2))?);
         self.number(&count)

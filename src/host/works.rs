@@ -280,8 +280,12 @@ impl Planner<'_> {
             _ => {}
         }
         let (mut blocks, depth) = (Vec::new(), self.around.len());
-        self.around.extend(shell.is_loop().then(|| shell.clone()));
-        for part in parts {
+        for (number, part) in parts.iter().enumerate() {
+            self.around.truncate(depth);
+            self.around.push(match &shell {
+                Stmt::If(condition, ..) if number == 1 => Stmt::If(!condition.clone(), Block::new(), Block::new()),
+                _ => shell.clone(),
+            });
             (self.builder.setting.on_host, self.builder.on_device) = (on_host.clone(), on_device.clone());
             self.builder.setting.on_host.extend(shell.target());
             blocks.push(self.nested(|this| {

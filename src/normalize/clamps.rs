@@ -1,4 +1,4 @@
-//! Turns an `if` that only chooses a loop's bound into an expression, which can then be substituted into the loop.
+//! Turns an `if` that only chooses a loop's bound or a subscript into an expression, which can then be substituted.
 
 use super::fold;
 use crate::analysis::effects::{VarSet, may_fault, read_by};
@@ -12,6 +12,7 @@ pub fn choose_bounds(block: &mut Block) -> bool {
             stmt.exprs().for_each(|bound| bounds.extend(read_by(bound)));
         }
     });
+    for_each_subscript(block, &mut |subscript| bounds.extend(read_by(subscript)));
     // A helper's result reaches the bound through a copy.
     let direct = bounds.clone();
     block.walk(&mut |stmt| match stmt {
@@ -19,6 +20,14 @@ pub fn choose_bounds(block: &mut Block) -> bool {
         _ => {}
     });
     choose(block, &bounds)
+}
+
+fn for_each_subscript(block: &Block, visit: &mut impl FnMut(&Expr)) {
+    block.walk_exprs(&mut |node| {
+        if let Expr::Load(access) = node {
+            access.subscripts.iter().for_each(&mut *visit);
+        }
+    });
 }
 
 fn choose(block: &mut Block, bounds: &VarSet) -> bool {

@@ -28,6 +28,7 @@ pub use induction::close_loop;
 pub use localize::localize;
 pub use passes::Normalized;
 pub use propagate::propagate;
+pub use reshape::{expr_with_counters, fresh_copy, inline_temporaries, with_counters};
 pub use structure::structure;
 pub use updates::{as_updates, drop_unused, spell_scalar_updates, spell_updates};
 

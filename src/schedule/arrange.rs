@@ -1,6 +1,6 @@
 //! Chooses which loops form bands.
 //!
-//! A loop is tried as it is, then with an inner loop moved outside it, then as a search, then cut into pieces.
+//! A loop is tried as it is, then with an inner loop moved outside it, then as a search, then distributed.
 //! Whatever remains stays in order around the bands inside it.
 
 use super::ascending::ascending;
@@ -21,12 +21,14 @@ use crate::nest::footprint::is_spilled;
 use crate::report::Verdict;
 use std::collections::BTreeSet;
 
-/// A loop of at most this many iterations is not worth a team, or a launch inside a host loop.
+/// A loop of at most this many iterations is not worth a group, or a launch inside a host loop.
 const SHORT: i128 = 16;
 
 pub struct Scheduler<'a> {
     pub vars: &'a mut Variables,
     pub strict_fp: bool,
+    /// Whether a false guard leaves its loop to run in order, rather than failing the launch.
+    pub allows_serial: bool,
     /// The loops that the user wants to stay in order.
     pub kept_serial: BTreeSet<LoopId>,
     /// The loops that the user wants on the grid, however short they are.
@@ -39,8 +41,8 @@ pub struct Scheduler<'a> {
 #[derive(Clone, Copy)]
 enum Runner<'a> {
     Host,
-    /// Every thread of a team, inside a band that changes these variables.
-    Team(&'a VarSet),
+    /// Every thread of a group, inside a band that changes these variables.
+    Group(&'a VarSet),
 }
 
 fn is_short(stmt: &Stmt) -> bool {
@@ -68,18 +70,24 @@ impl Scheduler<'_> {
                 stmt.any(&|it| matches!(it, Stmt::For(it) if it.source.is_some_and(|id| self.wanted.contains(&id))));
             match stmt {
                 _ if !stmt.any(&Stmt::is_loop) => works.push(Work::Serial(stmt.clone())),
-                _ if matches!(runner, Runner::Team(_)) && is_short(stmt) && !is_wanted => {
+                _ if matches!(runner, Runner::Group(_)) && is_short(stmt) && !is_wanted => {
                     works.push(Work::Serial(stmt.clone()))
                 }
-                Stmt::For(counted) => match unswitched(counted, &context).filter(|_| matches!(runner, Runner::Host)) {
-                    Some(choice) => self.control(&choice, &context, runner, &mut works),
-                    None => self.counted(counted, &context, runner, &mut works, true),
-                },
+                Stmt::For(counted) if matches!(runner, Runner::Host) => self.in_versions(counted, &context, &mut works),
+                Stmt::For(counted) => self.counted(counted, &context, runner, &mut works, true),
                 _ => self.control(stmt, &context, runner, &mut works),
             }
             context.pass(stmt);
         }
         works
+    }
+
+    /// A loop outside every band.
+    pub(super) fn outer_loop(&mut self, counted: &For, context: &Context, works: &mut Vec<Work>) {
+        match unswitched(counted, context) {
+            Some(choice) => self.control(&choice, context, Runner::Host, works),
+            None => self.counted(counted, context, Runner::Host, works, true),
+        }
     }
 
     /// Keeps the statement in order, around the bands inside it.
@@ -114,7 +122,14 @@ impl Scheduler<'_> {
         counted.source.is_some_and(|id| self.kept_serial.contains(&id))
     }
 
-    fn counted(&mut self, counted: &For, context: &Context, runner: Runner, works: &mut Vec<Work>, may_cut: bool) {
+    fn counted(
+        &mut self,
+        counted: &For,
+        context: &Context,
+        runner: Runner,
+        works: &mut Vec<Work>,
+        may_distribute: bool,
+    ) {
         if sizes_array_inside(&[counted.clone().into()], self.vars) {
             return self.control(&counted.clone().into(), context, runner, works);
         }
@@ -129,13 +144,13 @@ impl Scheduler<'_> {
             if attempt.is_none()
                 && (self.searched(counted, context, works)
                     || self.ascended(counted, context, works)
-                    || (may_cut && self.freed_by_cuts(counted, context, works)))
+                    || (may_distribute && self.freed_by_distribution(counted, context, works)))
             {
                 return;
             }
         }
         let Some((promoted, independence)) = attempt else { return self.serial(counted, context, runner, works) };
-        if is_host && may_cut && self.deepened_by_cuts(counted, context, works) {
+        if is_host && may_distribute && self.deepened_by_distribution(counted, context, works) {
             return;
         }
         self.start_promoted(&promoted, works);
@@ -146,7 +161,7 @@ impl Scheduler<'_> {
     fn serial(&mut self, counted: &For, context: &Context, runner: Runner, works: &mut Vec<Work>) {
         let mut inside = Vec::new();
         self.control(&counted.clone().into(), context, runner, &mut inside);
-        if let (Runner::Team(_), [Work::Serial(_)]) = (runner, &inside[..]) {
+        if let (Runner::Group(_), [Work::Serial(_)]) = (runner, &inside[..]) {
             // A register spares the loop its loads and stores, and lets a tile hold the element.
             let promoted = promote(counted, context, &starting_values(works), self.vars);
             if promoted.guards.is_empty() {
@@ -176,8 +191,8 @@ impl Scheduler<'_> {
     ) -> Option<(Promoted, Independence)> {
         let mut attempt = |counted: &For| {
             let promoted = promote(counted, context, earlier, self.vars).widened(self.vars);
-            let around = if let Runner::Team(it) = runner { Some(it | &declared(&promoted.before)) } else { None };
-            let runner = around.as_ref().map_or(runner, Runner::Team);
+            let around = if let Runner::Group(it) = runner { Some(it | &declared(&promoted.before)) } else { None };
+            let runner = around.as_ref().map_or(runner, Runner::Group);
             let independence = self.runnable(&promoted.counted, context, runner)?;
             Some((promoted, independence))
         };
@@ -203,8 +218,8 @@ impl Scheduler<'_> {
         let can_scan = !spills && !carried.reductions.iter().any(|reduction| reduction.needs_adjacency());
         let suits_runner = match runner {
             Runner::Host => carried.scans.is_empty() || can_scan,
-            Runner::Team(changed_around) => {
-                // Each thread of a team has its own copy of a small array.
+            Runner::Group(changed_around) => {
+                // Each thread of a group has its own copy of a small array.
                 let is_copied = |var: &VarId| {
                     changed_around.contains(var) && self.vars[*var].is_array() && !is_spilled(&self.vars[*var])
                 };
@@ -258,8 +273,8 @@ impl Scheduler<'_> {
         true
     }
 
-    /// Cuts a serial loop where that turns some piece into a band.
-    fn freed_by_cuts(&mut self, counted: &For, context: &Context, works: &mut Vec<Work>) -> bool {
+    /// Distributes a serial loop where that turns some piece into a band.
+    fn freed_by_distribution(&mut self, counted: &For, context: &Context, works: &mut Vec<Work>) -> bool {
         for whole in [counted.clone(), with_inner_cut(counted, context, self.vars)] {
             let (pieces, guards) = pieces(&whole, context, self.vars, &|_, _| true);
             let mut is_free = |piece: &For| {
@@ -277,8 +292,8 @@ impl Scheduler<'_> {
         false
     }
 
-    /// Cuts a parallel loop between its inner nests, so that each can join it in a band.
-    fn deepened_by_cuts(&mut self, counted: &For, context: &Context, works: &mut Vec<Work>) -> bool {
+    /// Distributes a parallel loop over its inner nests, so that each can join it in a band.
+    fn deepened_by_distribution(&mut self, counted: &For, context: &Context, works: &mut Vec<Work>) -> bool {
         let is_long = |stmt: &Stmt| {
             stmt.any(&Stmt::is_loop)
                 && (!is_short(stmt) || stmt.any(&|it| matches!(it, Stmt::For(it) if self.is_wanted(it))))
@@ -304,11 +319,11 @@ impl Scheduler<'_> {
             is_map(&back[0]) || (ends_nest && (back.iter().any(is_long) || front.last().is_some_and(is_map)))
         };
         let (pieces, guards) = pieces(counted, context, self.vars, &is_place);
-        let is_cut = pieces.len() > 1;
-        if is_cut {
+        let is_distributed = pieces.len() > 1;
+        if is_distributed {
             self.run_pieces(counted, pieces, guards, context, works);
         }
-        is_cut
+        is_distributed
     }
 
     fn run_pieces(
@@ -331,7 +346,7 @@ impl Scheduler<'_> {
         let Independence { carried, mut accumulated, guards, .. } = independence;
         self.guards.extend(guards.into_iter().map(|guard| (outermost.source, guard)));
         let mut changing = changed(&[outermost.clone().into()]);
-        if let Runner::Team(around) = runner {
+        if let Runner::Group(around) = runner {
             changing.extend(around);
         }
         let (mut loops, mut current, mut outside) = (Vec::new(), outermost, context.clone());
@@ -357,9 +372,9 @@ impl Scheduler<'_> {
             Runner::Host => self.block(
                 &current.body,
                 &outside.inside(&current),
-                Runner::Team(&declared(&nested(&loops, current.body.clone()))),
+                Runner::Group(&declared(&nested(&loops, current.body.clone()))),
             ),
-            Runner::Team(_) => Vec::new(),
+            Runner::Group(_) => Vec::new(),
         };
         let body = if inner.is_empty() { current.body } else { in_order(&inner) };
         Work::Band(Box::new(Band {
@@ -412,7 +427,7 @@ impl Scheduler<'_> {
 }
 
 /// The stores of constants to distinct elements that end the work so far.
-fn starting_values(works: &[Work]) -> Block {
+pub(super) fn starting_values(works: &[Work]) -> Block {
     let mut stores = Block::new();
     for work in works.iter().rev() {
         let Work::Serial(stmt @ Stmt::Store(cell, Expr::Const(_))) = work else { break };

@@ -11,19 +11,22 @@ mod enable;
 mod fates;
 mod judge;
 mod local_arrays;
+mod outcome;
 mod perfect;
 mod promote;
 mod search;
 mod slice;
 mod unroll;
+mod versions;
 
 pub use arrange::Scheduler;
 pub use enable::enable;
 pub use fates::report_removed_loops;
 pub use judge::judge_loops;
 pub use local_arrays::{sizes_array_inside, without_bands};
+pub use outcome::read_off;
 pub use perfect::{divisors, rectangular_chain};
 pub use slice::Sliceable;
-pub use unroll::{constant_trips, unroll_short_loops, unroll_windows};
+pub use unroll::{constant_trips, unroll_neighbourhoods, unroll_short_loops, unroll_windows};
 
 use crate::nest::{Band, Work, bands, filled, in_order, nested};

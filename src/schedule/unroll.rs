@@ -26,6 +26,11 @@ pub fn unroll_windows(block: &mut Block) {
     unroll(block, Most { copies: 9, statements: 128 });
 }
 
+/// Also those over a cell's neighbours in three dimensions.
+pub fn unroll_neighbourhoods(block: &mut Block) {
+    unroll(block, Most { copies: 27, statements: 256 });
+}
+
 fn unroll(block: &mut Block, most: Most) -> bool {
     let mut found = false;
     for mut stmt in std::mem::take(block) {
@@ -62,5 +67,8 @@ fn copies(stmt: &Stmt, most: Most) -> Option<Block> {
         });
         body
     };
-    Some((0..count).flat_map(copy).collect())
+    // The copies share their variables, which are declared once.
+    let declarations = counted.body.iter().filter(|stmt| matches!(stmt, Stmt::Declare(_))).cloned();
+    let copies = (0..count).flat_map(copy).filter(|stmt| !matches!(stmt, Stmt::Declare(_)));
+    Some(declarations.chain(copies).collect())
 }

@@ -167,7 +167,7 @@ impl<'a> Estimator<'a> {
 }
 
 /// The outermost loops of the statements, and the statements without them. Both sides of a branch count.
-fn loops_and_rest(stmts: &[Stmt]) -> (Vec<&Stmt>, Vec<Stmt>) {
+pub fn loops_and_rest(stmts: &[Stmt]) -> (Vec<&Stmt>, Vec<Stmt>) {
     let (mut loops, mut rest) = (Vec::new(), Vec::new());
     for stmt in stmts {
         if stmt.is_loop() {

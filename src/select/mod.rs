@@ -7,6 +7,7 @@ mod choice;
 pub mod estimate;
 pub mod factors;
 pub mod forms;
+pub mod interior;
 pub mod layout;
 mod names;
 pub mod product;

@@ -7,7 +7,7 @@ use crate::nest::footprint::{Traffic, distinct, sure_traffic};
 use crate::schedule::unroll_windows;
 
 /// The largest body of a stencil that is worth repeating in one thread.
-const MOST_NODES: usize = 2000;
+const MOST_NODES: usize = 4000;
 
 /// The loads of read-only arrays that every iteration makes, at places that only the counters move.
 fn plain_loads(band: &Band, vars: &Variables) -> Vec<Traffic> {
@@ -67,14 +67,12 @@ pub fn stencil(band: &Band, vars: &Variables) -> Option<(usize, Vec<Column>)> {
     })
 }
 
-/// The band with its loops over a window written out, if most of its loads are then shared with other iterations.
-pub fn windowed(band: &Band, vars: &Variables) -> Option<(Band, usize, Vec<Column>)> {
+/// The band with its loops over a window written out, if that leaves a body that a thread can repeat.
+pub fn windowed(band: &Band) -> Option<Band> {
     let (mut band, mut nodes) = (band.clone(), 0);
     unroll_windows(&mut band.body);
     band.body.walk_exprs(&mut |_| nodes += 1);
-    (nodes <= MOST_NODES && !band.body.any(&Stmt::is_loop)).then_some(())?;
-    let (along, columns) = stencil(&band, vars).filter(|(_, columns)| is_mostly_shared(columns))?;
-    Some((band, along, columns))
+    (nodes <= MOST_NODES && !band.body.any(&Stmt::is_loop)).then_some(band)
 }
 
 pub fn is_mostly_shared(columns: &[Column]) -> bool {

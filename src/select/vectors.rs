@@ -4,7 +4,7 @@ use super::layout::extent;
 use crate::analysis::effects::{VarSet, changed, read_by};
 use crate::analysis::poly::Poly;
 use crate::gpu::evaluate;
-use crate::ir::{BinaryOp, Expr, For, Intrinsic, Stmt, Type, Value, VarId, Variables, Visit};
+use crate::ir::{BinaryOp, Expr, For, Intrinsic, Stmt, Storage, Type, Value, VarId, Variables, Visit};
 use crate::nest::footprint::{Traffic, sure_traffic, traffic};
 use std::collections::BTreeMap;
 
@@ -147,7 +147,7 @@ impl Vectorizer<'_> {
         // Touching both ends proves that all of the window is inside the array.
         if window.first.reads(&|var| varying.contains(&var))
             || is_atomic
-            || !self.vars[array].is_parameter()
+            || !(self.vars[array].is_parameter() || self.vars[array].storage == Storage::Scratch)
             || !sure.iter().any(|it| position(it) == Some(width - 1))
             || (window.is_stored && !own.clone().all(|it| position(it).is_some()))
         {
@@ -187,7 +187,9 @@ impl Vectorizer<'_> {
         let bytes = element * window.width * i128::from(lanes);
         let elements = (1 << bytes.trailing_zeros()).min(i128::from(VECTOR_BYTES)) / element;
         let address = Expr::call(Intrinsic::ArrayAddress(window.array), Type::Size, []);
-        let mut conditions = vec![(address % (elements * element)).equals(0)];
+        // Scratch memory is always aligned.
+        let is_aligned = self.vars[window.array].is_parameter().then(|| (address % (elements * element)).equals(0));
+        let mut conditions = Vec::from_iter(is_aligned);
         for multiple in multiples {
             // A factor that only the kernel knows leaves the rest of its term to be a multiple.
             let mut factors = BTreeMap::<Vec<Expr>, Poly>::new();

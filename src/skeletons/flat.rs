@@ -14,7 +14,7 @@ use crate::ir::{BinaryOp, Block, Combiner, Dim, Expr, Intrinsic, Stmt, Type, Unr
 use crate::nest::footprint::traffic;
 use crate::nest::{Band, counter_names};
 use crate::select::estimate::Estimator;
-use crate::select::forms::{is_narrow, is_repeatable, merged, unrolled, with_residual_loop};
+use crate::select::forms::{is_narrow, is_placeless, is_repeatable, merged, unrolled, with_residual_loop};
 use crate::select::sizes::{multiprocessors, private_copies, size_of};
 use crate::select::vectors::Vectors;
 use crate::select::{Setting, Suits, TUNING, Test, is_light, mapped};
@@ -71,7 +71,9 @@ fn by_layout(band: &Band, has_bins: bool, setting: &Setting, vars: &mut Variable
         has_bins,
     });
     if !is_repeatable(band, vars) {
-        return run(Flat { name: "flat", ..wide });
+        let is_straight = is_placeless(band, vars) && !band.body.any(&Stmt::is_loop) && wide.band.loops.len() > 1;
+        let fits = Test::requiring(is_narrow(&narrow.band, setting).and(Expr::bool(is_straight)));
+        return Choice::either(fits, run(narrow), run(Flat { name: "flat", ..wide }));
     }
     let vectorized = |base: &Flat, name, is_dense| {
         Some(Flat { name, vectors: Some(setting.vectors(&base.band, is_dense, vars)?), ..base.clone() })

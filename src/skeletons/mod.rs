@@ -6,8 +6,8 @@
 mod axes;
 mod flat;
 mod groups;
-mod ragged;
 pub mod persistent;
+mod ragged;
 mod scan;
 mod stream;
 mod tile;

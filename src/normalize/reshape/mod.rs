@@ -26,6 +26,8 @@ mod tiles;
 mod updates;
 mod windows;
 
+pub use substitute::{expr_with_counters, fresh_copy, inline_temporaries, with_counters};
+
 use super::passes::Passes;
 use rule::{Rule, apply};
 

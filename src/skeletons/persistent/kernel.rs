@@ -171,8 +171,14 @@ impl Grid<'_> {
             .for_each(|label| self.at_exits.entry(label).or_default().join(&end));
         self.unsettled = end;
         let mut stmt = filled(shell, blocks);
-        if let Stmt::For(counted) = &mut stmt {
-            counted.unroll = Unroll::By(1);
+        match &mut stmt {
+            Stmt::For(counted) => counted.unroll = Unroll::By(1),
+            // Only the launcher notices an overflow in a guard.
+            Stmt::If(guard, ..) if guard.any(&|it| it.ty() == Type::Size) && builder.setting.is_on_host(guard) => {
+                *guard =
+                    builder.argument("holds", &guard.clone().select(Expr::size(1), Expr::size(0)), Type::I32).differs(0)
+            }
+            _ => {}
         }
         block.push(stmt);
         block

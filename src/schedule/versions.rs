@@ -1,0 +1,63 @@
+//! Schedules a nest again for when a guard is false, with only the loops that needed it left in order.
+
+use super::arrange::{Scheduler, starting_values};
+use crate::analysis::context::Context;
+use crate::analysis::dependence::Guard;
+use crate::ir::{Block, Expr, For, LoopId, Stmt};
+use crate::nest::Work;
+use std::rc::Rc;
+
+/// Of a nest's guarded loops after the first, this many are told apart.
+const MOST_INNER_LOOPS: usize = 2;
+
+type Guards = Vec<(Option<LoopId>, Guard)>;
+
+impl Scheduler<'_> {
+    pub(super) fn in_versions(&mut self, counted: &For, context: &Context, works: &mut Vec<Work>) {
+        if !self.allows_serial {
+            return self.outer_loop(counted, context, works);
+        }
+        // The loop may take over the stores just before it.
+        let (known, start) = (self.guards.len(), works.len() - starting_values(works).len());
+        let recent = works[start..].to_vec();
+        self.outer_loop(counted, context, works);
+        let guards = self.guards[known..].to_vec();
+        let Some(&(first, _)) = guards.first().filter(|(first, _)| !context.unguarded.contains(first)) else { return };
+        self.guards.truncate(known);
+        let mut versions = vec![(guards.clone(), works.split_off(start))];
+        for inner in inner_sets(&guards) {
+            let mut version = recent.clone();
+            self.outer_loop(counted, &without_guards(context, &inner), &mut version);
+            versions.push((self.guards.split_off(known), version));
+        }
+        let mut last = recent;
+        self.in_versions(counted, &without_guards(context, &[first]), &mut last);
+        works.extend(versions.into_iter().rfold(last, |otherwise, (guards, then)| {
+            let mut tests: Vec<Expr> = Vec::new();
+            for test in guards.into_iter().map(|(_, it)| it.condition.or(Expr::any_of(it.excuses))) {
+                tests.extend((!tests.contains(&test)).then_some(test));
+            }
+            vec![Work::Control(Stmt::If(Expr::all(tests), Block::new(), Block::new()), vec![then, otherwise])]
+        }));
+    }
+}
+
+fn without_guards(context: &Context, loops: &[Option<LoopId>]) -> Context {
+    let mut context = context.clone();
+    Rc::make_mut(&mut context.unguarded).extend(loops);
+    context
+}
+
+/// The sets of inner loops whose guards may fail while those of all other loops hold, the smallest first.
+fn inner_sets(guards: &Guards) -> Vec<Vec<Option<LoopId>>> {
+    let mut inner: Vec<_> = guards.iter().map(|(source, _)| *source).filter(|it| *it != guards[0].0).collect();
+    inner.sort();
+    inner.dedup();
+    let mut sets: Vec<_> = inner.iter().filter(|_| inner.len() <= MOST_INNER_LOOPS).map(|&it| vec![it]).collect();
+    sets.extend((inner.len() > 1).then_some(inner));
+    sets.retain(|set| {
+        let (own, others): (Vec<_>, Vec<_>) = guards.iter().partition(|(source, _)| set.contains(source));
+        own.iter().any(|(_, guard)| others.iter().all(|(_, other)| other.condition != guard.condition))
+    });
+    sets
+}
