@@ -116,6 +116,28 @@ impl Generator {
         self.arrays.len() - 1
     }
 
+    /// The name of a new array with exactly these extents.
+    pub(super) fn grid_parameter(&mut self, ty: Type, sizes: &[Size], is_flat: bool, is_input: bool) -> String {
+        let axis =
+            |size: &Size| Axis { terms: vec![(Counter { name: "grid".into(), size, is_tile: false }, 1)], padding: 0 };
+        let (axes, strides) =
+            (sizes.iter().map(axis).collect(), is_flat.then(|| sizes[1..].iter().map(Size::to_string).collect()));
+        let (name, is_open) = (self.name(if is_input { "in" } else { "out" }), self.chance(25));
+        let (contents, is_busy, last_extent) = (Contents::Small, true, None);
+        self.arrays.push(Array {
+            name: name.clone(),
+            ty,
+            contents,
+            is_input,
+            is_busy,
+            is_open,
+            axes,
+            strides,
+            last_extent,
+        });
+        name
+    }
+
     fn stride(&mut self, axis: &Axis) -> String {
         match &axis.terms[..] {
             [(counter, 1)] if self.chance(30) => {

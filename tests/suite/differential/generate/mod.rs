@@ -8,6 +8,7 @@ mod cases;
 mod effects;
 mod folds;
 mod loops;
+mod pipelines;
 mod respell;
 mod shapes;
 mod values;
@@ -26,8 +27,8 @@ const INTEGERS: [Type; 14] = [
     "uint8_t", "bool",
 ];
 
-/// From this seed on, all programs are tuned for a CPU. Below it, every fifth is.
-const FIRST_RESPELLED: u64 = 1_000_000;
+/// The first million seeds give programs of every kind, and each later million those of one kind.
+const SEEDS_OF_A_KIND: u64 = 1_000_000;
 
 /// Each line goes into the programs that use its name.
 const DEFINITIONS: [(&str, &str); 12] = [
@@ -65,7 +66,11 @@ pub fn generate(seed: u64, most_work: u64) -> String {
     let integer = generator.pick(&INTEGERS);
     generator.usual_type = generator.pick(&["int", "int", "float", "float", "double", integer, integer]);
     for _ in 0..generator.pick(&[1, 1, 1, 1, 1, 1, 2, 2, 3]) {
-        if seed % 5 == 4 || seed >= FIRST_RESPELLED { generator.respelled() } else { generator.top_level() }
+        match (seed / SEEDS_OF_A_KIND, seed % 10) {
+            (0, 4 | 9) | (1, _) => generator.respelled(),
+            (0, 2) | (2, _) => generator.pipeline(),
+            _ => generator.top_level(),
+        }
     }
 
     let (flags, device, cases) = (generator.flags(), generator.device(), generator.cases(most_work));
