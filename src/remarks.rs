@@ -148,9 +148,13 @@ pub fn idle_device(cliff: &Cliff, function: &Function, loops: &[LoopReport]) -> 
     let names =
         |ids: &[LoopId]| ids.iter().map(|id| format!("`{}`", report(id).name)).collect::<Vec<_>>().join(" and ");
     let (message, suspects) = match cliff.is_bound_by_launches && !around.is_empty() {
-        true => {
-            (format!("each iteration of {} needs a launch, which leaves most of the GPU idle", names(&around)), &around)
-        }
+        true => (
+            format!(
+                "each iteration of {} needs a launch or a barrier, which leaves most of the GPU idle",
+                names(&around)
+            ),
+            &around,
+        ),
         false => (format!("the parallel iterations of {} leave most of the GPU idle", names(&own)), inside),
     };
     let (warning, spread) = (Diagnostic::warning(message), report(own.first()?));

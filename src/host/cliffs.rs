@@ -134,7 +134,7 @@ impl Sample {
             return Some((repeats * forecast.nanoseconds as f64, repeats * work, forecast.bottleneck));
         };
         let barrier = if holds(&staying.is_alone) { TUNING.block_barrier_ns } else { TUNING.grid_barrier_ns };
-        Some((repeats * (work + f64::from(barrier)), repeats * work, Bottleneck::Latency))
+        Some((repeats * (work + f64::from(barrier)), repeats * work, Bottleneck::Launches))
     }
 
     fn cliffs(mut self, launched: &[Launched], least_ns: f64) -> Vec<Cliff<'_>> {

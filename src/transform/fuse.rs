@@ -118,6 +118,13 @@ impl Transformer<'_> {
         if first.loops.len() != second.loops.len() && !has_rows[shallow] {
             return Err("they have different numbers of loops".into());
         }
+        let inside =
+            Nest { loops: loops.clone(), body: Block::new() }.inside(&context.repeating(&[&front[..], &back].concat()));
+        let is_shared =
+            |stmt: &Stmt| matches!(stmt, Stmt::For(_)) && self.spreading_guards(&long_nest(stmt), &inside).is_some();
+        if has_rows == [true; 2] && !front.iter().chain(&back).filter(|it| is_long(it)).all(is_shared) {
+            return Err("their inner loops need different kernels".into());
+        }
         let mut nest = Nest { body: [&front[..], &back].concat(), loops };
         if node_count(&nest.body) > MOST_NODES {
             return Err("the body would be too long".into());

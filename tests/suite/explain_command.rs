@@ -132,8 +132,8 @@ fn the_page_keeps_source_as_text() {
 fn counts_the_launches_of_a_long_host_loop() {
     let text = "void sweep(long steps, int n, float A[n], float B[n]) {
         for (long t = 0; t < steps; t++) {
-            for (int i = 1; i < n; i++) B[i] = A[i - 1] * A[i];
-            for (int i = 1; i < n; i++) A[i] = B[i - 1] * B[i];
+            for (int i = 1; i < n; i += 2) B[i] = A[n - i] * sinf(A[i]);
+            for (int i = 1; i < n; i++) A[i] = B[n - i] * sinf(B[i]);
         }
     }";
     let launches = &explain(text, "steps=30001 n=100000000")["launches"];
