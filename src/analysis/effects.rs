@@ -13,7 +13,7 @@ pub fn changed(stmts: &[Stmt]) -> VarSet {
     stmts.walk_exprs(&mut |node| {
         if let Expr::Intrinsic(intrinsic, _, arguments) = node {
             let written = match intrinsic {
-                Intrinsic::LoadVector(_) | Intrinsic::StoreVector(_) => &arguments[..1],
+                Intrinsic::LoadVector(_) | Intrinsic::StoreVector(_) | Intrinsic::CopyAsync(_) => &arguments[..1],
                 Intrinsic::Prefetch | Intrinsic::PrefetchRowEnd => &[],
                 _ => arguments,
             };

@@ -3,6 +3,7 @@
 //! A launch first repeats the row's earlier statements, without their stores and with the earlier bands' results.
 
 use super::group::{Group, Grouping, group_works, in_groups, in_step};
+use super::outputs::Outputs;
 use super::reductions::{Reductions, gather, partial_arrays, reductions, save_partials};
 use super::space::Space;
 use super::{Builder, PARTIALS};
@@ -35,8 +36,9 @@ pub type Settled = Vec<Vec<(VarId, VarId)>>;
 /// Reserves `count` partial results for each row of the band, unless `is_needed` is false at launch.
 pub fn parts(builder: &mut Builder, band: &Band, inner: &Band, count: &Expr, is_needed: Expr) -> Parts {
     let (reductions, rows) = (reductions(builder, &inner.carried.reductions), size_of(&band.loops));
-    let arrays =
-        partial_arrays(builder, &reductions.state(), PARTIALS, &is_needed.select(&rows * count, Expr::size(0)));
+    // The band's own partial results must outlive these.
+    let arena = if band.carried.is_empty() { PARTIALS } else { builder.new_arena() };
+    let arrays = partial_arrays(builder, &reductions.state(), arena, &is_needed.select(&rows * count, Expr::size(0)));
     let lanes = builder.host_value("combining_lanes", power_of_two_above(count / 8).least(MAX_THREADS));
     // Adjacent threads read adjacent results, whether they share a row or not.
     let shares = lanes.clone().above(4);
@@ -54,11 +56,12 @@ pub fn combine_rows(
     parts: &Parts,
     settled: &Settled,
     results: Option<&Vec<(VarId, VarId)>>,
+    outputs: Option<&Outputs>,
 ) {
     let summary =
         format!("combines the partial results of each {} in a fixed order", counter_names(&band.loops, &builder.vars));
     let lanes = if parts.reductions.is_empty() { Expr::size(1) } else { parts.lanes.clone() };
-    let grouping = Grouping::new("combine", summary, band, &lanes);
+    let grouping = Grouping { outputs, ..Grouping::new("combine", summary, band, &lanes) };
     in_groups(builder, grouping, &|builder, group, rows| {
         let mut block = replayed(builder, &band.inner[..at], settled, rows, results.is_none().then_some(group));
         let (row, count) =

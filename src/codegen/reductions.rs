@@ -161,7 +161,8 @@ pub fn across_lanes(builder: &mut Builder, reductions: &Reductions, nearest: Exp
     block
 }
 
-fn within_warp(builder: &mut Builder, reductions: &Reductions, nearest: Expr, reach: Expr, lanes: &Expr) -> Block {
+/// The same among each `reach` adjacent lanes, where groups of `lanes` run together.
+pub fn within_warp(builder: &mut Builder, reductions: &Reductions, nearest: Expr, reach: Expr, lanes: &Expr) -> Block {
     builder.unrolled("level", WARP.ilog2(), |builder, level| {
         let mut block = Block::new();
         let distance = builder.define(&mut block, "distance", Expr::binary(BinaryOp::Shl, Expr::i32(1), level));

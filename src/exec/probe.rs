@@ -262,7 +262,7 @@ impl Walk<'_> {
                 return self.note_accesses(right, &self.where_may_be(*op == BinaryOp::And, left, active));
             }
             Expr::Intrinsic(intrinsic, _, arguments) => match (intrinsic, arguments.as_slice()) {
-                (Intrinsic::LoadVector(count), [_, Expr::Address(memory), ..]) => {
+                (Intrinsic::LoadVector(count) | Intrinsic::CopyAsync(count), [_, Expr::Address(memory), ..]) => {
                     self.touch(memory, false, *count, active)
                 }
                 (Intrinsic::StoreVector(count), [Expr::Address(memory), ..]) => {

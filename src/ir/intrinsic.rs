@@ -27,6 +27,10 @@ pub enum Intrinsic {
     LoadVector(u32),
     /// `(&memory[first], &registers[first])`: the reverse of `LoadVector`.
     StoreVector(u32),
+    /// `(&shared[first], &memory[first])`: starts to copy this many elements, which are 4, 8 or 16 aligned bytes.
+    CopyAsync(u32),
+    /// Waits for this thread's `CopyAsync`s.
+    AwaitCopies,
     /// `(&cell, value)`: combines the value into a cell that other threads update too.
     Atomic(Combiner),
     /// `(&cell)`: reads a cell that other blocks may be changing.

@@ -6,6 +6,7 @@
 use super::ascending::ascending;
 use super::atomics::make_atomic;
 use super::distribute::{pieces, with_inner_cut};
+use super::expand::Expander;
 use super::local_arrays::{sizes_array_inside, with_own_arrays};
 use super::perfect::{as_one_branch, can_lift, hoistings, inner_loop, rectangular, unswitched};
 use super::promote::{Promoted, promote};
@@ -59,7 +60,10 @@ fn is_short(stmt: &Stmt) -> bool {
 
 impl Scheduler<'_> {
     pub fn schedule(&mut self, body: &Block, context: &Context) -> Vec<Work> {
-        self.block(body, context, Runner::Host)
+        let mapped = &self.kept_serial | &self.wanted;
+        let expanded = Expander { vars: self.vars, strict_fp: self.strict_fp, mapped, guards: &mut self.guards }
+            .block(body, context);
+        self.block(expanded.as_ref().unwrap_or(body), context, Runner::Host)
     }
 
     fn block(&mut self, block: &[Stmt], context: &Context, runner: Runner) -> Vec<Work> {

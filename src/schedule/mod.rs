@@ -8,6 +8,7 @@ mod ascending;
 mod atomics;
 mod distribute;
 mod enable;
+mod expand;
 mod fates;
 mod judge;
 mod local_arrays;

@@ -63,7 +63,7 @@ fn without_temporaries(value: Expr, stmts: &[Stmt], temporaries: &VarSet) -> Opt
 
 pub fn factors(product: &Product) -> Option<Factors> {
     let Term { test, sum, factors: [a, b] } = term(&product.step)?;
-    (test.is_true() && a.ty() == Type::F64 && !product.rows.is_empty()).then_some(())?;
+    (test == product.k_test && a.ty() == Type::F64 && !product.rows.is_empty()).then_some(())?;
     let varying = changed(&product.band.body);
     let is_fixed = |var| !varying.contains(&var) && product.band.loops.iter().all(|counted| counted.counter != var);
     let fits = |sides: &[Expr; 2]| {

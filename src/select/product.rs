@@ -1,5 +1,7 @@
 //! Finds the bands whose iterations share operands along rows and columns, as those of a matrix product do.
 
+use super::k_loop::{take_prepared, widened};
+use super::sizes::size_of;
 use crate::analysis::carried::Reduction;
 use crate::analysis::context::Context;
 use crate::analysis::effects::{changed, changed_outside, declared, escapes, may_fault, mentioned};
@@ -25,7 +27,13 @@ pub struct Product {
     pub prologue: Block,
     /// The inner loops, which together are the K loop.
     pub k_loops: Vec<For>,
+    /// The test around the step, where the K loop has been widened from bounds that the band's counters move.
+    pub k_test: Expr,
+    /// About how many steps a tile runs, as a `Size`.
+    pub usual_steps: Expr,
     pub step: Block,
+    /// Costly expressions of one operand, which stands for them in the step. They are computed as it is staged.
+    pub prepared: Vec<(Access, Expr)>,
     pub epilogue: Block,
     pub along_rows: Vec<Traffic>,
     pub along_columns: Vec<Traffic>,
@@ -49,7 +57,7 @@ const MOST_OPERANDS: usize = 8;
 const MOST_STATEMENTS: usize = 40;
 const MOST_MASKS: usize = 2;
 
-fn is_long(stmt: &Stmt) -> bool {
+pub fn is_long(stmt: &Stmt) -> bool {
     stmt.any(&|it| match it {
         Stmt::For(counted) => constant_trips(counted).is_none_or(|count| count > 16),
         _ => it.is_loop(),
@@ -105,7 +113,11 @@ pub fn product(band: &Band, vars: &Variables) -> Option<Product> {
     let at = first_long(&band.inner)?;
     let [prologue, middle, epilogue] = [&band.inner[..at], &band.inner[at..=at], &band.inner[at + 1..]].map(in_order);
     let [Stmt::For(outermost)] = &middle[..] else { return None };
-    let (mut k_loops, mut step) = rectangular_chain(outermost);
+    let widened = widened(outermost, &band);
+    let (mut k_loops, mut step) = match &widened {
+        Some(it) => (vec![it.counted.clone()], Stmt::when(it.test.clone(), outermost.body.clone())),
+        None => rectangular_chain(outermost),
+    };
     // Short loops over the fields of a record stay in the step, as long as it carries no sum through them alone.
     while let [_, .., last] = &k_loops[..]
         && constant_trips(last).is_some()
@@ -166,6 +178,19 @@ pub fn product(band: &Band, vars: &Variables) -> Option<Product> {
         true => Vec::new(),
         false => masks(&step, [own, other, &k_loops], &is_private),
     });
+    let (k_test, usual_steps) = widened.map_or((Expr::bool(true), size_of(&k_loops)), |it| (it.test, it.usual_steps));
+    let mut prepared = Vec::new();
+    for (operands, other) in [(&along_rows, &columns), (&along_columns, &rows)] {
+        let is_unknown = |var| is_private(var) || other.iter().any(|counted| counted.counter == var);
+        let is_safe = |access: &Access| {
+            !access.subscripts.iter().any(|it| it.reads(&in_k_loops)) && is_inside(access, &everywhere, vars)
+        };
+        for load in operands.iter().filter(|_| stray.is_empty() && !rows.is_empty()) {
+            prepared.extend(
+                take_prepared(&mut step, &load.access, &is_unknown, &is_safe).map(|it| (load.access.clone(), it)),
+            );
+        }
+    }
     Some(Product {
         band,
         region,
@@ -174,6 +199,9 @@ pub fn product(band: &Band, vars: &Variables) -> Option<Product> {
         batch,
         prologue,
         k_loops,
+        k_test,
+        usual_steps,
+        prepared,
         step,
         epilogue,
         along_rows,

@@ -190,16 +190,23 @@ impl Vectorizer<'_> {
         // Scratch memory is always aligned.
         let is_aligned = self.vars[window.array].is_parameter().then(|| (address % (elements * element)).equals(0));
         let mut conditions = Vec::from_iter(is_aligned);
-        for multiple in multiples {
-            // A factor that only the kernel knows leaves the rest of its term to be a multiple.
-            let mut factors = BTreeMap::<Vec<Expr>, Poly>::new();
-            for (monomial, value) in multiple.terms().filter(|(_, value)| value % elements != 0) {
-                let (known, unknown) = monomial.iter().cloned().partition(|atom| (self.is_on_host)(atom));
-                let factor = factors.entry(unknown).or_default();
-                *factor = factor.clone() + Poly::term(known, value);
-            }
-            conditions.extend(factors.into_values().map(|factor| (factor.to_expr(Type::Size) % elements).equals(0)));
-        }
+        conditions.extend(are_multiples(multiples, elements, self.is_on_host));
         (!conditions.iter().any(Expr::is_false)).then_some(conditions)
     }
+}
+
+/// Conditions on the launcher's values under which the offsets are multiples of `elements`.
+pub fn are_multiples(multiples: &[Poly], elements: i128, is_on_host: &dyn Fn(&Expr) -> bool) -> Vec<Expr> {
+    let mut conditions = Vec::new();
+    for multiple in multiples {
+        // A factor that only the kernel knows leaves the rest of its term to be a multiple.
+        let mut factors = BTreeMap::<Vec<Expr>, Poly>::new();
+        for (monomial, value) in multiple.terms().filter(|(_, value)| value % elements != 0) {
+            let (known, unknown) = monomial.iter().cloned().partition(|atom| is_on_host(atom));
+            let factor = factors.entry(unknown).or_default();
+            *factor = factor.clone() + Poly::term(known, value);
+        }
+        conditions.extend(factors.into_values().map(|factor| (factor.to_expr(Type::Size) % elements).equals(0)));
+    }
+    conditions
 }

@@ -78,7 +78,7 @@ fn split_kernels(builder: &mut Builder, Split { band, lanes, splits, passes }: &
             results = partial_arrays(builder, &Vec::from_iter(inner.carried.vars()), arena, &size_of(&band.loops));
         }
         if is_last || !results.is_empty() {
-            combine_rows(builder, band, *at, &parts, &settled, (!is_last).then_some(&results));
+            combine_rows(builder, band, *at, &parts, &settled, (!is_last).then_some(&results), None);
         }
         settled.push(results);
     }

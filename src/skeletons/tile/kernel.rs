@@ -1,6 +1,7 @@
 //! Builds the kernel of a tiled product.
 
 use super::edges::without_branches;
+use super::ending::{ByRows, end_tile, in_registers};
 use super::shape::Shape;
 use super::stage::{
     fetch_operands, operand_offsets, operand_value, operands, read_operands, share_masks, share_operands,
@@ -14,20 +15,24 @@ use crate::codegen::parts::{Parts, combine_rows, parts};
 use crate::codegen::reductions::{begin_reductions, marked, save_partials};
 use crate::codegen::space::{decode, space};
 use crate::codegen::{Builder, barrier, thread_index};
-use crate::ir::{Access, Block, Dim, Expr, For, Stmt, Storage, Type, Unroll, relocate, remove};
+use crate::ir::{BinaryOp, Block, Dim, Expr, For, Stmt, Storage, Type, Unroll, Visit, relocate};
 use crate::nest::footprint::{Traffic, sure_traffic, traffic};
 use crate::nest::{Band, Work};
 use crate::select::factors::{factors, padding};
 use crate::select::product::{Product, is_inside};
+use crate::select::row_product::Reduced;
 use crate::select::sizes::size_of;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+#[derive(Clone)]
 pub struct Tiling {
     pub product: Rc<Product>,
     pub shape: Shape,
     /// Where the K loop is among the band's inner work, and how many blocks should share it, as a `Size`.
     pub split_k: Option<(usize, Expr)>,
+    /// Present when each row reduces its columns.
+    pub reduced: Option<Rc<Reduced>>,
 }
 
 pub fn tile_kernel(builder: &mut Builder, schedule: &Tiling, summary: String, outputs: &Outputs) {
@@ -46,7 +51,7 @@ pub fn tile_kernel(builder: &mut Builder, schedule: &Tiling, summary: String, ou
     };
     let split = builder.counting("split", &splits, Type::I32);
     let loops = [&product.rows, &product.columns];
-    let tiles = [0, 1].map(|side| {
+    let mut tiles = [0, 1].map(|side| {
         builder.counting(["row_tile", "column_tile"][side], &size_of(loops[side]).div_ceil(shape.size(side)), Type::I32)
     });
     let widest = product.along_rows.iter().chain(&product.along_columns).map(Traffic::bytes).max().unwrap_or(4);
@@ -55,8 +60,10 @@ pub fn tile_kernel(builder: &mut Builder, schedule: &Tiling, summary: String, ou
         first: tiles[side].counter_value() * shape.size(side),
         thread: match side {
             _ if shape.uses_tensor_cores => warps::thread_on_side(shape, side),
-            0 => thread_index(Dim::X) / shape.threads[1] % shape.threads[0],
-            _ => thread_index(Dim::X) % shape.threads[1],
+            _ if shape.threads[0] == 1 => thread_index(Dim::X) % shape.threads[side],
+            // Shared memory serves a vector twice as fast where lanes 1 or 2 apart read the same one.
+            0 => thread_index(Dim::X) / (2 * shape.threads[1]) * 2 + thread_index(Dim::X) % 2,
+            _ => thread_index(Dim::X) / 2 % shape.threads[1],
         },
         threads: shape.threads[side],
         per_thread: shape.per_thread[side],
@@ -67,6 +74,7 @@ pub fn tile_kernel(builder: &mut Builder, schedule: &Tiling, summary: String, ou
         },
     });
     let k_space = space(builder, &product.k_loops, Type::I32);
+    let by_rows = schedule.reduced.as_ref().map(|it| ByRows::new(builder, it, product, shape, &mut tiles[1]));
     // Adding a zero may change the sign of a sum that is zero.
     let padding = padding(product, &builder.vars).filter(|_| !builder.setting.options.strict_fp);
     let is_spoiled = padding.iter().any(|it| it.must_be_finite.is_some());
@@ -79,21 +87,48 @@ pub fn tile_kernel(builder: &mut Builder, schedule: &Tiling, summary: String, ou
     let k_share = builder.argument("k_share", &k_share, Type::I32);
     let begin = builder.define(&mut each_tile, "begin", split.counter_value() * &k_share);
     let end = (&begin + k_share).least(&tile.k_space.total);
+    let [begin, end] = tile.needed_steps([begin, end]);
+    let begin = builder.define(&mut each_tile, "begin", begin);
     let end = builder.define(&mut each_tile, "end", tile.misses_region().select(begin.clone(), end));
     let is_split = builder.argument("splits", &splits, Type::I32).above(1);
-    let tiled = Tiled::new(builder, band, outputs);
+    let own_outputs = by_rows.as_ref().map(|_| Outputs::of(builder, band));
+    let tiled = Tiled::new(builder, band, own_outputs.as_ref().unwrap_or(outputs));
     let epilogue = tiled.iteration(builder, band, product.epilogue.clone());
     let split_parts = split_k.as_ref().map(|(_, parts)| (parts, &split, is_split));
-    each_tile.extend(tile_body(builder, &mut tile, epilogue, [begin, end], split_parts));
+    each_tile.extend(tile_body(builder, &mut tile, epilogue, [begin, end], split_parts, by_rows.as_ref()));
+    if let Some(by_rows) = &by_rows {
+        each_tile = by_rows.over_own_tiles(each_tile);
+    }
 
-    let tiles: Vec<For> = product.batch.iter().cloned().chain([split]).chain(tiles).collect();
+    let mut tiles: Vec<For> = product.batch.iter().cloned().chain([split]).chain(tiles).collect();
+    longest_first(product, &mut tiles);
     let (body, blocks) = tiled.over(builder, &tiles, shape.block(), each_tile);
     let name = if shape.uses_tensor_cores { "tensor" } else { "tiled" };
     let draft = Draft::new(name, summary + ".", body, blocks, shape.block());
     launch(builder, Draft { index: Type::I32, min_blocks: Some(shape.resident_blocks), ..draft });
     if let Some((at, parts)) = split_k {
-        builder.choose(splits.above(1), |builder| combine_rows(builder, band, at, &parts, &Vec::new(), None), |_| {});
+        builder.choose(
+            splits.above(1),
+            |builder| combine_rows(builder, band, at, &parts, &Vec::new(), None, None),
+            |_| {},
+        );
     }
+    if let Some(by_rows) = by_rows {
+        by_rows.finish(builder, outputs);
+    }
+}
+
+/// Orders the tiles of a triangular product, whose last two loops are along its sides, by their number of steps.
+fn longest_first(product: &Product, tiles: &mut Vec<For>) {
+    let Some(test) = product.k_test.conjuncts().into_iter().find(|it| !it.is_true()) else { return };
+    let moves = |loops: &[For]| loops.iter().any(|it| test.mentions(it.counter));
+    let Some(side) = [&product.rows, &product.columns].iter().position(|it| moves(it)) else { return };
+    let mut counted = tiles.remove(tiles.len() - 2 + side);
+    if matches!(test, Expr::Binary(BinaryOp::Lt | BinaryOp::Le, ..)) {
+        let start = (&counted.limit - 1).cast(Type::I32);
+        counted = For { start, limit: Expr::i32(0), descending: true, inclusive: true, ..counted };
+    }
+    tiles.insert(0, counted);
 }
 
 fn tile_body(
@@ -102,11 +137,14 @@ fn tile_body(
     mut epilogue: Block,
     range: [Expr; 2],
     split: Option<(&Parts, &For, Expr)>,
+    by_rows: Option<&ByRows>,
 ) -> Block {
     let (band, mut prologue, mut step) = (&tile.product.band, tile.product.prologue.clone(), tile.product.step.clone());
     hoist_fixed_loads(builder, band, tile.product, &mut prologue, &mut step);
     tile.operands.iter().for_each(|operand| operand.name_mask(&mut step));
+    let (inside, mut is_inside) = tile.within_region(&epilogue);
     if let Some((parts, split, is_split)) = split {
+        is_inside = is_inside.and(!is_split.clone());
         prologue.extend(begin_reductions(builder, &parts.reductions, &!is_split.clone()));
         step = marked(builder, &parts.reductions, &step, &split.counter_value());
         let row = space(builder, &band.loops, Type::I32).number();
@@ -122,10 +160,10 @@ fn tile_body(
         let extents = tile.shape.per_thread.map(Expr::i32).into_iter().chain(variable.extents).collect();
         tile.kept.insert(var, builder.vars.array(variable.name, variable.ty, extents, Storage::Local));
     }
-    let start = each_iteration(builder, tile, &prologue, false, &|_, _, _| None);
+    let start = each_iteration(builder, tile, &prologue, &|_, _, _| None);
     let offsets = operand_offsets(builder, tile);
     let inner = inner_loops(builder, tile, &step, range);
-    [start, offsets, inner, each_iteration(builder, tile, &epilogue, true, &|_, _, _| None)].concat()
+    [start, offsets, inner, end_tile(builder, tile, &epilogue, (inside, is_inside), by_rows)].concat()
 }
 
 /// Loads once what no iteration of the inner loops changes.
@@ -142,41 +180,21 @@ fn hoist_fixed_loads(builder: &mut Builder, band: &Band, product: &Product, prol
     }
 }
 
-/// The statements once for each of a thread's iterations, or only for those that exist.
+/// The statements once for each of a thread's iterations. Those that do not exist repeat the last one.
 fn each_iteration(
     builder: &mut Builder,
     tile: &Tile,
     stmts: &Block,
-    existing: bool,
     operand: &impl Fn(&Builder, &Expr, [&Expr; 2]) -> Option<Expr>,
 ) -> Block {
     let [rows, columns] = &tile.sides;
-    let on_side = |builder: &mut Builder, side: &Side, own: &Expr, inside: Block| {
-        let (number, counters) =
-            (&side.first + side.place(own), decode(builder, &side.space, side.clamped(side.place(own))));
-        let exists =
-            if existing && !side.space.loops.is_empty() { number.below(&side.space.total) } else { Expr::bool(true) };
-        Stmt::when(exists, [counters, inside].concat())
-    };
     builder.unrolled("row", rows.per_thread, |builder, row| {
         let inside = builder.unrolled("column", columns.per_thread, |builder, column| {
-            let mut body = stmts.clone();
-            remove(&mut body, &|stmt| matches!(stmt, Stmt::Declare(var) if tile.kept.contains_key(var)));
-            relocate(&mut body, &|node| {
-                let Some(&home) = node.variable().and_then(|var| tile.kept.get(&var)) else {
-                    return operand(builder, node, [&row, &column]);
-                };
-                let mut element: Access = builder
-                    .vars
-                    .element(home, [row.clone(), column.clone()].into_iter().chain(node.operands().cloned()).collect());
-                if let Expr::Load(access) = node {
-                    (element.site.span, element.site.checked) = (access.site.span, access.site.checked << 2);
-                }
-                Some(Expr::Load(element))
-            });
-            on_side(builder, columns, &column, body)
+            let mut body = in_registers(builder, tile, stmts, [&row, &column]);
+            relocate(&mut body, &|node| operand(builder, node, [&row, &column]));
+            [columns.counters(builder, &column), body].concat()
         });
-        on_side(builder, rows, &row, inside)
+        [rows.counters(builder, &row), inside].concat()
     })
 }
 
@@ -189,7 +207,8 @@ fn inner_loops(builder: &mut Builder, tile: &Tile, step: &Block, [begin, end]: [
             let has_next = (&at + k_steps).below(&end);
             let (next, other) = (&at + k_steps, Expr::i32(1) - &current);
             let run = staged_steps(builder, tile, step, [&at, &end], &current);
-            let (fetch, mut share) = (fetch_operands(builder, tile, &next), share_operands(builder, tile, &other));
+            let (fetch, mut share) =
+                (fetch_operands(builder, tile, &next, &other), share_operands(builder, tile, &next, &other));
             if tile.padding.is_none() {
                 share.extend(share_masks(builder, tile, &next, &other));
             }
@@ -218,9 +237,8 @@ fn staged_steps(builder: &mut Builder, tile: &Tile, step: &Block, [at, end]: [&E
     let run = |builder: &mut Builder, count: Expr, unroll, step: &Block| {
         builder.repeat("ahead", [Expr::i32(0), count, Expr::i32(1)], unroll, |builder, ahead| {
             let reads = read_operands(builder, tile, step, buffer, &ahead);
-            let steps = each_iteration(builder, tile, step, false, &|builder, node, own| {
-                operand_value(builder, tile, node, own)
-            });
+            let steps =
+                each_iteration(builder, tile, step, &|builder, node, own| operand_value(builder, tile, node, own));
             [decode(builder, &tile.k_space, at + ahead), reads, steps].concat()
         })
     };
@@ -231,13 +249,25 @@ fn staged_steps(builder: &mut Builder, tile: &Tile, step: &Block, [at, end]: [&E
         _ => Unroll::Full,
     };
     let factors = factors(tile.product).filter(|_| tile.shape.uses_tensor_cores);
+    let is_test = |stmt: &Stmt, sum| matches!(stmt, Stmt::If(..)) && changed(stmt.stmts()).contains(&sum);
     let whole = |builder: &mut Builder, step: &Block| match &factors {
-        Some(factors) => warp_steps(builder, tile, factors, buffer),
-        None => run(builder, Expr::i32(k_steps), unroll, step),
+        Some(factors) if !step.any(&|it| is_test(it, factors.sum)) => warp_steps(builder, tile, factors, buffer),
+        _ => run(builder, Expr::i32(k_steps), unroll, step),
     };
     let careful = |builder: &mut Builder, step: &Block| {
         let branchless = without_branches(step, &operands, &mut builder.vars);
-        run(builder, (end - at).least(k_steps), Unroll::By(if k_steps > 16 { 4 } else { 1 }), &branchless)
+        run(
+            builder,
+            (end - at).least(k_steps),
+            Unroll::By(if k_steps > 16 {
+                4
+            } else if tile.product.k_test.is_true() {
+                1
+            } else {
+                2
+            }),
+            &branchless,
+        )
     };
     let is_whole = (at + k_steps).at_most(end);
     let Some(padding) = &tile.padding else {

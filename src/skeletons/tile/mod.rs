@@ -4,16 +4,19 @@
 //! past the band's edge repeat the last one and store nothing. When tiles are too few, the K loop is split too.
 
 mod edges;
+mod ending;
 mod kernel;
 mod offer;
 mod shape;
 mod stage;
+mod vectors;
 mod warps;
 
 pub use offer::offer;
 
-use crate::codegen::space::Space;
-use crate::ir::{Expr, VarId};
+use crate::codegen::Builder;
+use crate::codegen::space::{Space, decode};
+use crate::ir::{Block, Expr, VarId};
 use crate::select::factors::Padding;
 use crate::select::product::Product;
 use shape::Shape;
@@ -38,8 +41,26 @@ impl Side {
         own / self.run * (self.threads * self.run) + &self.thread * self.run + own % self.run
     }
 
+    /// Sets the counters to those of one of the thread's iterations.
+    fn counters(&self, builder: &mut Builder, own: &Expr) -> Block {
+        decode(builder, &self.space, self.clamped(self.place(own)))
+    }
+
+    fn exists(&self, own: &Expr) -> Expr {
+        if self.space.loops.is_empty() {
+            Expr::bool(true)
+        } else {
+            (&self.first + self.place(own)).below(&self.space.total)
+        }
+    }
+
     fn clamped(&self, place: Expr) -> Expr {
-        (&self.first + place).least(&self.space.total - 1)
+        self.clamped_run(place, 1)
+    }
+
+    /// The number of the iteration at a place, or else of the first of the side's last `run`.
+    fn clamped_run(&self, place: Expr, run: u32) -> Expr {
+        (&self.first + place).least(&self.space.total - run)
     }
 }
 

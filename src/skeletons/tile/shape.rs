@@ -25,16 +25,32 @@ pub struct Shape {
     /// How many blocks share a multiprocessor's registers.
     pub resident_blocks: u32,
     pub uses_tensor_cores: bool,
+    /// Whether operands are fetched several elements at a time, which needs them aligned.
+    pub uses_vectors: bool,
 }
 
 impl Shape {
     fn new(threads: [u32; 2], per_thread: [u32; 2], k_steps: u32) -> Self {
         let resident_blocks = 512 / (threads[0] * threads[1]);
-        Self { threads, per_thread, k_steps, wanted_blocks: 1, resident_blocks, uses_tensor_cores: false }
+        Self {
+            threads,
+            per_thread,
+            k_steps,
+            wanted_blocks: 1,
+            resident_blocks,
+            uses_tensor_cores: false,
+            uses_vectors: false,
+        }
     }
 
     pub fn size(self, side: usize) -> u32 {
         self.threads[side] * self.per_thread[side]
+    }
+
+    /// Whether an operand goes straight to shared memory. A full tile leaves no registers for it to wait in.
+    pub fn copies_directly(self, product: &Product, load: &Traffic) -> bool {
+        let is_full = self.per_thread[0] * self.per_thread[1] >= 64 || (self.uses_tensor_cores && self.uses_vectors);
+        is_full && load.bytes() >= 4 && product.stray.is_empty() && product.k_loops.len() == 1
     }
 
     pub fn block(self) -> u32 {
@@ -78,8 +94,17 @@ impl Shape {
     }
 }
 
-/// The shape for a band that fills the device with it, and the shape for a smaller one.
-pub fn shapes(product: &Product, options: &Options, vars: &Variables) -> [Shape; 2] {
+pub struct Shapes {
+    /// For a band that fills the device with it, and for a smaller one.
+    pub large: Shape,
+    pub small: Shape,
+    /// For many rows of few columns.
+    pub narrow: Option<Shape>,
+    /// For a batch of small matrices, or very few rows or columns.
+    pub tiny: Option<Shape>,
+}
+
+pub fn shapes(product: &Product, may_use_tensor_cores: bool, options: &Options, vars: &Variables) -> Shapes {
     let variable_words =
         |var: VarId| vars[var].ty.bytes().div_ceil(4) * vars[var].constant_length().unwrap_or(1) as u32;
     let words: u32 = changed_outside(&product.step).into_iter().map(variable_words).sum();
@@ -88,7 +113,12 @@ pub fn shapes(product: &Product, options: &Options, vars: &Variables) -> [Shape;
             let per_thread = [1, options.work.unwrap_or(per_thread).min(8)];
             Shape { wanted_blocks, ..Shape::new([1, 128], per_thread, 128) }.fitted(product)
         };
-        return [shape(if words <= 8 { 4 } else { 2 }, 32), shape(2, 8)];
+        return Shapes {
+            large: shape(if words <= 8 { 4 } else { 2 }, 32),
+            small: shape(2, 8),
+            narrow: None,
+            tiny: None,
+        };
     }
     let bytes = [&product.along_rows, &product.along_columns].map(|side| side.iter().map(Traffic::bytes).sum::<u32>());
     let per_thread = match words.max(bytes[0].max(bytes[1]) / 4) {
@@ -108,9 +138,14 @@ pub fn shapes(product: &Product, options: &Options, vars: &Variables) -> [Shape;
             (plain, [Shape { wanted_blocks: 3, ..shape }; 2])
         }
     };
-    let is_sum_of_products = !options.strict_fp && factors(product).is_some();
-    [0, 1].map(|at| {
+    let is_sum_of_products = may_use_tensor_cores && !options.strict_fp && factors(product).is_some();
+    let [large, small] = [0, 1].map(|at| {
         let faster = for_tensor_cores[at].on_tensor_cores(product).filter(|_| is_sum_of_products);
         faster.unwrap_or_else(|| plain[at].fitted(product))
-    })
+    });
+    let is_free = options.tile.is_none() && product.k_loops.len() == 1;
+    let narrow = Some(Shape::new([16, 8], per_thread, 16).fitted(product)).filter(|_| is_free && per_thread == [8, 8]);
+    let tiny = Shape { wanted_blocks: 8, resident_blocks: 10, ..Shape::new([8, 8], [4, 4], 16) };
+    let tiny = Shape { resident_blocks: if per_thread == [8, 8] { tiny.resident_blocks } else { 6 }, ..tiny };
+    Shapes { large, small, narrow, tiny: is_free.then(|| tiny.fitted(product)) }
 }

@@ -1,6 +1,7 @@
 //! Moves a tile's operands from device memory through registers to shared memory, and from there to each thread.
 
 use super::Tile;
+use super::vectors::fetched_run;
 use crate::codegen::inputs::offset_expr;
 use crate::codegen::space::decode;
 use crate::codegen::{Builder, thread_index};
@@ -16,6 +17,8 @@ pub struct Operand {
     is_along_k: bool,
     /// How many elements each thread fetches for one round.
     share: u32,
+    /// How many of those are adjacent, and move as one.
+    run: u32,
     /// `[buffer][k][place]`, or `[buffer][place][k]` if it `is_turned`.
     staged: VarId,
     is_turned: bool,
@@ -38,7 +41,8 @@ struct Fetch {
     last: Option<Expr>,
     /// For each element of the thread's share, the part of its offset that the inner loops do not move.
     offsets: VarId,
-    fetched: VarId,
+    /// The registers that the elements wait in, unless they go straight to shared memory.
+    fetched: Option<VarId>,
 }
 
 impl Operand {
@@ -67,34 +71,37 @@ pub fn operands(builder: &mut Builder, tile: &Tile) -> Vec<Operand> {
     for (side, loads) in [&product.along_rows, &product.along_columns].into_iter().enumerate() {
         let size = tile.shape.size(side);
         let share = (size * tile.shape.k_steps).div_ceil(tile.shape.block());
-        let operand = |builder: &mut Builder, name: &str, ty: Type, is_along_k, source| {
+        let operand = |builder: &mut Builder, name: &str, ty: Type, is_along_k, run, source| {
             let is_turned = is_along_k && tile.shape.uses_tensor_cores;
             let staged = builder.shared(&format!("{name}_tile"), ty, &tile.shape.staged_extents(side, ty, is_along_k));
             let values = builder.registers(&format!("{name}_value"), ty, &[tile.shape.per_thread[side]]);
-            Operand { source, side, is_along_k, share, staged, is_turned, values }
+            Operand { source, side, is_along_k, share, run, staged, is_turned, values }
         };
         for load in loads {
             let (array, ty) = (load.access.array, load.access.ty);
             let name = builder.vars[array].name.clone();
             let last = product.stray.contains(&load.access).then(|| &builder.setting.lengths[&array] - 1);
+            let run =
+                fetched_run(product, tile.shape, side, load, &builder.setting, &builder.vars).map_or(1, |(run, _)| run);
             let fetch = Fetch {
                 load: load.clone(),
                 last: last.map(|last| builder.argument(&format!("{name}_last"), &last, Type::U32)),
-                offsets: builder.registers(&format!("{name}_offset"), Type::I32, &[share]),
-                fetched: builder.registers(&format!("{name}_next"), ty, &[share]),
+                offsets: builder.registers(&format!("{name}_offset"), Type::I32, &[share / run]),
+                fetched: (!tile.shape.copies_directly(product, load))
+                    .then(|| builder.registers(&format!("{name}_next"), ty, &[share])),
             };
-            operands.push(operand(builder, &name, ty, product.is_along_k(side, load), Source::Memory(fetch)));
+            operands.push(operand(builder, &name, ty, product.is_along_k(side, load), run, Source::Memory(fetch)));
         }
         let tests_masks = tile.padding.is_none() || tile.is_spoiled.is_some();
         for test in product.masks[side].iter().filter(|_| tests_masks).cloned() {
             let flag = Expr::Var(builder.vars.scalar("counts", Type::Bool), Type::Bool);
-            operands.push(operand(builder, "mask", Type::U8, false, Source::Mask { test, flag }));
+            operands.push(operand(builder, "mask", Type::U8, false, 1, Source::Mask { test, flag }));
         }
     }
     operands
 }
 
-/// Statements for each element that this thread moves, built from its slot, its k and its place.
+/// Statements for each run of elements that this thread moves, built from its slot, its k and its place.
 fn each_fetched(
     builder: &mut Builder,
     tile: &Tile,
@@ -103,12 +110,22 @@ fn each_fetched(
 ) -> Block {
     let (size, k_steps, threads) = (tile.shape.size(operand.side), tile.shape.k_steps, tile.shape.block());
     let (near, far) = if operand.is_along_k { (k_steps, size) } else { (size, k_steps) };
-    builder.unrolled("slot", operand.share, |builder, slot| {
+    let near = near / operand.run;
+    builder.unrolled("slot", operand.share / operand.run, |builder, slot| {
         let thread = thread_index(Dim::X);
+        // Eight steps of four lines fall into different banks.
+        let is_direct = matches!(&operand.source, Source::Memory(it) if it.fetched.is_none());
+        let runs = if is_direct && operand.is_along_k && operand.run == 1 && far.is_multiple_of(threads / 8) {
+            near / 8
+        } else {
+            1
+        };
         let (inner, outer) = match threads % near {
+            _ if runs > 1 => (&thread % 8 + &slot % runs * 8, &thread / 8 + &slot / runs * (threads / 8)),
             0 => (&thread % near, &thread / near + &slot * (threads / near)),
             _ => ((&slot * threads + &thread) % near, (&slot * threads + &thread) / near),
         };
+        let inner = inner * operand.run;
         let exists = if near * far % threads == 0 { Expr::bool(true) } else { outer.clone().below(far) };
         Stmt::when(exists, build(builder, if operand.is_along_k { [slot, inner, outer] } else { [slot, outer, inner] }))
     })
@@ -128,7 +145,8 @@ pub fn operand_offsets(builder: &mut Builder, tile: &Tile) -> Block {
         let (Source::Memory(fetch), side) = (&operand.source, &tile.sides[operand.side]) else { continue };
         block.extend(each_fetched(builder, tile, operand, &|builder, [slot, _, place]| {
             let store = builder.store(fetch.offsets, [slot], offset_part(tile, fetch, false));
-            [decode(builder, &side.space, side.clamped(place)), vec![store]].concat()
+            let run = if operand.is_along_k { 1 } else { operand.run };
+            [decode(builder, &side.space, side.clamped_run(place, run)), vec![store]].concat()
         }));
     }
     block
@@ -138,15 +156,22 @@ fn decode_k(builder: &mut Builder, tile: &Tile, number: Expr) -> Block {
     decode(builder, &tile.k_space, number.least(&tile.k_space.total - 1))
 }
 
-pub fn fetch_operands(builder: &mut Builder, tile: &Tile, start: &Expr) -> Block {
+/// Starts to move the operands of the steps from `start`, which are meant for a buffer.
+pub fn fetch_operands(builder: &mut Builder, tile: &Tile, start: &Expr, buffer: &Expr) -> Block {
     let fetching = |operand: &Operand| match &operand.source {
-        Source::Memory(fetch) => fetch_operand(builder, tile, operand, fetch, start),
+        Source::Memory(fetch) => fetch_operand(builder, tile, operand, fetch, [start, buffer]),
         Source::Mask { .. } => Block::new(),
     };
     tile.operands.iter().flat_map(fetching).collect()
 }
 
-fn fetch_operand(builder: &mut Builder, tile: &Tile, operand: &Operand, fetch: &Fetch, start: &Expr) -> Block {
+fn fetch_operand(
+    builder: &mut Builder,
+    tile: &Tile,
+    operand: &Operand,
+    fetch: &Fetch,
+    [start, buffer]: [&Expr; 2],
+) -> Block {
     let mask = tile.padding.as_ref().filter(|it| it.zeroed == fetch.load.access).map(|it| &it.mask);
     let moving = offset_part(tile, fetch, true);
     // Each lane decodes one k: that of all its own elements, or else one that it tells the whole warp.
@@ -170,7 +195,10 @@ fn fetch_operand(builder: &mut Builder, tile: &Tile, operand: &Operand, fetch: &
                 (block, moving)
             }
             None if decodes_once => (Block::new(), moving.clone()),
-            None => (decode_k(builder, tile, start + &k), moving.clone()),
+            None => {
+                let last = &tile.k_space.total - if operand.is_along_k { operand.run } else { 1 };
+                (decode(builder, &tile.k_space, (start + &k).least(last)), moving.clone())
+            }
         };
         let offset = match (builder.load(fetch.offsets, [slot.clone()]), &fetch.last) {
             (fixed, None) => fixed + moving,
@@ -178,6 +206,15 @@ fn fetch_operand(builder: &mut Builder, tile: &Tile, operand: &Operand, fetch: &
         };
         let mut element = Access { subscripts: vec![offset.cast(Type::I32)], ..fetch.load.access.clone() };
         element.site.checked = 0;
+        let Some(fetched) = fetch.fetched else {
+            let ends =
+                [builder.address(operand.staged, operand.subscripts([buffer, &k, &place])), Expr::Address(element)];
+            return [block, vec![Stmt::effect(Intrinsic::CopyAsync(operand.run), ends)]].concat();
+        };
+        if operand.run > 1 {
+            let ends = [builder.address(fetched, [slot * operand.run]), Expr::Address(element)];
+            return [block, vec![Stmt::effect(Intrinsic::LoadVector(operand.run), ends)]].concat();
+        }
         let (mut value, side) = (Expr::Load(element), &tile.sides[operand.side]);
         if let Some(mask) = mask {
             block.extend(decode(builder, &side.space, side.clamped(place)));
@@ -186,20 +223,59 @@ fn fetch_operand(builder: &mut Builder, tile: &Tile, operand: &Operand, fetch: &
             let holds = tests.fold(Expr::i32(1), |all, test| Expr::binary(BinaryOp::BitAnd, all, test));
             value = holds.differs(0).select(value, Expr::i32(0).cast(fetch.load.access.ty));
         }
-        block.push(builder.store(fetch.fetched, [slot], value));
+        block.push(builder.store(fetched, [slot], value));
         block
     }));
     block
 }
 
-/// Moves what was fetched into a buffer.
-pub fn share_operands(builder: &mut Builder, tile: &Tile, buffer: &Expr) -> Block {
-    let mut block = Block::new();
+/// Replaces the fetched elements of an operand by the expression that the step needs of them.
+fn prepare(builder: &mut Builder, tile: &Tile, operand: &Operand, fetch: &Fetch, [start, buffer]: [&Expr; 2]) -> Block {
+    let prepared = tile.product.prepared.iter().find(|(access, _)| *access == fetch.load.access);
+    let Some((_, value)) = prepared else { return Block::new() };
+    let (side, other) = (&tile.sides[operand.side], &tile.sides[1 - operand.side]);
+    let is_own = |test: &&Expr| other.space.loops.iter().all(|it| !test.mentions(it.counter));
+    let is_used = Expr::all(tile.product.k_test.conjuncts().into_iter().filter(is_own).cloned());
+    each_fetched(builder, tile, operand, &|builder, [slot, k, place]| {
+        builder.unrolled("part", operand.run, |builder, part| {
+            let [k, place] = if operand.is_along_k { [&k + &part, place] } else { [k, place + &part] };
+            let register = match fetch.fetched {
+                Some(fetched) => builder.load(fetched, [slot * operand.run + part]),
+                None => builder.load(operand.staged, operand.subscripts([buffer, &k, &place])),
+            };
+            let mut block =
+                [decode(builder, &side.space, side.clamped(place)), decode_k(builder, tile, start + k)].concat();
+            // What no step uses may be any bits, and some make a division slow.
+            let raw = is_used.clone().select(register.clone(), Expr::i32(1).cast(register.ty()));
+            let (raw, mut write) = (builder.define(&mut block, "raw", raw), [Stmt::write(register, value.clone())]);
+            relocate(&mut write, &|node| operand.is_loaded_by(node).then(|| raw.clone()));
+            [block, write.into()].concat()
+        })
+    })
+}
+
+/// Moves what was fetched for the steps from `start` into a buffer.
+pub fn share_operands(builder: &mut Builder, tile: &Tile, start: &Expr, buffer: &Expr) -> Block {
+    let is_direct = |operand: &Operand| matches!(&operand.source, Source::Memory(it) if it.fetched.is_none());
+    let mut block =
+        Block::from_iter(tile.operands.iter().any(is_direct).then(|| Stmt::effect(Intrinsic::AwaitCopies, [])));
     for operand in &tile.operands {
-        let Source::Memory(Fetch { load, fetched, .. }) = &operand.source else { continue };
+        let Source::Memory(fetch) = &operand.source else { continue };
+        block.extend(prepare(builder, tile, operand, fetch, [start, buffer]));
+        let Fetch { load, fetched: Some(fetched), .. } = fetch else { continue };
         block.extend(each_fetched(builder, tile, operand, &|builder, [slot, k, place]| {
-            let value = builder.load(*fetched, [slot]);
-            vec![builder.store(operand.staged, operand.subscripts([buffer, &k, &place]), value)]
+            let first = slot * operand.run;
+            if operand.run > 1 && (operand.is_turned || !operand.is_along_k) {
+                let to = builder.address(operand.staged, operand.subscripts([buffer, &k, &place]));
+                return vec![Stmt::effect(
+                    Intrinsic::StoreVector(operand.run),
+                    [to, builder.address(*fetched, [first])],
+                )];
+            }
+            builder.unrolled("part", operand.run, |builder, part| {
+                let value = builder.load(*fetched, [first + &part]);
+                vec![builder.store(operand.staged, operand.subscripts([buffer, &(k + part), &place]), value)]
+            })
         }));
         let must_be_finite = tile.padding.iter().any(|it| it.must_be_finite.as_ref() == Some(&load.access));
         if let Some(flags) = tile.is_spoiled.filter(|_| must_be_finite) {
