@@ -1,6 +1,6 @@
 //! From a source file to a module: the steps that the command line and `Build` share.
 
-use crate::diagnostics::{Diagnostic, Sources};
+use crate::diagnostics::{Diagnostic, FileId, Sources};
 use crate::ir::{Axis, Function};
 use crate::options::{Options, SourceOptions};
 use crate::pipeline::{self, Compiled};
@@ -32,12 +32,19 @@ impl Driver {
         text: impl Read,
         options: &SourceOptions,
     ) -> Result<Vec<Function>, Vec<Diagnostic>> {
-        let mut bytes = Vec::new();
-        text.take(MOST_BYTES_READ).read_to_end(&mut bytes).map_err(|error| unreadable(path, &error))?;
-        let main = self.sources.add(path, bytes);
-        let (functions, warnings) = sema::read(&mut self.sources, main, options)?;
+        let mut files = vec![self.add(path, text)?];
+        for path in &options.other_files {
+            files.push(self.add(path, File::open(path).map_err(|error| unreadable(path, &error))?)?);
+        }
+        let (functions, warnings) = sema::read(&mut self.sources, &files, options)?;
         self.warnings.extend(warnings);
         Ok(functions)
+    }
+
+    fn add(&mut self, path: &Path, text: impl Read) -> Result<FileId, Vec<Diagnostic>> {
+        let mut bytes = Vec::new();
+        text.take(MOST_BYTES_READ).read_to_end(&mut bytes).map_err(|error| unreadable(path, &error))?;
+        Ok(self.sources.add(path, bytes))
     }
 
     /// Its warnings move to `self.warnings`.

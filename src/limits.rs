@@ -33,6 +33,8 @@ pub const TREE_DEPTH: Limit = limit(
 pub const LOOP_DEPTH: Limit =
     limit(64, "levels of nested loops", "merge loops, and compute their counters with / and %");
 pub const CALL_DEPTH: Limit = limit(256, "levels of nested helper calls", "merge some of the helpers");
+pub const PASSES: Limit =
+    limit(40, "passes to find what pointers point to", "keep the positions in integers, and use fewer pointers");
 pub const PARAMETERS: Limit = limit(256, "parameters of an entry point", "merge arrays of one shape into one");
 pub const DIMENSIONS: Limit = limit(32, "dimensions in an array", "merge dimensions");
 pub const INITIALIZED_ELEMENTS: Limit =

@@ -30,7 +30,10 @@ pub struct Options {
 /// What the front end needs to know.
 #[derive(Clone, Debug, Default)]
 pub struct SourceOptions {
-    pub function: Option<String>,
+    /// The entry points. With none, every `void` function that is not `static` is one.
+    pub functions: Vec<String>,
+    /// Further source files, whose functions and variables the first one may use.
+    pub other_files: Vec<PathBuf>,
     pub include_dirs: Vec<PathBuf>,
     /// As written after `-D`: `NAME`, `NAME=VALUE` or `NAME(x)=VALUE`.
     pub defines: Vec<String>,

@@ -48,6 +48,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
     let mut bounds = check_bounds(&mut function.body, &context, &function.vars);
     let remarks = enable(&mut function, &context, options);
     debug_assert_eq!(verify(&function), Ok(()));
+    bounds.cover_sizes(&function);
     let mut loops = judge_loops(&function, &context, options.strict_fp);
     for (source, remark) in remarks {
         loops[source.0 as usize].reason += &format!("; {remark}");

@@ -7,7 +7,7 @@ use super::overflow::{Fit, Overflows};
 use super::poly::Poly;
 use super::survey::each_access;
 use crate::effort;
-use crate::ir::{Access, Block, Expr, Type, VarId, Variables};
+use crate::ir::{Access, Block, Expr, Function, Origin, Type, VarId, Variables};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Default)]
@@ -67,6 +67,16 @@ impl Bounds {
         for (array, needed) in other.needed_lengths {
             let known = self.needed_lengths.entry(array).or_insert(needed.clone());
             *known = known.clone().greatest(needed);
+        }
+    }
+
+    /// Makes the arrays long enough for the sizes that the launcher reads from them.
+    pub fn cover_sizes(&mut self, function: &Function) {
+        for (_, origin) in &function.signature.origins {
+            let &Origin::Element(array, at) = origin else { continue };
+            let row = Expr::product(Type::Size, function.vars[array].extents[1..].iter().map(Expr::sized));
+            let known = self.needed_lengths.entry(array).or_insert(Expr::size(0));
+            *known = known.clone().greatest(Expr::size(at) / row.greatest(1) + 1);
         }
     }
 

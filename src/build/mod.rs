@@ -51,9 +51,9 @@ impl Build {
         self
     }
 
-    /// `--function`: compiles only this function, and skips the declarations that it does not use.
+    /// `--function`: compiles this function, and skips the declarations that it does not use. It may be repeated.
     pub fn function(&mut self, name: &str) -> &mut Self {
-        self.options.source.function = Some(name.into());
+        self.options.source.functions.push(name.into());
         self
     }
 

@@ -38,10 +38,10 @@ const WORK: [u32; 4] = [1, 2, 4, 8];
 const TILES: [[u32; 2]; 6] = [[32, 32], [64, 32], [64, 64], [64, 128], [128, 64], [128, 128]];
 
 pub fn bench(flags: &BenchFlags, terminal: Terminal) -> Outcome {
-    let options = flags.program.options.options();
+    let options = flags.program.options();
     let mut source = Source::read(&flags.program.input, &options, terminal)?;
     let function = source.only_function()?.clone();
-    let bindings = Bindings::parse(&function, &flags.program.bindings, terminal)?;
+    let bindings = Bindings::parse(&function, &flags.program.bindings(), terminal)?;
     let entry = source.compile(&options)?.module.entries.swap_remove(0);
     let device = devices::open(flags.device, terminal)?;
     let device = device.ok_or(Failure::WrongCall("`serial` has no mappings to time".into()))?;

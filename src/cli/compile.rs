@@ -10,7 +10,7 @@ use crate::output::Outputs;
 use std::path::{Path, PathBuf};
 
 pub fn compile(flags: &CompileFlags, terminal: Terminal) -> Outcome {
-    let (input, options) = (flags.input.clone().unwrap_or_default(), flags.options.options());
+    let (input, options) = (flags.input.clone().unwrap_or_default(), flags.options.options(flags.other_files.clone()));
     let output = flags.output.clone().unwrap_or_else(|| match is_standard_stream(&input) || flags.emit != Emit::Cuda {
         true => "-".into(),
         false => Path::new(input.file_name().unwrap_or_default()).with_extension("cu"),

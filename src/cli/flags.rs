@@ -62,6 +62,9 @@ pub struct CompileFlags {
     /// The source file, or - for standard input
     #[arg(required = true, value_name = "FILE")]
     pub input: Option<PathBuf>,
+    /// More source files, which define what the first one uses
+    #[arg(value_name = "FILE")]
+    pub other_files: Vec<PathBuf>,
     /// The .cu file, or - for standard output [default: the source's name with .cu, in this folder]
     #[arg(short, long, value_name = "PATH")]
     pub output: Option<PathBuf>,
@@ -104,11 +107,31 @@ pub struct ProgramFlags {
     /// The source file, or - for standard input
     #[arg(value_name = "FILE")]
     pub input: PathBuf,
-    /// The parameters' values
-    #[arg(value_name = "NAME=VALUE", value_parser = binding)]
-    pub bindings: Vec<(String, String)>,
+    /// The parameters' values, and more source files that end in .c or .lp
+    #[arg(value_name = "NAME=VALUE", value_parser = word)]
+    words: Vec<Word>,
     #[command(flatten)]
     pub options: OptionFlags,
+}
+
+#[derive(Clone)]
+enum Word {
+    Binding(String, String),
+    File(PathBuf),
+}
+
+impl ProgramFlags {
+    pub fn bindings(&self) -> Vec<(String, String)> {
+        let binding = |word: &Word| {
+            if let Word::Binding(name, value) = word { Some((name.clone(), value.clone())) } else { None }
+        };
+        self.words.iter().filter_map(binding).collect()
+    }
+
+    pub fn options(&self) -> Options {
+        let file = |word: &Word| if let Word::File(path) = word { Some(path.clone()) } else { None };
+        self.options.options(self.words.iter().filter_map(file).collect())
+    }
 }
 
 #[derive(Args)]
@@ -191,9 +214,9 @@ pub enum DeviceName {
 #[derive(Args)]
 #[command(next_help_heading = "Compile options")]
 pub struct OptionFlags {
-    /// Compile this function alone, and skip the declarations that it does not use
+    /// Compile this function, and skip the declarations that it does not use. It may be repeated
     #[arg(long, value_name = "NAME")]
-    function: Option<String>,
+    function: Vec<String>,
     /// Look here for included files
     #[arg(short = 'I', value_name = "DIR")]
     include_dirs: Vec<PathBuf>,
@@ -236,11 +259,11 @@ pub struct OptionFlags {
 }
 
 impl OptionFlags {
-    pub fn options(&self) -> Options {
+    pub fn options(&self, other_files: Vec<PathBuf>) -> Options {
         let Self { mapping, block, work, tile, max_grid, allow_serial, strict_fp, unchecked, slices, .. } = *self;
-        let (function, include_dirs, defines) =
+        let (functions, include_dirs, defines) =
             (self.function.clone(), self.include_dirs.clone(), self.defines.clone());
-        let (source, map) = (SourceOptions { function, include_dirs, defines }, self.map.clone());
+        let (source, map) = (SourceOptions { functions, other_files, include_dirs, defines }, self.map.clone());
         let (forced_kernel, lists_choices) = (self.force_kernel.clone(), false);
         Options {
             source,
@@ -281,9 +304,12 @@ pub fn with_long_spellings(arguments: impl Iterator<Item = OsString>) -> Vec<OsS
     arguments
 }
 
-fn binding(text: &str) -> Result<(String, String), String> {
-    let (name, value) = text.split_once('=').ok_or("write NAME=VALUE, as in n=512")?;
-    Ok((name.into(), value.into()))
+fn word(text: &str) -> Result<Word, String> {
+    match text.split_once('=') {
+        Some((name, value)) => Ok(Word::Binding(name.into(), value.into())),
+        None if text.ends_with(".c") || text.ends_with(".lp") => Ok(Word::File(text.into())),
+        None => Err("write NAME=VALUE, as in n=512".into()),
+    }
 }
 
 fn loop_and_axis(text: &str) -> Result<(String, Axis), String> {

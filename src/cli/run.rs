@@ -21,10 +21,10 @@ const LONG_JOB_SECONDS: f64 = 3.0;
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 pub fn run(flags: &RunFlags, terminal: Terminal) -> Outcome {
-    let options = flags.program.options.options();
+    let options = flags.program.options();
     let mut source = Source::read(&flags.program.input, &options, terminal)?;
     let function = source.only_function()?.clone();
-    let bindings = Bindings::parse(&function, &flags.program.bindings, terminal)?;
+    let bindings = Bindings::parse(&function, &flags.program.bindings(), terminal)?;
     let compiled = match flags.device {
         DeviceName::Serial if !bindings.needs_entry() => None,
         DeviceName::Serial => Some(source.compile(&Options { allow_serial: true, ..options.clone() })?),

@@ -13,7 +13,7 @@ pub struct Reported(());
 
 pub type Checked<T> = Result<T, Reported>;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Log {
     diagnostics: Vec<Diagnostic>,
     /// With their repeats.
@@ -58,6 +58,14 @@ impl Log {
 
     pub fn is_clean(&self) -> Checked<()> {
         if self.errors > 0 { Err(Reported(())) } else { Ok(()) }
+    }
+
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    pub fn error_count(&self) -> usize {
+        self.errors
     }
 
     pub fn last_error(&mut self) -> Option<&mut Diagnostic> {

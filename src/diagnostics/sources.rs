@@ -38,6 +38,15 @@ impl Sources {
         self.files.len() as FileId - 1
     }
 
+    /// The file that was added under this path.
+    pub fn find(&self, path: &Path) -> Option<FileId> {
+        self.files.iter().position(|file| !file.is_built_in && file.path == path).map(|at| at as FileId)
+    }
+
+    pub fn is_built_in(&self, file: FileId) -> bool {
+        self.files[file as usize].is_built_in
+    }
+
     pub fn name(&self, file: FileId) -> &str {
         &self.files[file as usize].name
     }

@@ -9,7 +9,8 @@ pub use estimate::{Bottleneck, Candidate, Estimate, Forecast, LAUNCH_NS};
 pub use evaluate::evaluate;
 
 use crate::diagnostics::Span;
-use crate::ir::{Block, Expr, Label, VarId, Variables};
+use crate::ir::{Block, Expr, Label, Signature, VarId, Variables};
+use std::sync::Arc;
 
 /// CUDA's limits on a launch, which are the same on every supported device.
 pub const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
@@ -34,6 +35,9 @@ pub struct Entry {
     pub name: String,
     pub span: Span,
     pub params: Vec<Param>,
+    /// What the launcher takes, and how it finds `params` in that. The two that end a slice's are not in it.
+    #[allow(dead_code)]
+    pub signature: Arc<Signature>,
     /// The variables of the plan and of all kernels. A kernel sees only its parameters and its own locals.
     pub vars: Variables,
     pub kernels: Vec<Kernel>,

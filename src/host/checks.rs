@@ -1,14 +1,14 @@
 //! What the launcher tests before it runs anything.
 
 use super::Planner;
-use super::overlap::regions;
+use super::overlap::{around_sizes, regions};
 use crate::analysis::bounds::Bounds;
 use crate::analysis::dependence::Guard;
 use crate::analysis::effects::VarSet;
 use crate::analysis::overflow::Fit;
 use crate::codegen::FRAME;
 use crate::gpu::{ArrayParam, HostStmt, Param, Refusal, RefusalKind, Reservation};
-use crate::ir::{Access, BinaryOp, Block, Expr, LoopId, Type, VarId};
+use crate::ir::{Access, BinaryOp, Block, Condition, Expr, LoopId, Signature, Type, VarId};
 use crate::nest::{Work, in_order};
 use crate::normalize::Assumption;
 use crate::normalize::extent_scalars;
@@ -54,11 +54,16 @@ impl Planner<'_> {
         described
     }
 
-    pub(super) fn checked(&mut self, params: &[Param], works: &[Work], conditions: Conditions) {
+    pub(super) fn checked(&mut self, params: &[Param], signature: &Signature, works: &[Work], conditions: Conditions) {
+        for Condition { holds, span, failure } in &signature.conditions {
+            let message =
+                format!("line {}: {failure}, since {} is false", span.line, holds.display(&self.builder.vars));
+            self.require((holds.clone(), refusal(RefusalKind::Guard, message)));
+        }
         let assumed: Vec<_> =
             conditions.assumptions.iter().map(|assumption| self.assumption_test(assumption)).collect();
         let free: Vec<_> = merged(&conditions.guards).iter().map(|(source, it)| self.guard_test(*source, it)).collect();
-        let regions = regions(params, &self.builder);
+        let regions = regions(params, signature, &self.builder);
         let Bounds { fits, requirements, .. } = &conditions.bounds;
         let fits = fits.iter().map(|(fit, line)| self.fit_test(fit, *line));
         let in_range: Vec<_> =
@@ -71,6 +76,8 @@ impl Planner<'_> {
             in_range.into_iter().for_each(|test| self.require(test));
             return self.run(works);
         };
+        let kept_apart = regions.iter().flat_map(|regions| around_sizes(regions, signature));
+        self.builder.plan.extend(kept_apart.map(|regions| HostStmt::Disjoint(regions, None)));
         // Each test may rely on the assumptions before it.
         let mut optional = Vec::new();
         let is_vital = conditions.assumptions.iter().map(|it| it.is_vital).chain(repeat(true));

@@ -60,9 +60,18 @@ pub fn plan(function: Function, works: &[Work], conditions: Conditions, options:
         staying_bands,
     };
     let params = planner.parameters(&function.params, &written, &conditions.bounds);
-    planner.checked(&params, works, conditions);
+    planner.checked(&params, &function.signature, works, conditions);
     let Builder { vars, plan, kernels: Kernels { built: kernels, fault_word, is_unchecked, .. }, .. } = planner.builder;
-    let entry =
-        Entry { name: function.name, span: function.span, params, vars, kernels, plan, fault_word, is_unchecked };
+    let entry = Entry {
+        name: function.name,
+        span: function.span,
+        params,
+        signature: function.signature,
+        vars,
+        kernels,
+        plan,
+        fault_word,
+        is_unchecked,
+    };
     Planned { entry, mappings: planner.mappings.into_iter().rev().collect(), launched: planner.launched }
 }

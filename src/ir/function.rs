@@ -1,7 +1,8 @@
 //! Entry points, their variables and their source loops.
 
-use super::{Access, Block, Expr, Label, Site, Type, Value};
+use super::{Access, Block, Expr, Label, Signature, Site, Type, Value};
 use crate::diagnostics::Span;
+use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
@@ -13,6 +14,8 @@ pub struct Function {
     pub span: Span,
     /// The body never assigns to a scalar parameter: `sema` gives it a local copy.
     pub params: Vec<VarId>,
+    /// How the parameters follow from what a caller passes.
+    pub signature: Arc<Signature>,
     pub vars: Variables,
     /// Indexed by [`LoopId`], in source order. All inlined copies of a helper's loop share one entry.
     pub loops: Vec<SourceLoop>,
@@ -72,6 +75,8 @@ impl Variable {
 pub struct Variables {
     variables: Vec<Variable>,
     labels: u32,
+    /// The arrays whose elements are the fields of one type in structs that have others between them.
+    pub interleaved: BTreeSet<VarId>,
 }
 
 impl Variables {

@@ -12,6 +12,8 @@ mod interpret;
 mod intrinsic;
 mod math;
 mod print;
+#[allow(dead_code)]
+mod signature;
 mod stmt;
 mod types;
 mod value;
@@ -26,6 +28,7 @@ pub use interpret::Event;
 pub use interpret::{Argument, Fault, Hooks, interpret};
 pub use intrinsic::{Combiner, Intrinsic};
 pub use math::MathFn;
+pub use signature::{Condition, Field, Origin, Parameter, Path, Pointer, Reach, Record, Role, Shape, Signature};
 pub use stmt::{Block, For, Label, Stmt, Unroll, Visit};
 pub use types::Type;
 pub use value::Value;

@@ -58,6 +58,19 @@ pub fn recognize(source: Option<LoopId>, condition: &Expr, body: &Block) -> Opti
     Some(Counted { header, other_tests: Expr::all(others), needs_sign })
 }
 
+/// Turns `i != n` into `i < n` where an unsigned `i` starts at 0 and rises by 1.
+pub fn count_up_from_zero(condition: &mut Expr, body: &Block, starts_at_zero: &dyn Fn(VarId) -> bool) {
+    if let Expr::Binary(op @ BinaryOp::Ne, counter, limit) = condition
+        && let Expr::Var(var, Type::U32 | Type::U64) = **counter
+        && starts_at_zero(var)
+        && let changed = changed(body)
+        && !limit.reads(&|read| changed.contains(&read))
+        && step(body, var, &changed).is_some_and(|(step, falls)| step.as_int() == Some(1) && !falls)
+    {
+        *op = BinaryOp::Lt;
+    }
+}
+
 fn cannot_come_back(counter: &Expr, limit: &Expr, descending: bool) -> bool {
     (counter.ty().is_signed_integer() && counter.ty().bytes() >= 4)
         || (descending && limit.as_int() == Some(0) && !counter.ty().is_signed_integer())

@@ -3,7 +3,7 @@
 //! Copies and constants are substituted everywhere. Other integer expressions go only into subscripts, loop bounds and
 //! conditions, so the rest of the code keeps the user's variables.
 
-use super::count_loops::{Counted, recognize};
+use super::count_loops::{Counted, count_up_from_zero, recognize};
 use super::retest::retest;
 use super::unwrap::{self, Unwrapper};
 use super::{Assumption, extent_scalars, fold};
@@ -201,6 +201,7 @@ impl Propagator<'_> {
         repeating.forget(body);
         let mut condition = condition.clone();
         repeating.expand(&mut condition, true);
+        count_up_from_zero(&mut condition, body, &|var| known.definitions.get(&var).and_then(Expr::as_int) == Some(0));
         let Counted { mut header, other_tests, needs_sign } = recognize(*source, &condition, body)?;
         repeating.expand(&mut header.step, true);
         let (variable, ty) = (header.counter, header.start.ty());

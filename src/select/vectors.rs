@@ -154,6 +154,8 @@ impl Vectorizer<'_> {
             return None;
         }
         let is_overwritten = (0..width).all(|at| sure.iter().any(|it| it.is_store && position(it) == Some(at)));
+        // Storing what was loaded could undo a store to a field of another type.
+        (is_overwritten || !window.is_stored || !self.vars.interleaved.contains(&array)).then_some(())?;
         window.is_loaded = !is_overwritten || own.any(|it| !it.is_store);
         Some(window)
     }

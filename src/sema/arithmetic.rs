@@ -48,7 +48,6 @@ pub fn substitute(node: &mut Expr, value_of: &impl Fn(VarId) -> Option<Expr>) {
 impl Checker<'_> {
     pub fn unary(&mut self, op: UnaryOp, operand: Expr, span: Span) -> Checked<Expr> {
         match op {
-            UnaryOp::Not => Ok((!truth(operand)).cast(Type::I32)),
             UnaryOp::BitNot if operand.ty().is_float() => self.error(span, "`~` needs an integer"),
             _ => Ok(Expr::unary(op, promote(operand))),
         }

@@ -1,11 +1,22 @@
 //! Assignments, `++` and `--`.
 
-use super::arithmetic::{convert, substitute};
+use super::arithmetic::substitute;
 use super::checker::{Checker, written};
 use super::expression::Operand;
-use crate::diagnostics::{Checked, Diagnostic, Span};
+use super::places::{Place, Target};
+use super::pointers::negated;
+use super::transfer::Write;
+use super::types::Kind;
+use crate::diagnostics::{Checked, Span};
 use crate::ir::{BinaryOp, Expr, Stmt, VarId, Visit};
-use crate::syntax::ast;
+use crate::syntax::ast::{self, ExprKind};
+
+/// What an assignment does.
+enum Change {
+    Store(Operand),
+    /// A pointer's index, and what is added to it.
+    Move(Expr, Expr),
+}
 
 impl Checker<'_> {
     /// `target = value` or `target op= value`. With no value it is `++target` or `--target`.
@@ -16,8 +27,15 @@ impl Checker<'_> {
         value: Option<&ast::Expr>,
         span: Span,
     ) -> Checked<()> {
-        let (place, value) = self.place_and_new_value(op, target, value, span)?;
-        self.block.push(Stmt::write(place, value));
+        let (place, change) = self.place_and_change(op, target, value, span)?;
+        self.apply(&place, change, target.span)
+    }
+
+    fn apply(&mut self, place: &Place, change: Change, span: Span) -> Checked<()> {
+        match change {
+            Change::Store(value) => return self.store(place, value, Write::Later, span),
+            Change::Move(index, by) => self.block.push(Stmt::write(index.clone(), index + by)),
+        }
         Ok(())
     }
 
@@ -27,74 +45,96 @@ impl Checker<'_> {
         target: &ast::Expr,
         value: Option<&ast::Expr>,
         span: Span,
-    ) -> Checked<Expr> {
-        let (place, mut value) = self.place_and_new_value(op, target, value, span)?;
-        let result = match (&place, &value) {
-            (Expr::Var(..), value) if !matches!(value, Expr::Const(_)) => place.clone(),
+    ) -> Checked<Operand> {
+        let (place, change) = self.place_and_change(op, target, value, span)?;
+        let is_scalar = matches!(place.only(), Some(Target::At(id, steps)) if steps.len() <= usize::from(self.objects[*id].home == super::objects::Home::Host));
+        let value = match change {
+            Change::Store(value) if matches!(*place.ty.kind, Kind::Scalar(_)) => {
+                self.converted(value, &place.ty, span)?
+            }
             _ => {
-                value = self.saved("stored", value, span);
-                value.clone()
+                let place = self.pinned_down(place, span);
+                self.apply(&place, change, target.span)?;
+                return self.rvalue(Operand::Place(place), target.span);
             }
         };
-        self.block.push(Stmt::write(place, value));
-        Ok(result)
+        let mut value = self.number(value, span)?;
+        let reads_back = is_scalar && !matches!(value, Expr::Const(_));
+        if !reads_back {
+            value = self.saved("stored", value, span);
+        }
+        self.store(&place, Operand::Value(value.clone()), Write::Later, target.span)?;
+        if reads_back { self.rvalue(Operand::Place(place), span) } else { Ok(Operand::Value(value)) }
     }
 
-    pub fn postfix_value(&mut self, op: BinaryOp, target: &ast::Expr, span: Span) -> Checked<Expr> {
-        let (place, value) = self.place_and_new_value(Some(op), target, None, span)?;
-        let name = place.variable().map(|var| format!("old_{}", self.vars[var].name)).unwrap_or_default();
-        let old = self.temporary(&name, place.clone(), span);
-        self.old_values.insert(old);
-        self.block.push(Stmt::write(place, value));
-        Ok(self.vars.read(old))
+    pub fn postfix_value(&mut self, op: BinaryOp, target: &ast::Expr, span: Span) -> Checked<Operand> {
+        let (place, change) = self.place_and_change(Some(op), target, None, span)?;
+        let mut old = self.rvalue(Operand::Place(place.clone()), target.span)?;
+        match (&change, &old) {
+            (Change::Move(stepped, _), _) | (_, Operand::Value(stepped)) => {
+                let name = stepped.variable().map_or("old".into(), |var| format!("old_{}", self.vars[var].name));
+                let (stepped, var) = (stepped.clone(), self.temporary(&name, stepped.clone(), span));
+                self.old_values.insert(var);
+                old.exprs_mut().into_iter().filter(|it| **it == stepped).for_each(|it| *it = self.vars.read(var));
+            }
+            _ => {
+                let copy = self.declare_object("old", place.ty.clone(), span)?;
+                self.store(&copy, old, Write::First, span)?;
+                old = self.rvalue(Operand::Place(copy), span)?;
+            }
+        }
+        self.apply(&place, change, target.span).map(|()| old)
     }
 
-    fn place_and_new_value(
+    fn place_and_change(
         &mut self,
         op: Option<BinaryOp>,
         target: &ast::Expr,
         value: Option<&ast::Expr>,
         span: Span,
-    ) -> Checked<(Expr, Expr)> {
-        let place = self.operand(target).and_then(|operand| match operand {
-            Operand::Array(view) if op.is_some() && view.is_pointer => self.refuse_pointer_arithmetic(&view, span),
-            operand => self.writable(operand, target.span),
-        });
-        let mark = self.block.len();
-        let value = match value {
-            // After an error in the target, a pointer on the right is no news.
-            Some(value) => {
-                self.operand(value).and_then(|operand| place.clone().and_then(|_| self.number(operand, value.span)))
+    ) -> Checked<(Place, Change)> {
+        let place = self.operand(target).and_then(|operand| self.writable(operand, target.span));
+        let is_pointer = place.as_ref().is_ok_and(|place| place.ty.pointee().is_some());
+        let (op, value) = match value.map(|value| &*value.kind) {
+            Some(ExprKind::Binary(moves @ (BinaryOp::Add | BinaryOp::Sub), own, by))
+                if is_pointer && op.is_none() && own.as_name().is_some() && own.as_name() == target.as_name() =>
+            {
+                (Some(*moves), Some(by))
             }
-            None => Ok(Expr::i32(1)),
+            _ => (op, value),
         };
-        let (mut target, value) = (Operand::Place { place: place?, is_const: false }, value?);
-        self.preserve_operand(&mut target, mark, span)?;
-        let place = self.number(target, span)?;
-        let value = match op {
-            Some(op) => self.binary(op, place.clone(), value, span)?,
-            None => value,
+        let mark = self.block.len();
+        self.context_name = target.as_name().map(ToString::to_string);
+        let value = value.map_or(Ok(Operand::Value(Expr::i32(1))), |value| self.rvalue_of(value));
+        self.context_name = None;
+        let (mut kept, value) = (Operand::Place(place?), value?);
+        self.preserve_operand(&mut kept, mark, span)?;
+        let (Operand::Place(place), Some(op)) = (&kept, op) else {
+            return self.writable(kept, target.span).map(|place| (place, Change::Store(value)));
         };
-        let value = convert(value, place.ty());
-        Ok((place, value))
+        if let (true, BinaryOp::Add | BinaryOp::Sub, Operand::Value(count)) = (is_pointer, op, &value) {
+            let count = self.require_integer(count.clone(), span, "what is added to a pointer")?;
+            if let Some((index, by)) =
+                self.mover(place, &if op == BinaryOp::Sub { negated(count) } else { count }, span)?
+            {
+                return Ok((place.clone(), Change::Move(index, by)));
+            }
+        }
+        let old = match self.rvalue(kept.clone(), target.span)? {
+            Operand::Pointer(old) => Operand::Pointer(self.roaming(old)),
+            old => old,
+        };
+        Ok((place.clone(), Change::Store(self.operation(op, old, value, span)?)))
     }
 
-    pub fn writable(&mut self, operand: Operand, span: Span) -> Checked<Expr> {
+    pub fn writable(&mut self, operand: Operand, span: Span) -> Checked<Place> {
         match operand {
-            Operand::Place { place, is_const: false } => Ok(place),
-            Operand::Place { place, .. } => match place.variable().map(|var| &self.vars[var]) {
-                Some(variable) => {
-                    let error =
-                        Diagnostic::error(format!("`{}` is `const` here, so it cannot be written", variable.name));
-                    self.fail(error.label(span, "").label(variable.span, "declared here"))
-                }
-                None => self.error(span, "this is a constant, so it cannot be written"),
-            },
-            Operand::Array(_) => {
-                let advice =
-                    "assign to its elements. To swap two buffers, keep both in one array and write `A[t % 2][i]`";
-                self.refuse(span, "an array or a pointer cannot be assigned to", advice)
+            Operand::Place(place) if place.ty.is_array() => {
+                self.refuse(span, "an array cannot be assigned to", "assign to its elements, or to a pointer to it")
             }
+            Operand::Place(place) if place.ty.is_const => self.require_writable(&place, span).map(|()| place),
+            Operand::Place(place) => Ok(place),
+            Operand::Value(Expr::Const(_)) => self.error(span, "this is a constant, so it cannot be written"),
             _ => self.error(span, "only a variable or an element can be assigned to"),
         }
     }

@@ -1,12 +1,21 @@
 //! The state that all of `sema` shares, and the ways to append to the current block.
 
 use super::arithmetic::substitute;
+use super::cells::Form;
+use super::inputs::Copied;
+use super::memory::Allocation;
 use super::names::{Scopes, Symbol};
+use super::objects::{Key, Object, ObjectId, Route};
+use super::stops::Stop;
+use super::types::CType;
+use crate::analysis::effects::VarSet;
 use crate::diagnostics::{Checked, Diagnostic, Log, Span};
-use crate::ir::{Block, Expr, Label, LoopId, SourceLoop, Stmt, Storage, Type, VarId, Variable, Variables, Visit};
+use crate::ir::{
+    Block, Condition, Expr, Label, LoopId, SourceLoop, Stmt, Storage, Type, VarId, Variable, Variables, Visit,
+};
 use crate::limits::{self, Limit};
 use crate::syntax::{ItemId, Name, Unit, ast};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// A larger expression is neither kept as a definition nor resolved.
 const LARGEST_DEFINITION: usize = 32;
@@ -16,6 +25,15 @@ pub struct Checker<'a> {
     pub log: &'a mut Log,
     /// What each item declares, once it was asked for.
     pub file_scope: HashMap<ItemId, Checked<HashMap<Name, Symbol>>>,
+    /// What checking those had to say, which a further pass does not repeat.
+    pub file_diagnostics: Vec<Diagnostic>,
+    /// The structs and unions at file scope, by file and tag.
+    pub tags: HashMap<(usize, Name), CType>,
+    pub objects: Vec<Object>,
+    pub entry: Entry,
+    pub pass: Pass,
+    /// What an allocation here is to be called.
+    pub context_name: Option<String>,
     /// The variables of the whole file. Each entry point takes its own when it is finished.
     pub vars: Variables,
     /// Until then, a loop's id is its position in the file.
@@ -30,8 +48,48 @@ pub struct Checker<'a> {
     pub calls: Vec<ItemId>,
     pub inlined: HashSet<ItemId>,
     pub context: Context,
-    operations: usize,
-    initialized_elements: usize,
+    pub operations: usize,
+    pub initialized_elements: usize,
+}
+
+/// What the passes over one entry point have learned, beside what its objects keep.
+#[derive(Default)]
+pub struct Entry {
+    pub ids: HashMap<Key, ObjectId>,
+    /// A number for each inlined call.
+    pub calls: HashMap<Key, usize>,
+    /// The parameters that say whether two arrays are one.
+    pub are_same: BTreeMap<(ObjectId, ObjectId), VarId>,
+    /// The `static` variables that are written.
+    pub thawed: HashSet<Span>,
+}
+
+/// What belongs to one pass over an entry point.
+#[derive(Default)]
+pub struct Pass {
+    pub number: usize,
+    /// Whether it has learned something that its earlier statements should have known.
+    pub has_learned: bool,
+    pub sites: HashMap<(usize, Span), usize>,
+    /// The statements that come before the body.
+    pub prologue: Block,
+    pub copies: BTreeMap<(ObjectId, Route), Copied>,
+    pub selectors: VarSet,
+    /// A selector's value is a position in this list.
+    pub forms: Vec<Form>,
+    /// The scalars that are parts of structs.
+    pub fields: VarSet,
+    pub assigned_once: VarSet,
+    /// The scalars that the sizes of allocations read.
+    pub pinned: VarSet,
+    pub allocations: HashMap<ObjectId, Allocation>,
+    pub expansions: HashMap<VarId, Block>,
+    /// Pointers into different arrays of the caller's that were compared, and whether in a loop's test.
+    pub compared: Vec<(ObjectId, ObjectId, bool)>,
+    /// Scalars that stand for what has no value, each with the error that it is if any result depends on it.
+    pub forbidden: BTreeMap<VarId, Diagnostic>,
+    pub stops: HashMap<VarId, Stop>,
+    pub conditions: Vec<Condition>,
 }
 
 /// What belongs to one function body or one file-scope declaration.
@@ -41,7 +99,11 @@ pub struct Frame<'a> {
     pub function: Option<&'a ast::Function>,
     pub scopes: Scopes,
     pub return_to: Option<Label>,
-    pub result: Option<VarId>,
+    pub result: Option<super::places::Place>,
+    /// The number of the inlined call, or 0.
+    pub call: usize,
+    /// The labels that a `goto` here can reach.
+    pub labels: HashMap<Name, Label>,
     /// The unknown names that have had their error.
     pub unknown: HashSet<Name>,
 }
@@ -64,6 +126,12 @@ impl<'a> Checker<'a> {
             unit,
             log,
             file_scope: HashMap::new(),
+            file_diagnostics: Vec::new(),
+            tags: HashMap::new(),
+            objects: Vec::new(),
+            entry: Entry::default(),
+            pass: Pass::default(),
+            context_name: None,
             vars: Variables::default(),
             loops: HashMap::new(),
             fixed: HashMap::new(),
@@ -173,6 +241,22 @@ impl<'a> Checker<'a> {
             return value;
         }
         let var = self.temporary(name, value, span);
+        self.vars.read(var)
+    }
+
+    /// The value as it is now, whatever is assigned next.
+    pub fn snapshot(&mut self, name: &str, value: Expr, span: Span) -> Expr {
+        if is_leaf(&value) && self.is_fixed(&value) {
+            return value;
+        }
+        let var = self.temporary(name, value, span);
+        self.vars.read(var)
+    }
+
+    /// A scalar to read or write in place of an access that is an error, unless it turns out not to matter.
+    pub fn forbidden(&mut self, (message, advice): &(&str, &str), ty: Type, span: Span) -> Expr {
+        let var = self.add_local("unknown", ty, Vec::new(), span);
+        self.pass.forbidden.insert(var, Diagnostic::error(*message).label(span, "").help(advice));
         self.vars.read(var)
     }
 

@@ -1,25 +1,28 @@
 //! Entry points and their parameters.
+//!
+//! How to lower an early statement can depend on a later one, which may give a pointer another target or show that a
+//! struct is one of an array. So the body is lowered again until a pass learns nothing new. Most take one or three.
 
-use super::arrays::View;
-use super::checker::Checker;
-use super::extract::extract;
+use super::checker::{Checker, Entry, Pass};
+use super::expression::Operand;
 use super::inline::Definition;
 use super::names::Symbol;
-use crate::diagnostics::{Checked, Diagnostic};
-use crate::ir::{Expr, Function, Storage, VarId, verify};
+use super::objects::{Home, Source};
+use super::places::{Place, Step, Target};
+use super::transfer::Write;
+use super::types::CType;
+use crate::diagnostics::{Checked, Diagnostic, Severity, Span};
+use crate::ir::{Block, Expr, Function, Type};
 use crate::limits;
 use crate::syntax::ItemId;
 use crate::syntax::ast::{Identifier, Layer, Typed};
-
-const RESULT_ADVICE: &str = "store a result in an array parameter, such as `float result[1]`";
 
 impl<'a> Checker<'a> {
     /// The function that `--function` names. Nothing that it does not use is looked at.
     pub fn selected_entry(&mut self, name: &str) -> Checked<Function> {
         let unit = self.unit;
-        let Some(id) =
-            self.definition(name)?.filter(|&id| unit.function_name(id).is_some_and(|found| **found == *name))
-        else {
+        let first = unit.ids().find(|&id| unit.function_name(id).is_some_and(|found| **found == *name));
+        let Some(id) = first.map(|id| self.definition(name, id).map(|_| id)).transpose()? else {
             unit.check_brackets().or_else(|error| self.fail(error))?;
             let names = || unit.ids().filter_map(|id| Some(&**unit.function_name(id)?));
             let error = Diagnostic::error(format!("the file defines no function `{name}`")).suggest(name, names());
@@ -31,23 +34,16 @@ impl<'a> Checker<'a> {
             });
         };
         let definition = self.function(id)?;
-        if !self.returns_void(&definition)? {
-            return self.refuse(
-                definition.name.span,
-                format!("`{name}` must be `void` to be an entry point"),
-                RESULT_ADVICE,
-            );
-        }
-        self.entry(&definition)
+        self.entry_point(&definition)
     }
 
     /// Every `void` function that is not `static`. The rest of the file is checked too.
-    pub fn all_entries(&mut self) -> Checked<Vec<Function>> {
+    pub fn all_entries(&mut self, is_users: &dyn Fn(ItemId) -> bool) -> Checked<Vec<Function>> {
         let (mut entries, mut helpers) = (Vec::new(), Vec::new());
-        for id in self.unit.ids() {
+        for id in self.unit.ids().filter(|&id| is_users(id)) {
             match self.unit.function_name(id) {
                 Some(name) if self.is_entry(id, name).unwrap_or(false) => {
-                    entries.extend(self.function(id).and_then(|definition| self.entry(&definition)));
+                    entries.extend(self.function(id).and_then(|definition| self.entry_point(&definition)));
                 }
                 Some(name) => helpers.push((id, name)),
                 None if self.file_scope.contains_key(&id) => {}
@@ -58,8 +54,7 @@ impl<'a> Checker<'a> {
         for &(id, _) in helpers.iter().rev() {
             if !self.inlined.contains(&id) {
                 self.function(id)
-                    .and_then(|definition| self.entry(&definition))
-                    .map(drop)
+                    .and_then(|definition| self.check_helper(&definition))
                     .or_else(|_| self.log.may_go_on())?;
             }
         }
@@ -73,8 +68,11 @@ impl<'a> Checker<'a> {
                 Diagnostic::error("the file has no entry point, which is a `void` function that is not `static`");
             if let Some(&(id, name)) = helpers.iter().rfind(|(_, name)| ***name != *"main") {
                 let is_void = self.function(id).and_then(|definition| self.returns_void(&definition))?;
-                let advice =
-                    if is_void { format!("drop `static`, or pass `--function {name}`") } else { RESULT_ADVICE.into() };
+                let advice = if is_void {
+                    format!("drop `static`, or pass `--function {name}`")
+                } else {
+                    format!("pass `--function {name}`")
+                };
                 error = error.label(self.unit.span_of(id, name), "this is only a helper").help(advice);
             }
             return self.fail(error);
@@ -83,60 +81,137 @@ impl<'a> Checker<'a> {
     }
 
     fn is_entry(&mut self, id: ItemId, name: &str) -> Checked<bool> {
-        self.definition(name)?;
+        self.definition(name, id)?;
         let definition = self.function(id)?;
-        let is_static = self.unit.declarations(name).iter().any(|&declaration| self.unit.is_static(declaration));
+        let is_static = self.unit.is_private(name, id);
         Ok(!is_static && name != "main" && self.returns_void(&definition)?)
     }
 
     fn returns_void(&mut self, definition: &Definition<'a>) -> Checked<bool> {
-        Ok(self.in_frame(definition.frame(), |this| this.result_type(definition))?.is_none())
+        Ok(self.in_frame(definition.frame(), |this| this.result_type(definition))?.is_void())
     }
 
-    /// Also checks a helper that nothing calls, whose result is dropped.
-    fn entry(&mut self, definition: &Definition<'a>) -> Checked<Function> {
-        let mut params = Vec::new();
-        let body = self.in_frame(definition.frame(), |this| {
+    fn entry_point(&mut self, definition: &Definition<'a>) -> Checked<Function> {
+        if definition.is_variadic {
+            return self.refuse(
+                definition.name.span,
+                "a variable number of arguments is not supported",
+                "pass an array",
+            );
+        }
+        let body = self.lower(definition, true)?;
+        self.finish(definition.name, body)
+    }
+
+    /// Looks for errors in a helper that nothing calls. What would be left out of it is no news.
+    fn check_helper(&mut self, definition: &Definition<'a>) -> Checked<()> {
+        let before = self.log.clone();
+        self.lower(definition, false)?;
+        *self.log = before;
+        Ok(())
+    }
+
+    fn lower(&mut self, definition: &Definition<'a>, keeps_result: bool) -> Checked<Block> {
+        (self.entry, self.pass) = (Entry::default(), Pass { number: self.pass.number + 1, ..Pass::default() });
+        self.in_frame(definition.frame(), |this| {
             let result_type = this.result_type(definition)?;
-            for &(name, typed) in &definition.parameters {
-                let symbol = this.parameter(name, typed, &mut params);
-                this.declare(name, symbol);
+            for (position, &(name, typed)) in definition.parameters.iter().enumerate() {
+                let symbol = this.parameter(name, typed, position);
+                this.declare(name, symbol.map(Symbol::Object));
                 this.log.may_go_on()?;
             }
-            this.block_of(|this| {
-                definition.parameters.iter().for_each(|(name, _)| this.copy_if_changed(name));
-                this.body(definition, result_type).map(drop)
+            this.until_settled(definition.name.span, |this| {
+                definition.parameters.iter().try_for_each(|(name, _)| this.copy_if_changed(name))?;
+                let result = this.body(definition, &result_type)?;
+                if keeps_result { this.give_result(result, &result_type, definition.name.span) } else { Ok(()) }
             })
-        })?;
-        self.log.is_clean()?;
-        let Identifier { text, span } = definition.name;
-        let function = extract(text, *span, &params, body, &self.vars, &self.loops);
-        debug_assert_eq!(verify(&function), Ok(()));
-        Ok(function)
+        })
     }
 
-    fn parameter(&mut self, name: &Identifier, typed: &Typed, params: &mut Vec<VarId>) -> Checked<Symbol> {
-        self.within_limit(limits::PARAMETERS, params.len() + 1, typed.span)?;
+    /// Runs passes over a body whose inputs are declared, and gives the statements of the last.
+    pub fn until_settled(&mut self, span: Span, lower: impl Fn(&mut Self) -> Checked<()>) -> Checked<Block> {
+        let (log, operations, elements) = (self.log.clone(), self.operations, self.initialized_elements);
+        self.file_diagnostics.clear();
+        for count in 1.. {
+            self.pass = Pass { number: self.pass.number + 1, ..Pass::default() };
+            self.frame.unknown.clear();
+            let body = self.in_scope(|this| this.block_of(&lower));
+            self.join_compared();
+            if !self.pass.has_learned {
+                return self.log.is_clean().and(body);
+            }
+            self.within_limit(limits::PASSES, count, span)?;
+            (*self.log, self.initialized_elements) = (log.clone(), elements);
+            // Earlier passes count in part, so that many long ones end soon.
+            self.operations = operations + (self.operations - operations) / 2;
+            for diagnostic in self.file_diagnostics.clone() {
+                if diagnostic.severity == Severity::Error {
+                    _ = self.log.error(diagnostic)
+                } else {
+                    self.log.warn(diagnostic)
+                }
+            }
+        }
+        unreachable!("the limit ends the passes")
+    }
+
+    fn parameter(&mut self, name: &Identifier, typed: &Typed, position: usize) -> Checked<Place> {
+        self.within_limit(limits::PARAMETERS, position + 1, typed.span)?;
         let ty = self.parameter_type(typed).inspect_err(|_| self.advise_on_order(name))?;
-        let element = self.element_type(&ty, typed.span)?;
-        let needs_device = |node: &Expr| match node {
-            Expr::Math(function, ..) => !function.runs_on_host(),
-            _ => matches!(node, Expr::Load(_)),
-        };
-        if ty.extents.iter().flatten().any(|extent| extent.any(&needs_device)) {
-            let message =
-                format!("the extents of `{}` must follow from the scalar parameters by plain arithmetic", name.text);
-            return self.refuse(typed.span, message, "pass the extent as a parameter of its own");
+        self.add_parameter(name, ty, position)
+    }
+
+    /// Memory that the function allocates and returns is an array of the caller's. Any other pointer is a position.
+    fn give_result(&mut self, mut result: Operand, ty: &CType, span: Span) -> Checked<()> {
+        let mut ty = ty.clone();
+        if let Operand::Pointer(place) = &result {
+            let mut objects: Vec<_> = place.targets().filter_map(Target::object).collect();
+            objects.dedup();
+            let index = |target: &Target| match target {
+                Target::At(_, steps) if steps.len() > 1 => None,
+                _ => Some(target.steps().first().and_then(Step::index).map_or(Expr::int(Type::I64, -1), Expr::widened)),
+            };
+            let indices = place.targets().map(index).collect::<Option<Vec<_>>>().filter(|_| objects.len() <= 1);
+            let is_new = |id: &&usize| self.pass.allocations.contains_key(id) && !self.objects[**id].ty.has_pointers();
+            let is_start = place.targets().all(|target| target.indices().all(|it| it.as_int() == Some(0)));
+            match (indices, objects.first().filter(is_new)) {
+                (Some(_), Some(&id)) if is_start => {
+                    self.pass.has_learned |= self.objects[id].source.replace(Source::Result).is_none();
+                    (self.objects[id].home, self.objects[id].name) = (Home::Device, "result".into());
+                    return Ok(());
+                }
+                (Some(indices), None) if objects.iter().all(|&id| self.objects[id].home == Home::Device) => {
+                    (result, ty) = (Operand::Value(place.choose(indices)), Type::I64.into());
+                }
+                _ => {
+                    let message = "this function returns a pointer that is neither new memory nor a place in one array";
+                    return self.refuse(
+                        span,
+                        message,
+                        "let the caller pass the memory, and return a number or nothing",
+                    );
+                }
+            }
         }
-        let var = self.add_local(&name.text, element, Vec::new(), name.span);
-        params.push(var);
-        self.vars[var].storage = Storage::Parameter { is_const: ty.is_const };
-        self.vars[var].extents = ty.extents.iter().map(|extent| extent.clone().unwrap_or(Expr::Length(var))).collect();
-        if ty.extents.is_empty() {
-            self.fixed.insert(var, None);
-            return Ok(Symbol::Scalar { var, is_const: ty.is_const });
+        if matches!(result, Operand::Void) {
+            return Ok(());
         }
-        Ok(Symbol::Array(View { is_pointer: true, ..View::whole(var, ty.is_const) }))
+        if ty.has_pointers() {
+            return self.refuse(
+                span,
+                "this function returns a struct with pointers",
+                "let the caller pass the struct, with its arrays",
+            );
+        }
+        let name = Identifier { text: "result".into(), span };
+        let place = self.global(&super::inputs::Global {
+            name,
+            ty,
+            item: self.frame.item,
+            source: Source::Result,
+            initial: None,
+        })?;
+        self.store(&place, result, Write::Result, span)
     }
 
     /// Explains `void f(float A[n], int n)`.
@@ -155,12 +230,16 @@ impl<'a> Checker<'a> {
     }
 
     /// The body works on a copy of a scalar parameter that it assigns to.
-    fn copy_if_changed(&mut self, name: &Identifier) {
-        if self.is_ever_changed(&name.text)
-            && let Ok(Symbol::Scalar { var, is_const: false }) = self.lookup(&name.text, name.span)
+    fn copy_if_changed(&mut self, name: &Identifier) -> Checked<()> {
+        if let Some(Symbol::Object(place)) = self.frame.scopes.symbol(&name.text).cloned()
+            && let Some(&Target::At(id, ref steps)) = place.only()
+            && self.changes_of(&name.text) > 0
+            && place.ty.stored().is_some()
+            && !place.ty.is_const
         {
-            let var = self.temporary(&name.text, self.vars.read(var), name.span);
-            self.frame.scopes.bind(name, Symbol::Scalar { var, is_const: false });
+            self.objects[id].copied.insert(Vec::new());
+            self.host_number(id, steps, true, name.span)?;
         }
+        Ok(())
     }
 }

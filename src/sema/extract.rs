@@ -1,13 +1,15 @@
 //! Takes one entry point's variables, labels and loops out of the whole file's, and numbers them from 0.
 
 use crate::diagnostics::Span;
-use crate::ir::{Block, Expr, Function, Label, LoopId, SourceLoop, Stmt, Storage, VarId, Variables, Visit};
+use crate::ir::{
+    Block, Expr, Function, Label, LoopId, Origin, Signature, SourceLoop, Stmt, Storage, VarId, Variables, Visit,
+};
 use std::collections::{BTreeSet, HashMap};
 
 pub fn extract(
     name: &str,
     span: Span,
-    params: &[VarId],
+    mut signature: Signature,
     mut body: Block,
     all_vars: &Variables,
     all_loops: &HashMap<LoopId, SourceLoop>,
@@ -27,10 +29,23 @@ pub fn extract(
         tables: HashMap::new(),
         loops,
     };
-    let params = params.iter().map(|&param| numbering.var(param)).collect();
+    for (param, origin) in &mut signature.origins {
+        *param = numbering.var(*param);
+        match origin {
+            Origin::Fields(array) => {
+                *array = numbering.var(*array);
+                numbering.vars.interleaved.extend([*param, *array]);
+            }
+            Origin::Position(_, array) | Origin::Element(array, _) => *array = numbering.var(*array),
+            Origin::AreSame(a, b) => (*a, *b) = (numbering.var(*a), numbering.var(*b)),
+            _ => {}
+        }
+    }
+    signature.conditions.iter_mut().for_each(|condition| numbering.expr(&mut condition.holds));
+    let params = signature.origins.iter().map(|(param, _)| *param).collect();
     numbering.block(&mut body);
     let loops = numbering.loops.iter().map(|id| all_loops[id].clone()).collect();
-    Function { name: name.into(), span, params, vars: numbering.vars, loops, body }
+    Function { name: name.into(), span, params, signature: signature.into(), vars: numbering.vars, loops, body }
 }
 
 struct Numbering<'a> {
@@ -39,7 +54,7 @@ struct Numbering<'a> {
     ids: HashMap<VarId, VarId>,
     labels: HashMap<Label, Label>,
     /// The last table from each place, since every inlined copy of a helper makes its own.
-    tables: HashMap<Span, VarId>,
+    tables: HashMap<(Span, String), VarId>,
     /// In source order.
     loops: Vec<LoopId>,
 }
@@ -51,13 +66,18 @@ impl Numbering<'_> {
         }
         let variable = &self.all_vars[old];
         let is_same = |&table: &VarId| {
-            self.vars[table].storage == variable.storage && self.vars[table].extents == variable.extents
+            let known = &self.vars[table];
+            known.storage == variable.storage && known.extents == variable.extents
         };
-        let new =
-            self.tables.get(&variable.span).copied().filter(is_same).unwrap_or_else(|| self.vars.add(variable.clone()));
+        let new = self
+            .tables
+            .get(&(variable.span, variable.name.clone()))
+            .copied()
+            .filter(is_same)
+            .unwrap_or_else(|| self.vars.add(variable.clone()));
         self.ids.insert(old, new);
         if matches!(variable.storage, Storage::Table(_)) {
-            self.tables.insert(variable.span, new);
+            self.tables.insert((variable.span, variable.name.clone()), new);
         }
         let mut extents = variable.extents.clone();
         extents.iter_mut().for_each(|extent| self.expr(extent));

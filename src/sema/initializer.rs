@@ -1,36 +1,40 @@
-//! Local arrays and constant tables, with C's rules for braces and designators.
+//! Initializers, with C's rules for braces and designators, and constant tables.
+//!
+//! The numbers and pointers in a type are its slots, numbered in the order in which a list without braces fills them.
 
-use super::arithmetic::convert;
-use super::arrays::View;
 use super::checker::Checker;
-use super::names::Symbol;
-use super::types::DeclaredType;
+use super::expression::Operand;
+use super::objects::{Group, Home, ObjectId, Route, fields_of};
+use super::places::{Place, Step, Target};
+use super::records::find_field;
+use super::transfer::Write;
+use super::types::{CType, Kind};
 use crate::diagnostics::{Checked, Span};
-use crate::ir::{Access, Block, Expr, Site, Stmt, Type, UnaryOp, Value, VarId};
-use crate::syntax::ast::{self, ExprKind, Identifier, Initializer};
+use crate::ir::{Block, Expr, Storage, UnaryOp, Value, Variable};
+use crate::syntax::ast::{self, Designator, ExprKind, Identifier, Initializer};
 use std::collections::BTreeMap;
 
 /// Up to this many elements without a value are set to zero one by one, and more by a loop.
 const MOST_SINGLE_ZEROS: usize = 16;
+/// No initialized array is larger, so that every subscript in one is an `int`.
+const LARGEST: usize = i32::MAX as usize;
 
-/// An array that is being initialized. Elements are numbered in row-major order.
-struct Contents {
-    ty: Type,
-    /// The number of elements in the whole array, in one of its rows, and so on down to 1.
-    sizes: Vec<usize>,
+/// What an initializer says.
+pub struct Contents {
+    /// With the extent that the initializer implies.
+    pub ty: CType,
     constants: BTreeMap<usize, Value>,
-    /// The other values, each after its effects.
-    computed: BTreeMap<usize, (Block, Expr)>,
-    /// One past the last element that the initializer covers.
+    /// The other values, each after its effects. A struct's covers all its slots.
+    computed: BTreeMap<usize, (Block, Operand, CType)>,
+    /// One past the last slot that the initializer covers.
     end: usize,
 }
 
-impl Contents {
-    fn rank(&self) -> usize {
-        self.sizes.len() - 1
-    }
+/// A part of a type, with its first slot.
+type Part = (CType, usize);
 
-    /// A later initializer replaces all that earlier ones said of these elements.
+impl Contents {
+    /// A later initializer replaces all that earlier ones said of these slots.
     fn clear(&mut self, first: usize, count: usize) {
         let range = first..first.saturating_add(count);
         while let Some((&at, _)) = self.constants.range(range.clone()).next() {
@@ -41,201 +45,323 @@ impl Contents {
         }
     }
 
-    /// The characters, if the initializer is a string for a row of bytes.
-    fn string<'i>(&self, initializer: &'i Initializer) -> Option<(&'i [u8], Span)> {
-        match initializer {
-            Initializer::Value(ast::Expr { kind, span }) if matches!(self.ty, Type::I8 | Type::U8) => match &**kind {
-                ExprKind::String(bytes) => Some((bytes, *span)),
-                _ => None,
-            },
-            _ => None,
+    pub fn is_constant(&self) -> bool {
+        let is_address =
+            |place: &Place| place.only().is_some_and(|it| it.indices().all(|index| index.as_int().is_some()));
+        self.computed
+            .values()
+            .all(|(effects, value, _)| effects.is_empty() && matches!(value, Operand::Pointer(it) if is_address(it)))
+    }
+
+    /// All slots, if they have one type and are few enough.
+    pub fn numbers(&self) -> Option<Vec<Value>> {
+        let ty = self.ty.scalar().filter(|_| self.computed.is_empty() && self.ty.slots() <= 1 << 20)?;
+        Some((0..self.ty.slots()).map(|at| self.constants.get(&at).copied().unwrap_or(Value::int(ty, 0))).collect())
+    }
+}
+
+/// The direct part that holds a slot, which is counted from the whole's first.
+fn part_at(whole: &CType, slot: usize) -> Option<(Step, Part)> {
+    match &*whole.kind {
+        Kind::Array(element, _) => {
+            let index = slot.checked_div(element.slots())?;
+            Some((Step::Index(Expr::i32(index as i64)), (element.clone(), index * element.slots())))
+        }
+        Kind::Complex(ty) => Some((Step::Field(slot as u32), ((*ty).into(), slot))),
+        _ => {
+            let fields = &whole.layout()?.fields;
+            let at = fields.partition_point(|field| field.first_slot <= slot).checked_sub(1)?;
+            Some((Step::Field(at as u32), (fields[at].ty.clone(), fields[at].first_slot)))
         }
     }
 }
 
-impl Checker<'_> {
-    pub fn array(
-        &mut self,
-        name: &Identifier,
-        ty: DeclaredType,
-        is_static: bool,
-        initializer: Option<&Initializer>,
-    ) -> Checked<Symbol> {
-        let element = self.element_type(&ty, name.span)?;
-        let placeholder = || Expr::i32(0);
-        let extents = ty.extents.iter().map(|extent| extent.clone().unwrap_or_else(placeholder)).collect();
-        let var = self.add_local(&name.text, element, extents, name.span);
-        let symbol = Symbol::Array(View::whole(var, ty.is_const));
-        if initializer.is_none() && ty.extents[0].is_none() {
-            return self.error(name.span, format!("`{}` needs an extent or an initializer", name.text));
-        }
-        if initializer.is_none() && !is_static {
-            self.block.push(Stmt::Declare(var));
-            return Ok(symbol);
-        }
-        if ty.extents[0].is_some() {
-            self.frame.scopes.bind(name, symbol.clone());
-        }
+/// The parts that hold a slot, from the largest to the slot itself.
+fn parts_at((whole, first): &Part, slot: usize) -> Vec<(Step, Part)> {
+    let inner =
+        |(ty, first): &Part| part_at(ty, slot - first).map(|(step, (part, start))| (step, (part, first + start)));
+    std::iter::successors(inner(&(whole.clone(), *first)), |(_, part)| inner(part)).collect()
+}
 
-        let mut contents = self.empty_contents(name, &ty, element)?;
-        if let Some(initializer) = initializer {
-            self.fill(&mut contents, initializer, 0, 0)?;
+fn string_for<'i>(ty: &CType, initializer: &'i Initializer) -> Option<(&'i [u8], Span)> {
+    match (initializer, &*ty.kind) {
+        (Initializer::Value(ast::Expr { kind, span }), Kind::Array(element, _)) if element.is_byte() => match &**kind {
+            ExprKind::String(bytes) => Some((bytes, *span)),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+impl Checker<'_> {
+    pub fn contents(&mut self, name: &Identifier, ty: &CType, initializer: Option<&Initializer>) -> Checked<Contents> {
+        if ty.is_array()
+            && ty.innermost().slots() > 0
+            && !ty.extents().iter().take(ty.depth() - ty.innermost().depth()).all(|it| it.as_int().is_some())
+        {
+            let message = format!("`{}` has a variable size, so it takes no initializer", name.text);
+            return self.refuse(name.span, message, "fill it in a loop");
         }
-        if ty.extents[0].is_none() {
-            let rows = contents.end.div_ceil(contents.sizes[1]);
-            if rows == 0 {
+        let open = match &*ty.kind {
+            Kind::Array(element, None) => Some(element),
+            _ => None,
+        };
+        let room =
+            open.map_or(ty.clone(), |it| it.clone().array(Some(Expr::i32((LARGEST / it.slots().max(1)) as i64))));
+        if ty.is_array() && !(1..=LARGEST).contains(&room.slots()) {
+            return self.error(name.span, format!("an initialized array must have from 1 to {LARGEST} elements"));
+        }
+        let mut contents = Contents { ty: ty.clone(), constants: BTreeMap::new(), computed: BTreeMap::new(), end: 0 };
+        match initializer {
+            Some(Initializer::Value(value))
+                if ty.is_array() && initializer.and_then(|it| string_for(ty, it)).is_none() =>
+            {
+                return self.error(value.span, "an array's values must stand in braces");
+            }
+            Some(initializer) => self.fill_part(&mut contents, vec![(room, 0)], initializer).map(drop)?,
+            None => {}
+        }
+        if let Some(element) = open {
+            if contents.end == 0 {
                 return self.error(name.span, format!("`{}` needs at least one value", name.text));
             }
-            contents.sizes[0] = rows.saturating_mul(contents.sizes[1]);
-            self.vars[var].extents[0] = Expr::i32(rows as i64);
+            contents.ty = element.clone().array(Some(Expr::i32(contents.end.div_ceil(element.slots()) as i64)));
         }
-        if ty.is_const && contents.computed.is_empty() {
-            self.spend_elements(contents.sizes[0] - contents.constants.len(), name.span)?;
-            let mut values = vec![Value::int(element, 0); contents.sizes[0]];
-            contents.constants.into_iter().for_each(|(at, value)| values[at] = value);
-            let extents = self.vars[var].extents.clone();
-            return Ok(Symbol::Array(self.add_table(&name.text, element, extents, values, name.span)));
-        }
-        if is_static {
-            return self.refuse_variable_value(name, name.span);
-        }
-        self.store_contents(var, contents, name.span).map(|()| symbol)
+        Ok(contents)
     }
 
-    fn empty_contents(&mut self, name: &Identifier, ty: &DeclaredType, element: Type) -> Checked<Contents> {
-        /// No initialized array is larger, so that every subscript in one is an `int`.
-        const LARGEST: usize = i32::MAX as usize;
-        let mut sizes = vec![1];
-        for extent in ty.extents.iter().rev() {
-            let size = match extent.as_ref().map(Expr::as_int) {
-                None => LARGEST / sizes[0] * sizes[0],
-                Some(Some(extent)) => sizes[0].saturating_mul(extent as usize),
-                Some(None) => {
-                    let message = format!("`{}` has a variable size, so it takes no initializer", name.text);
-                    return self.refuse(name.span, message, "fill it in a loop");
-                }
-            };
-            if !(1..=LARGEST).contains(&size) {
-                return self.error(name.span, format!("an initialized array must have from 1 to {LARGEST} elements"));
+    /// Gives an initializer to one of the parts that start at one slot, which come largest first. Returns its end.
+    fn fill_part(&mut self, contents: &mut Contents, parts: Vec<Part>, initializer: &Initializer) -> Checked<usize> {
+        let (largest, first) = parts[0].clone();
+        let mut all = parts;
+        all.extend(parts_at(&all[all.len() - 1], first).into_iter().map(|(_, part)| part));
+        if let Some((row, (bytes, span))) = all.iter().find_map(|(ty, _)| Some((ty, string_for(ty, initializer)?))) {
+            if bytes.len() > row.slots() {
+                return self.error(span, "this string is longer than its array");
             }
-            sizes.insert(0, size);
+            self.spend_elements(bytes.len() + 1, span)?;
+            contents.clear(first, row.slots());
+            let ty = row.scalar().expect("a string's elements are numbers");
+            contents.constants.extend((first..).zip(bytes.iter().map(|&byte| Value::int(ty, byte.into()))));
+            contents.end = contents.end.max(first + row.slots().min(bytes.len() + 1));
+            return Ok(first + row.slots());
         }
-        Ok(Contents { ty: element, sizes, constants: BTreeMap::new(), computed: BTreeMap::new(), end: 0 })
-    }
-
-    /// Initializes the part that starts at element `first` and has `level` subscripts given.
-    fn fill(&mut self, contents: &mut Contents, initializer: &Initializer, first: usize, level: usize) -> Checked<()> {
-        contents.clear(first, contents.sizes[level]);
-        let is_row = level + 1 == contents.rank();
-        match (initializer, contents.string(initializer)) {
-            _ if level == contents.rank() => self.fill_element(contents, initializer, first),
-            (_, Some((bytes, span))) if is_row => {
-                if bytes.len() > contents.sizes[level] {
-                    return self.error(span, "this string is longer than its array");
+        match initializer {
+            Initializer::Value(value) => self.fill_value(contents, &all, value),
+            Initializer::List(span, entries) => {
+                contents.clear(first, largest.slots());
+                let is_single = !largest.is_array() && largest.layout().is_none();
+                match &entries[..] {
+                    [] => {}
+                    [(designators, only)]
+                        if designators.is_empty() && (is_single || string_for(&largest, only).is_some()) =>
+                    {
+                        self.nested(*span, |this| this.fill_part(contents, vec![(largest.clone(), first)], only))?;
+                    }
+                    _ if matches!(*largest.kind, Kind::Record(_)) && is_single => {
+                        return self.refuse_type(&largest, *span);
+                    }
+                    _ if is_single => return self.error(*span, "a scalar takes one value"),
+                    _ => {
+                        self.nested(*span, |this| this.fill_list(contents, &(largest.clone(), first), entries, *span))?
+                    }
                 }
-                self.spend_elements(bytes.len() + 1, span)?;
-                contents
-                    .constants
-                    .extend((first..).zip(bytes.iter().map(|&byte| Value::int(contents.ty, byte.into()))));
-                contents.end = contents.end.max(first + contents.sizes[level].min(bytes.len() + 1));
-                Ok(())
+                Ok(first + largest.slots())
             }
-            (Initializer::Value(value), _) => self.error(value.span, "an array's values must stand in braces"),
-            (Initializer::List(span, entries), _) => match &entries[..] {
-                [(designators, only)] if is_row && designators.is_empty() && contents.string(only).is_some() => {
-                    self.fill(contents, only, first, level)
-                }
-                _ => self.nested(*span, |this| this.fill_list(contents, entries, first, level, *span)),
-            },
         }
     }
 
     fn fill_list(
         &mut self,
         contents: &mut Contents,
-        entries: &[(Vec<ast::Expr>, Initializer)],
-        first: usize,
-        level: usize,
+        whole: &Part,
+        entries: &[(Vec<Designator>, Initializer)],
         span: Span,
     ) -> Checked<()> {
-        let (rank, mut at) = (contents.rank(), first);
+        let mut at = whole.1;
         for (designators, initializer) in entries {
-            // Braces initialize the largest part that starts here, unless designators name one.
-            let mut part = (level + 1..rank).find(|&part| at.is_multiple_of(contents.sizes[part])).unwrap_or(rank);
-            if !designators.is_empty() {
-                (at, part) = (first, level);
-            }
+            let mut named = vec![whole.clone()];
             for designator in designators {
-                let index = self.integer_constant(designator, "a designator")?;
-                if part == rank || !(0..(contents.sizes[part] / contents.sizes[part + 1]) as i128).contains(&index) {
-                    return self.error(designator.span, "this designator lies outside the array");
+                named =
+                    named.iter().map(|part| self.designated(part, designator)).collect::<Checked<Vec<_>>>()?.concat();
+            }
+            if designators.is_empty() {
+                let next = parts_at(whole, at).into_iter().map(|(_, part)| part).find(|(_, first)| *first == at);
+                let Some(next) = next.filter(|_| at < whole.1 + whole.0.slots()) else {
+                    return self.error(span, "this list has more values than there is room for");
+                };
+                named = vec![next];
+            }
+            for part in named {
+                at = self.fill_part(contents, vec![part], initializer)?;
+                contents.end = contents.end.max(at);
+            }
+        }
+        Ok(())
+    }
+
+    fn designated(&mut self, (ty, first): &Part, designator: &Designator) -> Checked<Vec<Part>> {
+        match (designator, &*ty.kind) {
+            (Designator::Index(low, high), Kind::Array(element, Some(extent))) => {
+                let start = self.integer_constant(low, "a designator")?;
+                let last = high.as_ref().map_or(Ok(start), |high| self.integer_constant(high, "a designator"))?;
+                if start < 0 || last < start || Some(last) >= extent.as_int() {
+                    return self.error(low.span, "this designator lies outside the array");
                 }
-                part += 1;
-                at += index as usize * contents.sizes[part];
+                self.spend_elements((last - start) as usize, low.span)?;
+                Ok((start..=last).map(|index| (element.clone(), first + index as usize * element.slots())).collect())
             }
-            if at >= first + contents.sizes[level] {
-                return self.error(span, "this list has more values than the array has room for");
+            (Designator::Index(index, _), _) => self.error(index.span, "this designator lies outside the array"),
+            (Designator::Field(name), _) => {
+                let inner = |(ty, first): Part, at: u32| {
+                    ty.layout().map(|it| &it.fields[at as usize]).map(|it| (it.ty.clone(), first + it.first_slot))
+                };
+                match find_field(ty, &name.text).map(|path| path.into_iter().try_fold((ty.clone(), *first), inner)) {
+                    Some(Some(part)) => Ok(vec![part]),
+                    Some(None) => {
+                        self.refuse(name.span, "unions are not supported", "use a struct, or a variable for each type")
+                    }
+                    None => self.error(name.span, format!("`{ty}` has no field `{}`", name.text)),
+                }
             }
-            if let Initializer::Value(_) = initializer {
-                part = if contents.string(initializer).is_some() { part.max(rank - 1) } else { rank };
-            }
-            self.fill(contents, initializer, at, part)?;
-            at += contents.sizes[part];
-            contents.end = contents.end.max(at);
         }
-        Ok(())
     }
 
-    fn fill_element(&mut self, contents: &mut Contents, initializer: &Initializer, at: usize) -> Checked<()> {
-        let Some(written) = self.single_value(initializer)? else { return Ok(()) };
+    fn fill_value(&mut self, contents: &mut Contents, parts: &[Part], written: &ast::Expr) -> Checked<usize> {
         self.spend_elements(1, written.span)?;
-        let (effects, value) = match literal(written) {
-            Some(value) => (Block::new(), Expr::Const(value)),
-            None => self.capture(|this| this.value(written))?,
+        let first = parts[0].1;
+        let takes = |this: &Self, ty: &CType, value: &Operand| match value {
+            Operand::Place(place) => this.is_alike(ty, &place.ty),
+            _ => !ty.is_array() && ty.layout().is_none(),
         };
-        match convert(value, contents.ty) {
-            Expr::Const(value) if effects.is_empty() => drop(contents.constants.insert(at, value)),
-            value => drop(contents.computed.insert(at, (effects, value))),
+        let (effects, (ty, value)) = self.capture(|this| {
+            let value =
+                literal(written).map_or_else(|| this.rvalue_of(written), |it| Ok(Operand::Value(Expr::Const(it))))?;
+            let (ty, _) = parts.iter().find(|(ty, _)| takes(this, ty, &value)).unwrap_or(&parts[parts.len() - 1]);
+            let is_zero = matches!(&value, Operand::Value(Expr::Const(it)) if it.as_float() == 0.0);
+            Ok((
+                ty,
+                match (&*ty.kind, value) {
+                    (Kind::Foreign(..) | Kind::Record(_), _) if is_zero => Operand::Void,
+                    (Kind::Half, Operand::Value(Expr::Const(it))) => {
+                        Operand::Value(this.half_bits(Expr::Const(it), written.span))
+                    }
+                    (_, value) => this.converted(value, ty, written.span)?,
+                },
+            ))
+        })?;
+        contents.clear(first, ty.slots());
+        match value {
+            Operand::Value(Expr::Const(value)) if effects.is_empty() && Some(value.ty()) == ty.stored() => {
+                contents.constants.insert(first, value);
+            }
+            Operand::Complex(Expr::Const(real), Expr::Const(imaginary)) if effects.is_empty() => {
+                contents.constants.extend([(first, real), (first + 1, imaginary)]);
+            }
+            Operand::Void => {}
+            value => drop(contents.computed.insert(first, (effects, value, ty.clone()))),
         }
-        Ok(())
+        Ok(first + ty.slots())
     }
 
-    fn store_contents(&mut self, array: VarId, contents: Contents, span: Span) -> Checked<()> {
-        let Contents { ty, sizes, constants, computed: mut values, .. } = contents;
-        let zero = Expr::int(ty, 0);
+    /// The part of this type, or else the number, that starts at a slot.
+    fn place_of_slot(&self, id: ObjectId, slot: usize, wanted: Option<&CType>) -> Place {
+        let (mut steps, mut ty) = (Vec::new(), self.objects[id].ty.clone());
+        for (step, (part, _)) in parts_at(&(ty.clone(), 0), slot) {
+            if wanted.is_some_and(|wanted| self.is_alike(wanted, &ty)) {
+                break;
+            }
+            steps.push(step);
+            ty = part;
+        }
+        Place::new(ty, Target::At(id, steps))
+    }
+
+    pub fn store_contents(&mut self, id: ObjectId, contents: Contents, span: Span) -> Checked<()> {
+        let Contents { ty, constants, computed, .. } = contents;
         self.spend(constants.len(), span)?;
-        self.block.push(Stmt::Declare(array));
-        values.extend(constants.into_iter().map(|(at, value)| (at, (Block::new(), Expr::Const(value)))));
-        if sizes[0] - values.len() > MOST_SINGLE_ZEROS {
-            let zeroing = self.zeroing_loops(array, Vec::new(), span);
-            self.block.extend(zeroing);
-            values.retain(|_, (effects, value)| *value != zero || !effects.is_empty());
-        } else {
-            (0..sizes[0]).for_each(|at| _ = values.entry(at).or_insert_with(|| (Block::new(), zero.clone())));
+        let given = constants.len() + computed.values().map(|(.., ty)| ty.slots()).sum::<usize>();
+        let is_sparse = ty.slots().saturating_sub(given) > MOST_SINGLE_ZEROS;
+        let slots: Vec<_> = match is_sparse {
+            true => constants
+                .iter()
+                .filter(|(_, it)| **it != Value::int(it.ty(), 0))
+                .map(|(at, _)| *at)
+                .chain(computed.keys().copied())
+                .collect(),
+            false => (0..ty.slots()).collect(),
+        };
+        if is_sparse {
+            self.fill(&self.whole(id), &Expr::i32(0), Write::First, span)?;
         }
-        for (at, (effects, value)) in values {
-            let subscripts = sizes.windows(2).map(|pair| Expr::i32((at % pair[0] / pair[1]) as i64)).collect();
-            self.block.extend(effects);
-            self.block.push(Stmt::Store(Access { array, ty, subscripts, site: Site { span, checked: 0 } }, value));
+        let mut covered = 0;
+        for slot in slots.into_iter().collect::<std::collections::BTreeSet<_>>() {
+            let place = self.place_of_slot(id, slot, computed.get(&slot).map(|(.., ty)| ty));
+            match (constants.get(&slot), computed.get(&slot)) {
+                (Some(value), _) => self.store_stored(&place, Expr::Const(*value), Write::First, span)?,
+                (_, Some((effects, value, ty))) => {
+                    self.block.extend(effects.iter().cloned());
+                    self.store(&place, value.clone(), Write::First, span)?;
+                    covered = slot + ty.slots();
+                }
+                _ if slot < covered => {}
+                _ => self.fill(&place, &Expr::i32(0), Write::First, span)?,
+            }
         }
         Ok(())
     }
 
-    fn zeroing_loops(&mut self, array: VarId, mut subscripts: Vec<Expr>, span: Span) -> Block {
-        let ty = self.vars[array].ty;
-        let Some(extent) = self.vars[array].extents.get(subscripts.len()).cloned() else {
-            return vec![Stmt::Store(
-                Access { array, ty, subscripts, site: Site { span, checked: 0 } },
-                Expr::int(ty, 0),
-            )];
+    /// Gives an object a table for each of its fields.
+    pub fn make_constant(&mut self, id: ObjectId, contents: Contents, span: Span) -> Checked<()> {
+        let Contents { ty, constants, computed, .. } = contents;
+        self.spend_elements(ty.slots() - constants.len(), span)?;
+        let groups = self.groups(&ty, span)?;
+        let zeros = |group: &Group| {
+            vec![Value::int(group.ty, 0); group.extents.iter().filter_map(Expr::as_int).product::<i128>() as usize]
         };
-        let counter = self.add_local("cell", Type::I32, Vec::new(), span);
-        let index = self.vars.read(counter);
-        subscripts.push(index.clone());
-        let mut body = self.zeroing_loops(array, subscripts, span);
-        body.push(Stmt::Assign(counter, &index + 1));
-        let repeat = Stmt::While { source: None, condition: index.below(extent.cast(Type::I32)), body };
-        vec![Stmt::Declare(counter), Stmt::Assign(counter, Expr::i32(0)), repeat]
+        let mut tables: BTreeMap<&Route, _> =
+            groups.iter().map(|group| (&group.fields, (group, zeros(group)))).collect();
+        for (slot, value) in constants {
+            let steps: Vec<_> = if ty.innermost().stored().is_some() {
+                Vec::new()
+            } else {
+                parts_at(&(ty.clone(), 0), slot).into_iter().map(|(it, _)| it).collect()
+            };
+            let Some((group, values)) = tables.get_mut(&fields_of(&steps)) else { continue };
+            let indices = steps.iter().filter_map(Step::index).zip(&group.extents);
+            let at = indices
+                .fold(0, |outer, (index, extent)| outer * extent.as_int().unwrap_or(0) + index.as_int().unwrap_or(0));
+            values[if steps.is_empty() { slot } else { at as usize }] = value;
+        }
+        for (Group { fields, suffix, ty, extents }, values) in tables.into_values() {
+            let holder = match values[..] {
+                [only] if extents.is_empty() => Expr::Const(only),
+                _ => {
+                    let (name, storage) = (format!("{}{suffix}", self.objects[id].name), Storage::Table(values.into()));
+                    Expr::Var(self.vars.add(Variable { name, ty: *ty, extents: extents.clone(), storage, span }), *ty)
+                }
+            };
+            self.objects[id].numbers.insert(fields.clone(), holder);
+        }
+        self.objects[id].home = Home::Local;
+        for slot in (0..ty.slots()).take_while(|_| ty.has_pointers()) {
+            let place = self.place_of_slot(id, slot, None);
+            let value = computed.get(&slot).map_or(Operand::Value(Expr::i32(0)), |(_, value, _)| value.clone());
+            if place.ty.pointee().is_some() {
+                self.store(&place, value, Write::First, span)?;
+            }
+        }
+        self.objects[id].home = Home::Constant;
+        Ok(())
+    }
+
+    pub fn string(&mut self, bytes: &[u8], span: Span) -> Checked<Operand> {
+        let ty = CType::from(crate::ir::Type::I8).array(Some(Expr::i32(bytes.len() as i64 + 1)));
+        let constants = bytes.iter().map(|&byte| Value::int(crate::ir::Type::I8, byte.into())).enumerate().collect();
+        let id = self.new_object("text", ty.clone(), span);
+        self.spend_elements(bytes.len(), span)?;
+        self.make_constant(id, Contents { ty, constants, computed: BTreeMap::new(), end: 0 }, span)?;
+        Ok(Operand::Place(self.whole(id)))
     }
 }
 

@@ -3,14 +3,15 @@
 //! Each argument is first saved in a local. Once the body is known, the locals that it does not need are replaced by
 //! their values, which turns a helper that only returns an expression into an expression.
 
-use super::arithmetic::{convert, substitute};
+use super::arithmetic::substitute;
 use super::checker::{Checker, Context, Frame, is_leaf, written};
 use super::expression::Operand;
 use super::names::Symbol;
 use super::statement::scope;
-use super::types::DeclaredType;
+use super::transfer::Write;
+use super::types::{CType, Kind};
 use crate::diagnostics::{Checked, Span};
-use crate::ir::{Block, Expr, Stmt, Type, Visit};
+use crate::ir::{Block, Expr, Stmt, Visit};
 use crate::limits;
 use crate::syntax::ItemId;
 use crate::syntax::ast::{self, Base, Identifier, Item, Layer, StmtKind, Typed};
@@ -27,6 +28,7 @@ pub struct Definition<'a> {
     pub function: &'a ast::Function,
     pub name: &'a Identifier,
     pub parameters: Vec<(&'a Identifier, &'a Typed)>,
+    pub is_variadic: bool,
 }
 
 impl<'a> Definition<'a> {
@@ -41,8 +43,8 @@ impl<'a> Checker<'a> {
         let ast::Declarator { name: Some(name), layers } = &function.signature.declarator else {
             unreachable!("the grammar gives every function a name")
         };
-        let Some(Layer::Function { parameters, is_variadic: false }) = layers.first() else {
-            return self.refuse(name.span, "a variable number of arguments is not supported", "pass an array");
+        let Some(Layer::Function { parameters, is_variadic }) = layers.first() else {
+            unreachable!("the parser has found a list of parameters")
         };
         let is_void = |only: &Typed| matches!(only.specifiers.base, Base::Void) && only.declarator.layers.is_empty();
         let parameters = parameters.iter().filter(|parameter| parameters.len() > 1 || !is_void(parameter));
@@ -50,20 +52,23 @@ impl<'a> Checker<'a> {
             Some(name) => Ok((name, parameter)),
             None => self.error(parameter.span, "this parameter needs a name"),
         });
-        Ok(Definition { id, function, name, parameters: named.collect::<Checked<_>>()? })
+        Ok(Definition { id, function, name, parameters: named.collect::<Checked<_>>()?, is_variadic: *is_variadic })
     }
 
     /// The type of the result, in the function's frame.
-    pub fn result_type(&mut self, definition: &Definition) -> Checked<Option<Type>> {
+    pub fn result_type(&mut self, definition: &Definition) -> Checked<CType> {
         let signature = &definition.function.signature;
         let base = self.base_type(&signature.specifiers)?;
-        if signature.declarator.layers.len() > 1 || !base.extents.is_empty() {
-            return self.refuse(signature.span, "a function cannot return a pointer", "return the subscript instead");
+        let ty = self.derived_type(base, &signature.declarator.layers[1..], signature.span)?;
+        self.complete(&ty, signature.span)?;
+        if ty.is_array() {
+            self.error(signature.span, "a function cannot return an array")
+        } else {
+            Ok(CType { is_const: false, ..ty })
         }
-        Ok(base.element)
     }
 
-    pub fn parameter_type(&mut self, typed: &Typed) -> Checked<DeclaredType> {
+    pub fn parameter_type(&mut self, typed: &Typed) -> Checked<CType> {
         let context = Context { wants_expression: true, ..self.context };
         match self.with_context(context, |this| this.capture(|this| this.declared_type(typed)))? {
             (effects, ty) if effects.is_empty() => Ok(ty),
@@ -79,72 +84,113 @@ impl<'a> Checker<'a> {
         self.within_limit(limits::CALL_DEPTH, self.calls.len(), span)?;
         self.inlined.insert(id);
         let definition = self.function(id)?;
-        let arguments = self.arguments(name, written, definition.parameters.len(), span)?;
-        self.in_frame(definition.frame(), |this| {
-            let result_type = this.result_type(&definition)?;
-            let bindings = this.block_of(|this| {
-                for ((&(name, typed), argument), written) in definition.parameters.iter().zip(arguments).zip(written) {
-                    let symbol = this.parameter_type(typed).and_then(|ty| this.bind(name, &ty, argument, written.span));
-                    this.declare(name, symbol);
-                }
-                this.log.may_go_on()
-            })?;
-            let (mut body, mut result) = this.capture(|this| this.body(&definition, result_type))?;
-            this.substitute_arguments(bindings, &mut body, result.as_mut());
+        let allocation_name = self.context_name.take();
+        // Nothing can read further arguments, since `va_arg` is refused.
+        let count = definition.parameters.len();
+        let (written, further) =
+            written.split_at(if definition.is_variadic { count.min(written.len()) } else { written.len() });
+        self.effects_of_unused(further)?;
+        let arguments = self.arguments(name, written, count, span)?;
+        let (site, calls) = (self.site(span), self.entry.calls.len());
+        let frame = Frame { call: *self.entry.calls.entry(site).or_insert(calls + 1), ..definition.frame() };
+        self.in_frame(frame, |this| {
+            let (result_type, mut bindings) = (this.result_type(&definition)?, Block::new());
+            for ((&(name, typed), argument), written) in definition.parameters.iter().zip(arguments).zip(written) {
+                let bound = this
+                    .parameter_type(typed)
+                    .and_then(|ty| this.capture(|this| this.bind(name, &ty, argument, written.span)));
+                let symbol = bound.map(|(mut binding, (symbol, is_plain))| {
+                    bindings.append(&mut binding);
+                    this.block.extend(bindings.drain(..if is_plain { 0 } else { bindings.len() }));
+                    symbol
+                });
+                this.declare(name, symbol);
+            }
+            this.log.may_go_on()?;
+            this.context_name = allocation_name;
+            let (mut body, mut result) = this.capture(|this| this.body(&definition, &result_type))?;
+            match &mut result {
+                Operand::Value(value) => this.substitute_arguments(bindings, &mut body, Some(value)),
+                Operand::Void => this.substitute_arguments(bindings, &mut body, None),
+                _ => this.block.extend(bindings),
+            }
             this.block.extend(body);
             if this.context.wants_expression {
-                this.spend(result.as_ref().map_or(0, Expr::node_count), span)?;
+                this.spend(result.exprs_mut().iter().map(|it| it.node_count()).sum(), span)?;
             }
-            Ok(result.map_or(Operand::Void, Operand::Value))
+            Ok(result)
         })
     }
 
-    fn bind(&mut self, name: &Identifier, ty: &DeclaredType, argument: Operand, span: Span) -> Checked<Symbol> {
-        if !ty.extents.is_empty() {
-            return self.point_to(argument, ty, &name.text, span).map(Symbol::Array);
+    /// Also says whether the statements only save scalars, which their values may replace.
+    fn bind(&mut self, name: &Identifier, ty: &CType, argument: Operand, span: Span) -> Checked<(Symbol, bool)> {
+        let ty = match &*ty.kind {
+            Kind::Array(element, _) => element.clone().pointer(),
+            Kind::Function => ty.clone().pointer(),
+            Kind::Void => return self.error(name.span, "a value cannot have the type `void`"),
+            _ => ty.clone(),
+        };
+        if !matches!(*ty.kind, Kind::Scalar(_)) {
+            let ty = self.with_fixed_extents(&ty, &name.text, name.span);
+            self.complete(&ty, name.span)?;
+            ty.extents().iter().for_each(|extent| extent.walk(&mut |node| self.pass.pinned.extend(node.variable())));
+            let place = self.declare_object(&name.text, ty, name.span)?;
+            let is_plain = self.block.is_empty() && place.ty.pointee().is_some();
+            self.store(&place, argument, Write::First, span)?;
+            let is_pair = |pair: &[Stmt]| matches!(pair, [Stmt::Declare(a), Stmt::Assign(b, _)] if a == b);
+            return Ok((Symbol::Object(place), is_plain && self.block.chunks(2).all(is_pair)));
         }
-        let value = convert(self.number(argument, span)?, self.element_type(ty, name.span)?);
-        let is_changed = self.is_ever_changed(&name.text);
-        let var = match value {
-            Expr::Const(value) if !is_changed => return Ok(Symbol::Constant(value)),
-            Expr::Var(var, _) if !is_changed && self.is_fixed(&value) => var,
+        let value = self.converted(argument, &ty, span).and_then(|value| self.number(value, span))?;
+        let is_changed = self.changes_of(&name.text) > 0;
+        let holder = match value {
+            Expr::Const(_) | Expr::Var(..) if !is_changed && self.is_fixed(&value) => value,
             _ => {
                 let var = self.declare_scalar(&name.text, value.ty(), name.span);
                 if !is_changed {
                     self.fix(var, &value);
                 }
                 self.block.push(Stmt::Assign(var, value));
-                var
+                self.vars.read(var)
             }
         };
-        Ok(Symbol::Scalar { var, is_const: ty.is_const })
+        Ok((Symbol::Object(self.scalar_object(name, ty, holder)), true))
     }
 
     /// Appends the body of a function whose parameters are declared, and gives its result.
-    pub fn body(&mut self, definition: &Definition, result_type: Option<Type>) -> Checked<Option<Expr>> {
+    pub fn body(&mut self, definition: &Definition, result_type: &CType) -> Checked<Operand> {
         self.calls.push(definition.id);
         let result = self.body_with_returns(definition, result_type);
         self.calls.pop();
         result
     }
 
-    fn body_with_returns(&mut self, definition: &Definition, result_type: Option<Type>) -> Checked<Option<Expr>> {
+    fn body_with_returns(&mut self, definition: &Definition, ty: &CType) -> Checked<Operand> {
         let Definition { function, name, .. } = definition;
-        if let (Some(ty), Some((last, earlier)), 1) = (result_type, function.body.split_last(), function.return_count)
-            && let StmtKind::Return(Some(value)) = &*last.kind
+        let result_name = format!("{}_result", name.text);
+        if let (false, Some((last, earlier)), 1) = (ty.is_void(), function.body.split_last(), function.return_count)
+            && let StmtKind::Return(Some(written)) = &*last.kind
         {
             self.statements(earlier)?;
-            return Ok(Some(convert(self.value(value)?, ty)));
+            let value = self.operand(written)?;
+            return match self.converted(value, ty, written.span)? {
+                value @ Operand::Place(_) => {
+                    let result = self.declare_object(&result_name, ty.clone(), name.span)?;
+                    self.store(&result, value, Write::First, written.span).map(|()| Operand::Place(result))
+                }
+                value => Ok(value),
+            };
         }
-        if result_type.is_some() && function.return_count == 0 && *name.text != *"main" {
-            return self.error(name.span, format!("`{}` is not `void`, but has no `return`", name.text));
+        // Before `void`, a function with no result was an `int` one.
+        let has_result = !ty.is_void() && function.returns_value;
+        if !ty.is_void() && !has_result && !matches!(*ty.kind, Kind::Scalar(crate::ir::Type::I32)) {
+            return self.error(name.span, format!("`{}` is not `void`, but has no `return` with a value", name.text));
         }
         let end = self.vars.label();
         self.frame.return_to = Some(end);
-        self.frame.result = result_type.map(|ty| self.declare_scalar(&format!("{}_result", name.text), ty, name.span));
+        self.frame.result = has_result.then(|| self.declare_object(&result_name, ty.clone(), name.span)).transpose()?;
         let body = self.block_of(|this| this.statements(&function.body))?;
         self.block.extend(scope(end, body));
-        Ok(self.frame.result.map(|result| self.vars.read(result)))
+        self.frame.result.clone().map_or(Ok(Operand::Void), |result| self.rvalue(Operand::Place(result), name.span))
     }
 
     /// Appends those of the bindings that cannot be replaced by their values in the body and the result.
@@ -170,8 +216,10 @@ impl<'a> Checker<'a> {
                 _ if self.context.wants_expression => LARGEST_REPEATED_ARGUMENT,
                 _ => 0,
             };
-            let is_stable =
-                !changed.contains(&var) && !pinned.contains(&var) && !value.reads(&|read| changed.contains(&read));
+            let is_stable = !changed.contains(&var)
+                && !pinned.contains(&var)
+                && !self.pass.pinned.contains(&var)
+                && !value.reads(&|read| changed.contains(&read));
             if is_stable && (is_leaf(&value) || value.node_count() <= largest) {
                 values.insert(var, value);
             } else {

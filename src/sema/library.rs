@@ -2,10 +2,14 @@
 
 use super::arithmetic::{common_type, convert};
 use super::checker::Checker;
+use super::complex::{self, ComplexFn};
 use super::expression::Operand;
-use super::types::DeclaredType;
+use super::places::Place;
+use super::system_calls::{SystemCall, needs_prefix, system_call};
+use super::transfer::Write;
+use super::types::CType;
 use crate::diagnostics::{Checked, Span};
-use crate::ir::{Expr, MathFn, Stmt, Type, Value};
+use crate::ir::{Expr, MathFn, Type, Value};
 use crate::syntax::ast;
 
 #[derive(Clone, Copy)]
@@ -15,7 +19,9 @@ pub enum Builtin {
     Derived(Derived, Type),
     /// A macro of `<math.h>`, which takes either precision.
     Test(Test),
-    Assert,
+    /// With no precision, it takes that of its first argument.
+    Complex(ComplexFn, Option<Type>),
+    System(SystemCall),
 }
 
 /// A function that is written in terms of others.
@@ -45,7 +51,7 @@ pub enum Test {
     Unordered,
 }
 
-const SINGLE_FORMS: [(&str, Builtin); 17] = [
+const SINGLE_FORMS: [(&str, Builtin); 20] = [
     ("abs", Builtin::Math(MathFn::Abs, Type::I32)),
     ("labs", Builtin::Math(MathFn::Abs, Type::I64)),
     ("llabs", Builtin::Math(MathFn::Abs, Type::I64)),
@@ -62,7 +68,10 @@ const SINGLE_FORMS: [(&str, Builtin); 17] = [
     ("islessequal", Builtin::Test(Test::LessOrEqual)),
     ("islessgreater", Builtin::Test(Test::LessOrGreater)),
     ("isunordered", Builtin::Test(Test::Unordered)),
-    ("assert", Builtin::Assert),
+    ("isinf_sign", Builtin::Test(Test::Infinite)),
+    ("CMPLX", Builtin::Complex(ComplexFn::Make, Some(Type::F64))),
+    ("CMPLXF", Builtin::Complex(ComplexFn::Make, Some(Type::F32))),
+    ("__builtin_complex", Builtin::Complex(ComplexFn::Make, None)),
 ];
 
 /// The functions that have a `double` and a `float` form, by the name of the first.
@@ -81,12 +90,17 @@ fn floating_forms(precision: Type) -> impl Iterator<Item = (&'static str, Builti
         ("frexp", Derived::Frexp),
     ];
     let direct = direct.chain(synonyms).map(move |(name, function)| (name, Builtin::Math(function, precision)));
-    direct.chain(derived.map(|(name, derived)| (name, Builtin::Derived(derived, precision))))
+    let complex = complex::FUNCTIONS.map(|(name, function)| (name, Builtin::Complex(function, Some(precision))));
+    direct.chain(derived.map(|(name, derived)| (name, Builtin::Derived(derived, precision)))).chain(complex)
 }
 
 pub fn builtin(name: &str) -> Option<Builtin> {
     let named = |(known, builtin): (&str, Builtin), name| (known == name).then_some(builtin);
-    let name = name.strip_prefix("__builtin_").unwrap_or(name);
+    let stem = name.strip_prefix("__builtin_").filter(|&stem| stem != "complex");
+    if let Some(call) = system_call(stem.unwrap_or(name)).filter(|_| !needs_prefix(name)) {
+        return Some(Builtin::System(call));
+    }
+    let name = stem.unwrap_or(name);
     let float_form = || floating_forms(Type::F32).find_map(|form| named(form, name.strip_suffix('f')?));
     SINGLE_FORMS.into_iter().chain(floating_forms(Type::F64)).find_map(|form| named(form, name)).or_else(float_form)
 }
@@ -101,37 +115,46 @@ pub fn refusal(name: &str) -> Option<(String, &'static str)> {
     let is_in = |names: &str| names.split(' ').any(|known| known == name);
     let (reason, advice) = if name.ends_with("printf")
         || name.ends_with("scanf")
-        || is_in("puts putchar putc fputs fputc getchar getc fgets fgetc fopen fclose fread fwrite fflush perror")
-        || is_in("FILE stdin stdout stderr")
+        || is_in("getchar getc fgets fgetc fopen fclose fread fwrite stdin stdout stderr")
     {
-        ("I/O is not supported", "write results to an array parameter, and print them in the caller")
-    } else if is_in("malloc calloc realloc free alloca aligned_alloc posix_memalign") {
-        ("allocation is not supported", "declare a local array such as `float tmp[n];`, or pass one as a parameter")
-    } else if is_in("memset memcpy memmove memcmp strlen strcpy strcmp strncmp qsort bsearch") {
-        ("library functions on memory are not supported", "write the loop, which loopc can then run in parallel")
+        ("I/O is not supported", "pass data in and out through array parameters, and let the caller read and write it")
+    } else if is_in("realloc") {
+        ("memory cannot grow", "allocate the most that is needed at once")
+    } else if is_in("__asm__") {
+        return Some(("inline assembly is not supported".into(), "write the operation in C"));
+    } else if is_in("va_arg __builtin_va_arg") {
+        return Some(("a variable number of arguments is not supported".into(), "pass an array"));
+    } else if is_in("__builtin_tgmath") {
+        return Some((
+            "<tgmath.h> is not supported".into(),
+            "include <math.h>, and write `sqrtf` and the like for `float`",
+        ));
+    } else if is_in("memcmp strlen strcpy strcmp strncmp qsort bsearch") {
+        (
+            "it is not among the library's functions that a kernel has",
+            "write the loop, which loopc can then run in parallel",
+        )
     } else if is_in("rand srand random drand48 rand_r") {
         ("functions with hidden state are not supported", "hash the loop's counter, or pass random numbers in an array")
-    } else if is_in("exit abort time clock errno") {
+    } else if is_in("errno __errno_location getenv system") {
         ("a kernel cannot reach the operating system", "store a status in an array parameter, and `return`")
     } else if is_in("min max MIN MAX") {
         ("C has no such function", "call `fmin` or `fmax`, or define it: `#define MIN(a, b) ((a) < (b) ? (a) : (b))`")
-    } else if is_in("NULL") {
-        ("null pointers are not supported", "pass a flag that says whether the array is used")
     } else if name.starts_with("omp_") {
-        ("OpenMP's functions are not supported", "write sequential code: loopc adds the threads")
+        ("of OpenMP's functions, only the queries are supported", "write sequential code: loopc adds the threads")
     } else if name.starts_with("LDBL_")
         || name.strip_suffix('l').is_some_and(|stem| stem.len() > 2 && builtin(stem).is_some())
     {
         ("`long double` does not exist on GPUs", "use the `double` form")
-    } else if is_in("remquo remquof scalbln scalblnf nexttoward nexttowardf nan nanf") {
-        ("it is one of the few that loopc lacks", "see `remainder`, `ldexp`, `nextafter` and `NAN`")
+    } else if is_in("remquo remquof scalbln scalblnf nexttoward nexttowardf") {
+        ("it is one of the few that loopc lacks", "see `remainder`, `ldexp` and `nextafter`")
     } else {
         return None;
     };
     Some((format!("`{name}` cannot be used: {reason}"), advice))
 }
 
-fn math<const N: usize>(function: MathFn, arguments: [Expr; N]) -> Expr {
+pub fn math<const N: usize>(function: MathFn, arguments: [Expr; N]) -> Expr {
     apply(function, arguments.into())
 }
 
@@ -152,7 +175,15 @@ impl Checker<'_> {
         written: &[ast::Expr],
         span: Span,
     ) -> Checked<Operand> {
+        // gcc's form of `fpclassify` starts with the five results, which are glibc's.
+        let written = if name == "__builtin_fpclassify" { written.get(5..).unwrap_or(written) } else { written };
         let (inputs, outputs) = match builtin {
+            Builtin::System(call) => return self.call_system(call, name, written, span),
+            Builtin::Complex(function, ty) => {
+                let count = if matches!(function, ComplexFn::Pow | ComplexFn::Make) { 2 } else { 1 };
+                let arguments = self.arguments(name, written, count, span)?;
+                return self.complex_function(function, ty, arguments, span);
+            }
             Builtin::Math(function, _) => (function.arity(), 0),
             Builtin::Derived(Derived::Sincos, _) => (1, 2),
             Builtin::Derived(Derived::Modf | Derived::Frexp, _) => (1, 1),
@@ -160,7 +191,7 @@ impl Checker<'_> {
                 (1, 0)
             }
             Builtin::Test(_) => (2, 0),
-            Builtin::Derived(..) | Builtin::Assert => (1, 0),
+            Builtin::Derived(..) => (1, 0),
         };
         let mut arguments = self.arguments(name, written, inputs + outputs, span)?.into_iter().zip(written);
         let values = arguments.by_ref().take(inputs).map(|(operand, written)| self.number(operand, written.span));
@@ -173,19 +204,16 @@ impl Checker<'_> {
             }
             Builtin::Derived(derived, precision) => {
                 let ty = if derived == Derived::Frexp { Type::I32 } else { precision };
-                let places = arguments.map(|(operand, written)| self.output(operand, ty, name, written.span));
+                let places = arguments.map(|(operand, written)| self.output(operand, ty, written.span));
                 let places = places.collect::<Checked<_>>()?;
-                Ok(self.derived(derived, convert(values.remove(0), precision), places, span))
+                self.derived(derived, convert(values.remove(0), precision), places, span)
             }
             Builtin::Test(test) => {
                 let ty = values.iter().map(Expr::ty).fold(Type::F32, common_type);
                 let values: Vec<_> = values.into_iter().map(|value| self.repeatable(value.cast(ty), span)).collect();
                 Ok(Operand::Value(classify(test, &values[0], &values[inputs - 1]).cast(Type::I32)))
             }
-            Builtin::Assert => {
-                self.warn(span, "`assert` is not checked in a kernel; define NDEBUG to silence this");
-                Ok(Operand::Void)
-            }
+            Builtin::Complex(..) | Builtin::System(_) => unreachable!("these have returned"),
         }
     }
 
@@ -194,14 +222,14 @@ impl Checker<'_> {
     }
 
     /// The place that a pointer argument names.
-    fn output(&mut self, pointer: Operand, ty: Type, name: &str, span: Span) -> Checked<Expr> {
-        let wanted = DeclaredType { extents: vec![None], ..DeclaredType::of(Some(ty)) };
-        let view = self.point_to(pointer, &wanted, name, span)?;
-        let place = self.element(view, Expr::i32(0), span)?;
-        self.writable(place, span)
+    fn output(&mut self, pointer: Operand, ty: Type, span: Span) -> Checked<Place> {
+        match self.converted(pointer, &CType::from(ty).pointer(), span)? {
+            Operand::Pointer(place) => Ok(self.pinned_down(place, span)),
+            _ => unreachable!("the conversion gives a pointer"),
+        }
     }
 
-    fn derived(&mut self, derived: Derived, x: Expr, places: Vec<Expr>, span: Span) -> Operand {
+    fn derived(&mut self, derived: Derived, x: Expr, places: Vec<Place>, span: Span) -> Checked<Operand> {
         let (ty, x) =
             (x.ty(), if places.is_empty() { x } else { Expr::Var(self.temporary("x", x.clone(), span), x.ty()) });
         let is_ordinary = || classify(Test::Finite, &x, &x).and(x.clone().differs(0));
@@ -220,8 +248,11 @@ impl Checker<'_> {
                 (vec![exponent.clone()], Some(math(MathFn::Ldexp, [x, -exponent])))
             }
         };
-        self.block.extend(places.into_iter().zip(outputs).map(|(place, value)| Stmt::write(place, value)));
-        result.map_or(Operand::Void, Operand::Value)
+        places
+            .iter()
+            .zip(outputs)
+            .try_for_each(|(place, value)| self.store(place, Operand::Value(value), Write::Later, span))?;
+        Ok(result.map_or(Operand::Void, Operand::Value))
     }
 }
 

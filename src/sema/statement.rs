@@ -1,8 +1,8 @@
 //! Statements, and the scopes that jumps leave.
 
-use super::arithmetic::convert;
-use super::checker::Checker;
+use super::checker::{Checker, reachable};
 use super::expression::Operand;
+use super::transfer::Write;
 use crate::diagnostics::{Checked, Span};
 use crate::ir::{Block, Expr, Label, Stmt, Visit};
 use crate::syntax::ast::{self, StmtKind};
@@ -43,7 +43,22 @@ fn drop_final_exits(label: Label, block: &mut Block) {
 impl Checker<'_> {
     /// Goes on after an error, so that one run reports several.
     pub fn statements(&mut self, stmts: &[ast::Stmt]) -> Checked<()> {
-        stmts.iter().try_for_each(|stmt| self.statement(stmt).or_else(|_| self.log.may_go_on()))
+        let label_of =
+            |stmt: &'_ ast::Stmt| if let StmtKind::Label(name) = &*stmt.kind { Some(name.text.clone()) } else { None };
+        for name in stmts.iter().filter_map(label_of) {
+            self.frame.labels.insert(name, self.vars.label());
+        }
+        let start = self.block.len();
+        stmts.iter().try_for_each(|stmt| {
+            // All that may jump to a label goes into a scope that ends there.
+            if let Some(label) = label_of(stmt).and_then(|name| self.frame.labels.remove(&name)) {
+                self.spend((self.block.len() - start) / 8, stmt.span)?;
+                let first = self.block[start..].iter().position(|it| it.any(&|inner| *inner == Stmt::Exit(label)));
+                let skipped = self.block.split_off(first.map_or(self.block.len(), |first| start + first));
+                self.block.extend(scope(label, reachable(skipped)));
+            }
+            self.statement(stmt).or_else(|_| self.log.may_go_on())
+        })
     }
 
     pub fn statement(&mut self, stmt: &ast::Stmt) -> Checked<()> {
@@ -52,7 +67,15 @@ impl Checker<'_> {
 
     fn statement_of_kind(&mut self, kind: &StmtKind, span: Span) -> Checked<()> {
         match kind {
-            StmtKind::Empty => Ok(()),
+            StmtKind::Empty | StmtKind::Label(_) => Ok(()),
+            StmtKind::Goto(name) => match name.as_ref().and_then(|name| self.frame.labels.get(&name.text)) {
+                Some(&label) => self.jump(Some(label), span, ""),
+                None => self.refuse(
+                    span,
+                    "a `goto` can only jump forward, to a label in a block around it",
+                    "write a loop for a jump backward, or set a flag that the loops test",
+                ),
+            },
             StmtKind::Expr(expr) => self.effect(expr),
             StmtKind::Declaration(declaration) => self.declaration(declaration),
             StmtKind::StaticAssert(test) => match self.integer_constant(test, "a static assertion")? {
@@ -83,11 +106,10 @@ impl Checker<'_> {
     }
 
     fn leave_function(&mut self, value: Option<&ast::Expr>, span: Span) -> Checked<()> {
-        match (self.frame.result, value) {
+        match (self.frame.result.clone(), value) {
             (Some(result), Some(value)) => self.with_late_steps(|this| {
-                let value = convert(this.value(value)?, this.vars[result].ty);
-                this.block.push(Stmt::Assign(result, value));
-                Ok(())
+                let operand = this.operand(value)?;
+                this.store(&result, operand, Write::Result, value.span)
             })?,
             (Some(_), None) => return self.error(span, "this function must return a value"),
             (None, Some(value)) if !matches!(self.operand(value)?, Operand::Void) => {

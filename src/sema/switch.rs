@@ -14,14 +14,18 @@ use std::collections::HashMap;
 /// Labels, and the code that they lead to.
 #[derive(Default)]
 struct Arm {
-    values: Vec<Value>,
+    /// The least and the greatest value of each label.
+    values: Vec<(Value, Value)>,
     is_default: bool,
     body: Block,
 }
 
 impl Arm {
     fn matches(&self, selector: &Expr) -> Expr {
-        Expr::any_of(self.values.iter().map(|&value| selector.clone().equals(Expr::Const(value))))
+        Expr::any_of(self.values.iter().map(|&(low, high)| match low == high {
+            true => selector.clone().equals(Expr::Const(low)),
+            false => selector.clone().at_least(Expr::Const(low)).and(selector.clone().at_most(Expr::Const(high))),
+        }))
     }
 
     fn falling_into(mut self, next: Self, selector: &Expr) -> Self {
@@ -65,7 +69,7 @@ impl Checker<'_> {
     /// Cuts the body at its labels. What it declares is declared in front, since later sections see it too.
     fn sections(&mut self, body: &[ast::Stmt], ty: Type) -> Checked<Vec<Arm>> {
         let mut sections = Vec::<Arm>::new();
-        let mut seen = HashMap::<Option<Value>, Span>::new();
+        let mut seen = HashMap::<Option<(Value, Value)>, Span>::new();
         for stmt in body {
             let StmtKind::Case(label) = &*stmt.kind else {
                 let mut block = self.block_of(|this| this.statements(std::slice::from_ref(stmt)))?;
@@ -75,8 +79,11 @@ impl Checker<'_> {
                 sections.last_mut().into_iter().for_each(|section| section.body.append(&mut block));
                 continue;
             };
-            let value = label.as_ref().map(|value| self.integer_constant(value, "a `case`")).transpose()?;
-            let value = value.map(|value| Value::int(ty, value));
+            let mut constant = |value| self.integer_constant(value, "a `case`").map(|value| Value::int(ty, value));
+            let value = label
+                .as_ref()
+                .map(|(low, high)| Ok((constant(low)?, constant(high.as_ref().unwrap_or(low))?)))
+                .transpose()?;
             if let Some(first) = seen.insert(value, stmt.span) {
                 let error = Diagnostic::error("this `switch` has the same label twice");
                 self.log.error(error.label(stmt.span, "again here").label(first, "first here"));

@@ -3,7 +3,7 @@
 use super::Name;
 use crate::diagnostics::Span;
 use crate::ir::{Axis, BinaryOp, Type, UnaryOp, Value};
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 pub enum Item {
     Function(Box<Function>),
@@ -14,9 +14,11 @@ pub enum Item {
 pub struct Function {
     pub signature: Typed,
     pub body: Vec<Stmt>,
-    /// The names that the body assigns to or takes the address of, in any scope.
-    pub changed: HashSet<Name>,
+    /// How often the body assigns to each name, in any scope. Any other change, or taking its address, counts twice.
+    pub changed: HashMap<Name, usize>,
     pub return_count: usize,
+    /// Whether any `return` has a value.
+    pub returns_value: bool,
 }
 
 #[derive(Clone)]
@@ -37,10 +39,45 @@ pub struct Specifiers {
 pub enum Base {
     Void,
     Scalar(Type),
+    Half,
+    Complex(Type),
+    /// A type that GPUs lack, with its size.
+    Foreign(&'static str, u32),
+    /// `__auto_type`.
+    Inferred,
+    TypeOf(Expr),
+    Record(Box<Record>),
     Named(Identifier),
     /// A definition, with its tag if it has one.
     Enum(Option<Identifier>, Vec<(Identifier, Option<Expr>)>),
     EnumTag(Identifier),
+}
+
+/// A `struct` or a `union`.
+pub struct Record {
+    pub span: Span,
+    pub is_union: bool,
+    pub tag: Option<Identifier>,
+    /// Only a definition has them.
+    pub members: Option<Vec<Member>>,
+    pub placement: Placement,
+}
+
+pub struct Member {
+    pub specifiers: Specifiers,
+    /// Each with its width, if it is a bit-field. An anonymous struct has none.
+    pub declarators: Vec<(Declarator, Option<Expr>)>,
+    pub placement: Placement,
+}
+
+/// What attributes and `#pragma pack` say about a layout.
+#[derive(Clone, Copy, Default)]
+pub struct Placement {
+    /// The least alignment, or 0.
+    pub alignment: u64,
+    pub is_packed: bool,
+    /// An alignment is more than a plain number.
+    pub is_unknown: bool,
 }
 
 #[derive(Default)]
@@ -51,7 +88,7 @@ pub struct Declarator {
 }
 
 pub enum Layer {
-    Pointer,
+    Pointer { is_const: bool },
     Array(Option<Expr>),
     Function { parameters: Vec<Typed>, is_variadic: bool },
 }
@@ -66,12 +103,18 @@ pub struct Typed {
 pub struct Declaration {
     pub specifiers: Specifiers,
     pub declarators: Vec<(Declarator, Option<Initializer>)>,
+    pub placement: Placement,
 }
 
 pub enum Initializer {
     Value(Expr),
-    /// Each entry with its `[index]` designators.
-    List(Span, Vec<(Vec<Expr>, Initializer)>),
+    List(Span, Vec<(Vec<Designator>, Initializer)>),
+}
+
+pub enum Designator {
+    /// `[first]`, or `[first ... last]`.
+    Index(Expr, Option<Expr>),
+    Field(Identifier),
 }
 
 pub struct Stmt {
@@ -88,8 +131,11 @@ pub enum StmtKind {
     If(Expr, Stmt, Option<Stmt>),
     Loop(Box<Loop>),
     Switch(Expr, Vec<Stmt>),
-    /// A `case` label, or with no value the `default` label.
-    Case(Option<Expr>),
+    /// A `case` label with its value or range, or with none the `default` label.
+    Case(Option<(Expr, Option<Expr>)>),
+    Label(Identifier),
+    /// A computed one has no label.
+    Goto(Option<Identifier>),
     Break,
     Continue,
     Return(Option<Expr>),
@@ -126,6 +172,11 @@ pub struct Expr {
 
 pub enum ExprKind {
     Constant(Value),
+    Imaginary(Value),
+    /// A `long double`, rounded.
+    LongDouble(f64),
+    /// A literal that is C, but that loopc gives no value, with the reason.
+    Unreadable(String),
     /// Without the terminating zero.
     String(Vec<u8>),
     Name(Name),
@@ -147,7 +198,22 @@ pub enum ExprKind {
     Comma(Expr, Expr),
     Cast(Box<Typed>, Expr),
     SizeOf(Expr),
-    SizeOfType(Box<Typed>),
+    AlignOf(Expr),
+    /// The operand of `sizeof`, `typeof` or a function such as `__builtin_offsetof`.
+    Type(Box<Typed>),
+    Member(Expr, Identifier),
+    Arrow(Expr, Identifier),
+    /// `__real__` is part 0, and `__imag__` part 1.
+    ComplexPart(usize, Expr),
+    /// `a ?: b`.
+    OrElse(Expr, Expr),
+    /// `(T){...}`.
+    Literal(Box<Typed>, Initializer),
+    /// `({ ... })`.
+    Statements(Vec<Stmt>),
+    Generic(Expr, Vec<(Option<Typed>, Expr)>),
+    /// `&&label`.
+    LabelAddress,
 }
 
 impl Declarator {

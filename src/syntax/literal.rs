@@ -1,9 +1,29 @@
 //! The values of number, character and string literals.
 
+use super::ast::ExprKind;
 use crate::ir::{Type, Value};
 
+/// A number with any of gcc's suffixes.
+pub fn any_number(text: &str, int_type: Type) -> Result<ExprKind, String> {
+    let lower = text.to_ascii_lowercase();
+    let real = lower.replacen(['i', 'j'], "", 1);
+    let is_float = real.contains(['.', if real.starts_with("0x") { 'p' } else { 'e' }]);
+    let suffixes = [("f32", "f"), ("f64", ""), ("f16", "f"), ("l", ""), ("f128", ""), ("q", "")];
+    let found =
+        suffixes.iter().find_map(|&(suffix, plain)| Some((real.strip_suffix(suffix)?.to_owned() + plain, suffix)));
+    let (plain, suffix) = found.filter(|_| is_float).unwrap_or((real.clone(), ""));
+    let value = number(&plain, int_type).map_err(|reason| reason.replacen(&plain, text, 1))?;
+    Ok(match suffix {
+        "l" | "f128" | "q" if real == lower => ExprKind::LongDouble(value.as_float()),
+        "f16" => ExprKind::Constant(Value::float(Type::F32, half::f16::from_f64(value.as_float()).to_f64())),
+        _ if real != lower && is_float => ExprKind::Imaginary(value),
+        _ if real != lower => ExprKind::Imaginary(value.cast(Type::F64)),
+        _ => ExprKind::Constant(value),
+    })
+}
+
 /// `int_type` is the narrowest type that an integer may get: `int` in code, and `long` in an `#if`.
-pub fn number(text: &str, int_type: Type) -> Result<Value, String> {
+fn number(text: &str, int_type: Type) -> Result<Value, String> {
     let lower = text.to_ascii_lowercase();
     let (radix, rest) = match lower.split_at_checked(2) {
         Some(("0x", rest)) => (16, rest),
@@ -12,9 +32,6 @@ pub fn number(text: &str, int_type: Type) -> Result<Value, String> {
     };
     let invalid = || format!("`{text}` is not a valid number");
     if rest.contains(['.', if radix == 16 { 'p' } else { 'e' }]) {
-        if rest.ends_with('l') {
-            return Err(format!("`{text}` is a `long double`, which GPUs do not have: drop the `L`"));
-        }
         let (digits, ty) = rest.strip_suffix('f').map_or((rest, Type::F64), |digits| (digits, Type::F32));
         let value = match (radix, ty) {
             (10, Type::F32) => digits.parse::<f32>().ok().map(f64::from),

@@ -1,6 +1,6 @@
 //! Feeds tokens to the grammar, and words its errors.
 
-use super::ast::{Expr, Item};
+use super::ast::{Expr, Item, Placement};
 use super::builder::Builder;
 use super::grammar::StartParser;
 use super::refusals::refused_constructs;
@@ -23,6 +23,8 @@ pub enum Terminal<'t> {
     TypeName,
     TypeKeyword,
     Qualifier,
+    StructOrUnion,
+    ComplexPart(usize),
     Constant,
     String,
     Pragma(Axis),
@@ -48,6 +50,7 @@ const MOST_TOKENS_REPARSED: usize = 1_000_000;
 /// Parses the item in `range`. `is_outer_type` says whether a name from outside the item is a type.
 pub fn parse_item(
     tokens: &[Token],
+    placements: &[(usize, Placement)],
     range: Range<usize>,
     is_outer_type: &dyn Fn(&str) -> bool,
 ) -> Result<Item, Vec<Diagnostic>> {
@@ -61,17 +64,19 @@ pub fn parse_item(
     let body = range.start + item.iter().take_while(|token| !token.is_any(&["{", "="])).count();
     let (mut skipped, mut errors) = (Vec::<Range<usize>>::new(), Vec::new());
     loop {
-        let builder = Builder::new(tokens, Type::I32);
+        let builder = Builder::new(tokens, placements, Type::I32);
         let mut square_depth = 0;
         let kept = range.clone().filter(|at| !skipped.iter().any(|statement| statement.contains(at)));
-        let terminals = kept.map(|at| {
+        let terminals = kept.flat_map(|at| {
             let token = &tokens[at];
             square_depth += if token.is_any(&["[", "]"]) { token.nesting() } else { 0 };
             let is_type = || {
                 builder.is_typedef(&token.text).unwrap_or_else(|| is_outer_type(&token.text))
                     || stands_for_type(item, at - range.start, at < body && square_depth == 0)
             };
-            (at, terminal(token, is_type), at + 1)
+            let terminal = terminal(token, is_type);
+            let implied = matches!(terminal, Terminal::Name) && square_depth == 0 && lacks_type(item, at - range.start);
+            implied.then_some((at, Terminal::TypeKeyword, at)).into_iter().chain([(at, terminal, at + 1)])
         });
         match StartParser::new().parse(&builder, terminals.take_while(|_| !builder.has_given_up())) {
             Ok(Parsed::Item(item)) if errors.is_empty() && builder.is_clean() => return Ok(item),
@@ -114,7 +119,7 @@ fn statement_around(tokens: &[Token], body: usize, at: usize) -> Range<usize> {
 /// Parses the expanded operand of an `#if`, which is not empty.
 pub fn parse_condition(tokens: &[Token]) -> Result<Expr, Diagnostic> {
     check_brackets(tokens)?;
-    let builder = Builder::new(tokens, Type::I64);
+    let builder = Builder::new(tokens, &[], Type::I64);
     let terminals = tokens.iter().enumerate().map(|(at, token)| (at, terminal(token, || false), at + 1));
     let terminals = [(0, Terminal::Other("#if"), 0)].into_iter().chain(terminals);
     let parsed = StartParser::new().parse(&builder, terminals.take_while(|_| !builder.has_given_up()));
@@ -133,10 +138,21 @@ fn stands_for_type(item: &[Token], at: usize, is_in_head: bool) -> bool {
     may_start && item.get(at + 1).is_some_and(|next| name_follows(next) || (is_in_head && next.is("*")))
 }
 
+/// Whether a declared name stands here with no type before it, as in `main()` and `register i;`, which mean `int`.
+fn lacks_type(item: &[Token], at: usize) -> bool {
+    let start = at - item[..at].iter().rev().take_while(|token| token.is_qualifier()).count();
+    match start {
+        0 => at > 0 || (item.get(1).is_some_and(|next| next.is("(")) && item.last().is_some_and(|last| last.is("}"))),
+        _ => start < at && item[start - 1].is_any(&[";", "{"]),
+    }
+}
+
 fn terminal(token: &Token, is_type: impl FnOnce() -> bool) -> Terminal<'_> {
     match token.kind {
         Kind::Word if token.is_type_keyword() => Terminal::TypeKeyword,
         Kind::Word if token.is_qualifier() => Terminal::Qualifier,
+        Kind::Word if token.is_any(&["struct", "union"]) => Terminal::StructOrUnion,
+        Kind::Word if token.is_any(&["__real__", "__imag__"]) => Terminal::ComplexPart(token.is("__imag__").into()),
         Kind::Word if token.is_name() => {
             if is_type() {
                 Terminal::TypeName
@@ -258,11 +274,6 @@ fn syntax_error(tokens: &[Token], error: SyntaxError) -> Diagnostic {
     ];
     let wanted = wordings.iter().find(|(terminal, _)| allows(terminal)).map_or("an operator", |(_, wording)| wording);
     let error = match found {
-        Some(found) if found.is("{") && previous.is(")") && wanted == "an expression" => {
-            return Diagnostic::error("compound literals are not supported")
-                .label(found.span, "")
-                .help("declare a local array");
-        }
         Some(found) if wanted != "`;`" || found.span.line == previous.span.line => {
             Diagnostic::error(format!("expected {wanted}, found `{}`", found.text)).label(found.span, "")
         }

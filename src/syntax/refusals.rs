@@ -3,35 +3,16 @@
 use super::token::{Kind, Token};
 use crate::diagnostics::{Checked, Diagnostic, Log};
 
-const STRUCTS: (&str, &str) = (
-    "structs and unions are not supported",
-    "pass one array per field, such as `float x[n], float y[n]`, or add a dimension, such as `float p[n][3]`",
-);
-
 /// The message and the advice.
-fn refusal(previous: &Token, token: &Token) -> Option<(&'static str, &'static str)> {
+fn refusal(token: &Token) -> Option<(&'static str, &'static str)> {
     Some(match &*token.text {
-        "struct" | "union" | "." | "->" => STRUCTS,
-        "goto" => {
-            ("`goto` is not supported", "write `break`, `continue` or `return`, or set a flag that the loops test")
-        }
-        "_Complex" | "__complex__" => {
-            ("complex numbers are not supported", "keep the real and imaginary parts apart, such as in `float z[n][2]`")
-        }
-        "__int128" | "__int128_t" | "__uint128_t" => ("128-bit integers are not supported", "use two `uint64_t`"),
-        "_Float16" | "__float128" => ("this floating-point type is not supported", "write `float` or `double`"),
         "_Atomic" | "_Thread_local" | "__thread" => {
             ("atomic and thread-local variables are not supported", "write sequential code: loopc adds the threads")
         }
         "__global__" | "__device__" | "__shared__" | "__host__" => {
             ("the input is sequential C, not CUDA", "write a plain `void` function with loops: loopc writes the kernel")
         }
-        "__asm__" | "__asm" => ("inline assembly is not supported", "write the operation in C"),
-        "_Generic" | "__typeof__" | "__typeof" | "__auto_type" | "_Alignof" | "__alignof__" => {
-            ("operators that inspect a type are not supported", "name the type, with a `typedef` if it may change")
-        }
         "__attribute__" => ("an attribute that changes a type or runs code is not supported", "use a plain type"),
-        "{" if previous.is("(") => ("statement expressions are not supported", "write a `static` helper"),
         _ => return None,
     })
 }
@@ -39,11 +20,11 @@ fn refusal(previous: &Token, token: &Token) -> Option<(&'static str, &'static st
 /// One error for each kind of construct in an item.
 pub fn refused_constructs(item: &[Token]) -> Vec<Diagnostic> {
     let mut errors = Vec::<Diagnostic>::new();
-    for (at, token) in item.iter().enumerate() {
+    for token in item {
         if token.kind == Kind::Stray {
             return vec![stray_character(token)];
         }
-        if let Some((message, advice)) = refusal(&item[at.saturating_sub(1)], token)
+        if let Some((message, advice)) = refusal(token)
             && errors.iter().all(|error| error.message != message)
         {
             errors.push(Diagnostic::error(message).label(token.span, "").help(advice));

@@ -61,6 +61,8 @@ const OTHER_CONSTANTS: &[(&str, &str, Type, f64)] = &[
     ("stdbool.h", "true", I32, 1.0),
     ("stdbool.h", "false", I32, 0.0),
     ("stdlib.h", "RAND_MAX", I32, i32::MAX as f64),
+    ("stdlib.h", "EXIT_SUCCESS", I32, 0.0),
+    ("stdlib.h", "EXIT_FAILURE", I32, 1.0),
     ("limits.h", "CHAR_BIT", I32, 8.0),
     ("float.h", "FLT_RADIX", I32, 2.0),
     ("float.h", "FLT_ROUNDS", I32, 1.0),
@@ -116,6 +118,16 @@ pub fn type_named(name: &str) -> Option<Type> {
     TYPES.get(name).copied()
 }
 
+/// The standard types that a program can name, and do little else with, and their sizes.
+pub fn foreign_type(name: &str) -> Option<(&'static str, u32)> {
+    Some(match name {
+        "FILE" => ("FILE", 216),
+        "va_list" | "__builtin_va_list" => ("va_list", 24),
+        "__int128_t" | "__uint128_t" => ("__int128", 16),
+        _ => return None,
+    })
+}
+
 pub fn constant(name: &str) -> Option<Constant> {
     CONSTANTS.get(name).copied()
 }
@@ -126,14 +138,21 @@ pub fn names<'a>() -> impl Iterator<Item = &'a str> {
 
 /// For a header that needs no file, the macros that exist only once it is included.
 pub fn header(name: &str) -> Option<&'static str> {
-    const OF_C: &str = "complex ctype errno fenv float inttypes limits locale math setjmp signal stdalign stdarg \
-        stdatomic stdbool stddef stdint stdio stdlib stdnoreturn string threads time uchar wchar wctype";
+    const OF_C: &str = "ctype errno fenv float inttypes limits locale math setjmp signal stdarg \
+        stdatomic stdbool stddef stdint stdio stdlib stdnoreturn string threads uchar wchar wctype";
     const OF_SYSTEMS: &str = "alloca dirent dlfcn fcntl getopt immintrin libgen malloc memory mpi omp openacc \
         pthread sched strings unistd";
     let stem = name.strip_suffix(".h")?;
     match stem {
         "assert" => Some("#define static_assert _Static_assert\n#ifdef NDEBUG\n#define assert(test) ((void)0)\n#endif"),
         "sys/param" => Some("#define MIN(a, b) ((a) < (b) ? (a) : (b))\n#define MAX(a, b) ((a) > (b) ? (a) : (b))"),
+        "complex" => Some("#define complex _Complex\n#define _Complex_I 1.0iF\n#define I _Complex_I"),
+        "stdalign" => Some("#define alignas _Alignas\n#define alignof _Alignof"),
+        "time" | "sys/time" => Some(
+            "#ifndef __clock_t_defined\n#define __clock_t_defined\n#define CLOCKS_PER_SEC 1000000L\n#define CLOCK_REALTIME 0\n\
+             #define CLOCK_MONOTONIC 1\ntypedef long clock_t, time_t;\n\
+             struct timespec { long tv_sec, tv_nsec; };\nstruct timeval { long tv_sec, tv_usec; };\n#endif",
+        ),
         "iso646" => Some(
             "#define and &&\n#define or ||\n#define not !\n#define not_eq !=\n#define compl ~\n#define xor ^\n\
              #define bitand &\n#define bitor |\n#define and_eq &=\n#define or_eq |=\n#define xor_eq ^=",

@@ -32,8 +32,10 @@ pub enum Kind {
     Pragma(Axis),
 }
 
-pub const KEYWORDS: [&str; 13] =
-    ["break", "case", "continue", "default", "do", "else", "enum", "for", "if", "return", "sizeof", "switch", "while"];
+pub const KEYWORDS: [&str; 16] = [
+    "break", "case", "continue", "default", "do", "else", "enum", "for", "goto", "if", "return", "sizeof", "struct",
+    "switch", "union", "while",
+];
 
 impl Token {
     pub fn is(&self, text: &str) -> bool {
@@ -50,7 +52,19 @@ impl Token {
     }
 
     pub fn is_type_keyword(&self) -> bool {
-        self.is_any(&["int", "float", "double", "void", "char", "short", "long", "signed", "unsigned", "_Bool"])
+        let of_gnu = [
+            "__int128",
+            "__float128",
+            "__auto_type",
+            "_Float16",
+            "_Float32",
+            "_Float64",
+            "_Float32x",
+            "_Float64x",
+            "_Float128",
+        ];
+        self.is_any(&["int", "float", "double", "void", "char", "short", "long", "signed", "unsigned"])
+            || (self.text.starts_with('_') && (self.is_any(&["_Bool", "_Complex"]) || self.is_any(&of_gnu)))
     }
 
     /// Storage classes count too, since they may stand in the same places.
@@ -59,8 +73,13 @@ impl Token {
     }
 
     pub fn is_name(&self) -> bool {
+        let is_operator =
+            || self.is_any(&["_Static_assert", "_Alignof", "_Generic", "__typeof__", "__real__", "__imag__"]);
         self.kind == Kind::Word
-            && !(self.is_any(&KEYWORDS) || self.is("_Static_assert") || self.is_type_keyword() || self.is_qualifier())
+            && !(self.is_any(&KEYWORDS)
+                || (self.text.starts_with('_') && is_operator())
+                || self.is_type_keyword()
+                || self.is_qualifier())
     }
 
     /// 1 for an opening bracket of any kind, -1 for a closing one, and 0 otherwise.

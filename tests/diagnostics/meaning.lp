@@ -30,7 +30,7 @@ void f(int n, float x, const float in[n], float A[n][n]) {
 // ---
 static int first(int m, const int A[][m]) { return A[0][0]; }
 static void clear(int *p) { p[1] = 0; }
-static int silent(int x) { x++; }
+static float silent(int x) { x++; }
 void f(int n, int m, int A[n][m], float B[n][m], const int C[n]) {
     first(n, A);
     first(m, B);

@@ -6,6 +6,8 @@
 #endif
 void f(int n, int A[n]) {
     assert(n > 2);
+    assert(A[1] > 2);
+    printf("%d\n", n);
     A[0] = sizeof A;
     A[1] = 65536 * 65536;
     A[2] = n << 32;

@@ -18,7 +18,7 @@ use crate::output::Outputs;
 use findings::{Explained, Launches};
 
 pub fn explain(flags: &ExplainFlags, terminal: Terminal) -> Outcome {
-    let options = flags.program.options.options();
+    let options = flags.program.options();
     let mut source = Source::read(&flags.program.input, &options, terminal)?;
     // A program that cannot run in parallel needs explaining most.
     let compiled = match crate::pipeline::compile(&source.functions, &options) {
@@ -55,7 +55,7 @@ pub fn explain(flags: &ExplainFlags, terminal: Terminal) -> Outcome {
 
 /// The scalars to launch with, and whether they are only examples, which a page needs when none are given.
 fn sizes(flags: &ExplainFlags, source: &Source, function: &Function) -> Outcome<Option<(Vec<Option<Value>>, bool)>> {
-    let words = &flags.program.bindings;
+    let words = &flags.program.bindings();
     let integers =
         function.params.iter().map(|&param| &function.vars[param]).filter(|it| !it.is_array() && it.ty.is_integer());
     let example = match integers.count() {

@@ -19,7 +19,17 @@ impl Sample {
         let out = vars.array("out", Type::I64, vec![Expr::i32(length as i32)], Storage::Parameter { is_const: false });
         let params = vec![Param { var: out, array: Some(ArrayParam { shape: Vec::new(), is_written: true }) }];
         let (name, span, kernels, plan) = ("sample".into(), Default::default(), Vec::new(), Vec::new());
-        let entry = Entry { name, span, params, vars, kernels, plan, fault_word: None, is_unchecked: false };
+        let entry = Entry {
+            name,
+            span,
+            params,
+            signature: Default::default(),
+            vars,
+            kernels,
+            plan,
+            fault_word: None,
+            is_unchecked: false,
+        };
         Self { entry, out, length }
     }
 
@@ -229,7 +239,15 @@ fn exits_go_where_the_interpreter_goes() {
     };
     let bodies: Vec<_> = (0..200).map(&mut scoped).collect();
     let (vars, params, body) = (sample.entry.vars.clone(), vec![sample.out], bodies.concat());
-    let function = Function { name: String::new(), span: Default::default(), params, vars, loops: Vec::new(), body };
+    let function = Function {
+        name: String::new(),
+        span: Default::default(),
+        params,
+        signature: Default::default(),
+        vars,
+        loops: Vec::new(),
+        body,
+    };
     let mut expected = sample.arguments();
     run_serially(&function, &mut expected, &false.into()).unwrap();
     let plan = bodies.chunks(2).map(|bodies| sample.launch(Vec::new(), bodies.concat())).collect();

@@ -52,7 +52,9 @@ fn brackets() {
 
 #[test]
 fn chains_of_operators_and_statements() {
-    for link in ["n + ", "n = ", "- ", "(char)", "n ? 1 : ", "n, ", "n && ", "if (n) ", "if (n) n++; else ", "here: "] {
+    for link in
+        ["n + ", "n = ", "- ", "(char)", "n ? 1 : ", "n, ", "n && ", "if (n) ", "if (n) n++; else ", "if (n) here: "]
+    {
         let chain = |length| in_function(&format!("{}A[0]++;", link.repeat(length)));
         assert_bounds(limits::TREE_DEPTH, chain);
     }

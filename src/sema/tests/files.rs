@@ -51,7 +51,8 @@ fn read_project(files: &[(&str, &str)], function: Option<&str>, defines: &[&str]
         std::fs::write(folder.join(name), text).unwrap();
     }
     let options = SourceOptions {
-        function: function.map(String::from),
+        functions: function.map(String::from).into_iter().collect(),
+        other_files: Vec::new(),
         include_dirs: vec![folder.join("include")],
         defines: defines.iter().map(|&define| define.into()).collect(),
     };
@@ -82,7 +83,7 @@ fn the_files_that_were_read_are_listed_once() {
     std::fs::write(&header, "").unwrap();
     let mut sources = Sources::default();
     let id = sources.add(&main, "#include \"a.h\"\n#include \"a.h\"\n#include <math.h>\nvoid f() {}");
-    crate::sema::read(&mut sources, id, &SourceOptions::default()).unwrap();
+    crate::sema::read(&mut sources, &[id], &SourceOptions::default()).unwrap();
     assert_eq!(sources.paths().collect::<Vec<_>>(), [&main, &header]);
 }
 
@@ -148,7 +149,7 @@ fn one_function_of_a_whole_program_is_compiled() {
     assert_eq!(reading.accepted(), read(by_hand).accepted());
 
     read_project(&files, Some("kernel_relx"), &[]).assert_refused("did you mean `kernel_relax`?");
-    read_project(&files, Some("damp"), &[]).assert_refused("must be `void`");
+    assert!(read_project(&files, Some("damp"), &[]).accepted().contains("result[0] = "));
     read_project(&files, None, &[]).assert_refused("cannot find the header");
     read_project(&[("f.c", "void g() { {\n}\nvoid f() {}")], Some("f"), &[]).assert_refused("never closed");
 }
@@ -193,6 +194,6 @@ fn loops_are_listed_once_each_in_source_order() {
 #[test]
 fn a_condition_on_a_system_macro_of_unknown_value_is_refused() {
     read("#if __FLT_MAX__\n#endif\nvoid f() {}").assert_refused("gcc defines `__FLT_MAX__`");
-    read("#include <time.h>\n#if CLOCKS_PER_SEC > 1000\n#endif\nvoid f() {}").assert_refused("`CLOCKS_PER_SEC`");
+    read("#include <stdio.h>\n#if stdin > 1000\n#endif\nvoid f() {}").assert_refused("`stdin`");
     read("#if CLOCKS_PER_SEC > 1000\n#error\n#endif\nvoid f() {}").accepted();
 }

@@ -60,7 +60,8 @@ fn mutated_programs_never_panic() {
     let (mut rounds, mut accepted) = (0, 0);
     while deadline.map_or(rounds < QUICK_ROUNDS, |deadline| Instant::now() < deadline) {
         let source = mutate(&corpus, &mut random);
-        let options = SourceOptions { function: (random.below(8) == 0).then(|| "f".into()), ..Default::default() };
+        let options =
+            SourceOptions { functions: vec!["f".into(); usize::from(random.below(8) == 0)], ..Default::default() };
         let reading = std::panic::catch_unwind(|| read_file("fuzz.lp".as_ref(), &source, &options));
         let is_sound = reading.as_ref().is_ok_and(|read| read.ir.is_some() || read.diagnostics.contains("error"));
         assert!(is_sound, "round {rounds} with {options:?} fails on:\n{}", String::from_utf8_lossy(&source));

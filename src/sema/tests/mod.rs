@@ -25,7 +25,7 @@ fn read_file(path: &Path, bytes: &[u8], options: &SourceOptions) -> Reading {
     let read = || {
         let mut sources = Sources::default();
         let main = sources.add(path, bytes);
-        let (ir, diagnostics) = match super::read(&mut sources, main, options) {
+        let (ir, diagnostics) = match super::read(&mut sources, &[main], options) {
             Ok((functions, warnings)) => (Some(functions.iter().map(verified_text).collect()), warnings),
             Err(errors) => (None, errors),
         };
@@ -59,7 +59,7 @@ fn verified_text(function: &Function) -> String {
 fn function(path: &Path, source: &str) -> Function {
     let mut sources = Sources::default();
     let main = sources.add(path, source);
-    let read = super::read(&mut sources, main, &SourceOptions::default());
+    let read = super::read(&mut sources, &[main], &SourceOptions::default());
     let function = read.unwrap_or_else(|errors| panic!("{}", sources.render(&errors, false))).0.pop().unwrap();
     verified_text(&function);
     function

@@ -114,7 +114,7 @@ impl Preprocessor<'_> {
             return Err(error.help("include <math.h>, and write `sqrtf` and the like for `float`"));
         }
         let help = "name its folder with -I";
-        if is_quoted || self.options.function.is_none() {
+        if is_quoted || self.options.functions.is_empty() {
             return Err(Diagnostic::error(format!("cannot find the header `{name}`")).label(span, "").help(help));
         }
         let warning = Diagnostic::warning(format!("skipping the header `{name}`, which was not found"));

@@ -128,7 +128,7 @@ impl Preprocessor<'_> {
         self.spent_tokens > limits::TOKENS.most || self.includes.has_passed_a_limit
     }
 
-    /// Obeys the line after a `#`. Only loopc's pragma leaves a token behind.
+    /// Obeys the line after a `#`. Only two pragmas leave a token behind.
     fn directive(&mut self, line: &[Token]) -> Outcome<Option<Token>> {
         let Some((name, rest)) = line.split_first() else { return Ok(None) };
         let span = name.span.to(rest.last().unwrap_or(name).span);
@@ -164,6 +164,9 @@ impl Preprocessor<'_> {
             "loopc" => {
                 let axis = spell(rest).parse().map_err(|reason: String| Diagnostic::error(reason).label(span, ""))?;
                 return Ok(Some(Token { span, ..tool.replaced(Kind::Pragma(axis), "#pragma loopc") }));
+            }
+            "pack" => {
+                return Ok(Some(Token { span, ..tool.replaced(Kind::Word, format!("#pragma pack{}", spell(rest))) }));
             }
             "once" => self.includes.only_once.extend(self.open_files.last().map(|file| file.id)),
             // Ignoring this one would change what the program means.
