@@ -3,6 +3,7 @@
 use super::Builder;
 use super::kernel::Draft;
 use crate::effort;
+use crate::gpu::WARP;
 use crate::ir::{Access, Block, Expr, Intrinsic, Stmt, Type, VarId, Visit};
 use crate::nest::footprint::{is_in_memory, is_spilled};
 use std::collections::BTreeMap;
@@ -101,7 +102,8 @@ impl Flattener<'_, '_> {
             };
             if is_spilled(&variable) {
                 let length = Expr::product(Type::I64, variable.extents.iter().map(Expr::widened));
-                flat = &self.draft.private_copy.0 * length + flat.cast(Type::I64);
+                let (copy, lanes) = (&self.draft.private_copy.0, if self.draft.interleaves { WARP } else { 1 });
+                flat = (copy / lanes * length + flat.cast(Type::I64)) * lanes + copy % lanes;
                 let home = self.spills.entry(access.array);
                 access.array = *home.or_insert_with(|| self.builder.scratch(&variable.name, variable.ty));
             }

@@ -30,6 +30,8 @@ pub struct Draft {
     pub communicates: bool,
     /// Which copy of the large private arrays a thread uses, and how many copies there are, as a `Size`.
     pub private_copy: (Expr, Expr),
+    /// Whether the copies of each warp's threads are interleaved, so that their accesses coalesce.
+    pub interleaves: bool,
     /// Where failed subscript tests go, if not to the launch's fault word.
     pub fault_word: Option<VarId>,
     /// Arrays whose accesses, once tested and flattened, go to another array.
@@ -52,6 +54,7 @@ impl Draft {
             index: Type::I64,
             communicates: false,
             private_copy: (Expr::int(Type::I64, 0), one()),
+            interleaves: false,
             fault_word: None,
             redirected: BTreeMap::new(),
         }

@@ -1,6 +1,7 @@
 //! Running values within a warp or a block, which covers its iterations in rounds of 32 adjacent ones.
 
 use super::Builder;
+use super::gathers::stage_gathers;
 use super::inputs::{Staged, stage_scalars};
 use super::rare::Counting;
 use super::recurrences::{Composing, most_rounds};
@@ -12,6 +13,7 @@ use crate::analysis::update::Update;
 use crate::gpu::{MAX_THREADS, WARP};
 use crate::ir::{Block, Combiner, Expr, Intrinsic, Stmt, Type, Unroll, VarId, Visit};
 use crate::nest::Band;
+use crate::nest::footprint::traffic;
 
 /// One running value inside a kernel.
 pub struct Running {
@@ -106,7 +108,9 @@ pub fn scan_in_group(builder: &mut Builder, band: &Band, lane: &Expr, lanes: u32
         let number = &leader + in_warp.cast(Type::I64);
         let decode = decode(builder, &space, number.clone());
         let if_exists = |body| Stmt::when(number.clone().below(&space.total), [decode.clone(), body].concat());
-        let Staged { loads, body, .. } = stage_scalars(builder, &band.body, rounds, &round);
+        let is_gathered = traffic(&band.body, &builder.vars).iter().any(|it| it.access.site.checked != 0);
+        let stage = if is_gathered { stage_gathers } else { stage_scalars };
+        let Staged { loads, body, .. } = stage(builder, &band.body, rounds, &round);
 
         let mut step: Block = running.iter().map(|it| Stmt::Assign(it.scan.var, it.identity.clone())).collect();
         step.extend(if_exists(Counting::of(&body, band, &mut builder.vars).in_one_thread()));

@@ -18,6 +18,7 @@ pub mod row_product;
 pub mod rows;
 mod setting;
 pub mod sizes;
+pub mod sweeps;
 mod tuning;
 pub mod vectors;
 

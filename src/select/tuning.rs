@@ -11,6 +11,8 @@ pub struct Tuning {
     pub updates_per_bin: u32,
     /// The scratch memory that the threads' large private arrays may take together, unless one thread needs more.
     pub private_bytes: u32,
+    /// How many times as much they may take where a thread runs a whole recurrence, and so many must run at once.
+    pub sweeping_copies: u32,
     /// The scratch memory that the partial results of a split-K product may take.
     pub split_k_bytes: u32,
     /// Enough blocks for each multiprocessor to even out their finishing times, when each leaves a partial result.
@@ -46,6 +48,7 @@ pub const TUNING: Tuning = Tuning {
     bins_bytes: 24 << 10,
     updates_per_bin: 64,
     private_bytes: 64 << 20,
+    sweeping_copies: 8,
     split_k_bytes: 48 << 20,
     reducing_blocks: 32,
     vectors_per_lane: 4,

@@ -123,7 +123,7 @@ fn flat_kernel(builder: &mut Builder, variant: &Flat, outputs: &Outputs) {
         rounds = rounds.least(multiprocessors() * if has_bins { 16 } else { 8 });
     }
     if let Some(copies) = &copies {
-        rounds = rounds.least((copies / threads).greatest(1));
+        rounds = rounds.least((copies * TUNING.sweeping_copies / threads).greatest(1));
     }
     let blocks = blocks_for(builder, rounds, outputs);
 
@@ -139,7 +139,7 @@ fn flat_kernel(builder: &mut Builder, variant: &Flat, outputs: &Outputs) {
         blocks.clone(),
         threads,
     );
-    draft.index = *index;
+    (draft.index, draft.interleaves) = (*index, true);
     draft.busy_threads = size.div_ceil(per_thread).least(&draft.busy_threads);
     draft.private_copy = (workers.worker().cast(Type::I64), blocks * threads);
     let (mut body, mut before, mut after) =

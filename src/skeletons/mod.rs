@@ -10,6 +10,7 @@ pub mod persistent;
 mod ragged;
 mod scan;
 mod stream;
+mod sweep;
 mod tile;
 mod transpose;
 
@@ -38,6 +39,7 @@ const SKELETONS: &[Skeleton] = &[
     scan::offer,
     tile::offer,
     ragged::offer,
+    sweep::offer,
     groups::offer_for_scans,
     groups::offer,
     flat::offer_runs,

@@ -104,7 +104,8 @@ impl Marks {
         body.extend(decode(builder, &self.rows, &self.rows.total - 1));
         // Offsets that make no sense must not overflow.
         let end = first.clone().least(1i64 << 60) + length.clone().least(1i64 << 60);
-        let spacing = builder.define(&mut body, "spacing", (end / &self.count + 1).greatest(LEAST_SPACING));
+        let end = builder.define(&mut body, "end", end.greatest(0));
+        let spacing = builder.define(&mut body, "spacing", (&end / &self.count + 1).greatest(LEAST_SPACING));
         let [block, blocks, thread] =
             [block_index(Dim::X), grid_size(Dim::X), thread_index(Dim::X)].map(|it| it.cast(Type::I64));
         let own = block * BLOCK + thread;
@@ -119,11 +120,18 @@ impl Marks {
                 let position = builder.define(&mut block, "position", &mark * &spacing);
                 let [low, high] = [("low", number(0)), ("high", self.rows.total.clone())]
                     .map(|(name, value)| builder.copy(&mut block, name, value));
+                let [from, to] = [("from", number(0)), ("to", end.clone())]
+                    .map(|(name, value)| builder.copy(&mut block, name, value));
                 let middle = builder.define(&mut step, "middle", &low + (&high - &low) / 2);
                 step.extend(decode(builder, &self.rows, middle.clone()));
-                let [raise, lower] = [&low, &high].map(|end| vec![Stmt::write(end.clone(), middle.clone())]);
-                step.push(Stmt::If(first.clone().at_most(&position), raise, lower));
-                block.push(Stmt::While { source: None, condition: (high - &low).above(1), body: step });
+                let there = builder.define(&mut step, "there", first.clone().greatest(0).least(&end));
+                let [raise, lower] = [[&low, &from], [&high, &to]].map(|[row, place]| {
+                    vec![Stmt::write(row.clone(), middle.clone()), Stmt::write(place.clone(), there.clone())]
+                });
+                step.push(Stmt::If(there.at_most(&position), raise, lower));
+                // No long row fits between rows that are close.
+                let condition = (high - &low).above(1).and((to - from).at_least(&spacing));
+                block.push(Stmt::While { source: None, condition, body: step });
                 block.extend(decode(builder, &self.rows, low.clone()));
                 let holds = first.clone().at_least(0).and(first.clone().at_most(&position));
                 let holds = holds.and((position - first).below(length)).and(length.clone().at_least(&spacing));
