@@ -134,7 +134,9 @@ impl Sample {
             return Some((repeats * forecast.nanoseconds as f64, repeats * work, forecast.bottleneck));
         };
         let barrier = if holds(&staying.is_alone) { TUNING.block_barrier_ns } else { TUNING.grid_barrier_ns };
-        Some((repeats * (work + f64::from(barrier)), repeats * work, Bottleneck::Launches))
+        // Combining a reduction takes as long again.
+        let waiting = f64::from(barrier) * if launched.is_reduction { 2.0 } else { 1.0 };
+        Some((repeats * (work + waiting), repeats * work, Bottleneck::Launches))
     }
 
     fn cliffs(mut self, launched: &[Launched], least_ns: f64) -> Vec<Cliff<'_>> {

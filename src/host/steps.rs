@@ -61,8 +61,7 @@ impl Planner<'_> {
         let title =
             title.map_or("A loop".into(), |it| format!("Line {}: all iterations of `{}`", it.span.line, it.name));
         let start = self.builder.plan.len();
-        let summary = format!("{title} in one launch, with a barrier after each small nest.");
-        persistent_kernel(&mut self.builder, schedule, summary, ending, hidden);
+        persistent_kernel(&mut self.builder, schedule, &title, &ending, hidden);
         for_each_expr(&mut self.builder.plan[start..], &mut |it| *it = schedule.names.shortened(it.clone()));
         annotate(&mut self.builder.plan[start..], std::slice::from_ref(&schedule.candidate));
         fetched.into_iter().for_each(|var| self.fetch(var));

@@ -246,7 +246,9 @@ impl Scheduler<'_> {
     fn hoisted(&self, counted: &For, context: &Context) -> Option<(For, Independence)> {
         hoistings(counted, context).into_iter().find_map(|hoisted| {
             let independence = self.runnable(&hoisted, context, Runner::Host).filter(Independence::is_plain)?;
-            independence.marked.is_empty().then_some((hoisted, independence))
+            // Where one guard has failed, the stronger ones that another order needs would fail too.
+            let is_likely = context.unguarded.is_empty() || independence.guards.is_empty();
+            (independence.marked.is_empty() && is_likely).then_some((hoisted, independence))
         })
     }
 

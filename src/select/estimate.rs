@@ -221,6 +221,7 @@ pub fn operations(stmts: &[Stmt]) -> u32 {
             Expr::Load(_) | Expr::Address(_) => return 0,
             Expr::Const(_) | Expr::Var(..) | Expr::Length(_) | Expr::Cast(..) => 0,
             Expr::Binary(BinaryOp::Add | BinaryOp::Sub, a, b) if is_product(a) || is_product(b) => 0,
+            Expr::Binary(BinaryOp::Div | BinaryOp::Rem, _, by) if by.as_int().is_some() => 2,
             Expr::Binary(BinaryOp::Div | BinaryOp::Rem, ..) => 8,
             Expr::Math(MathFn::Abs | MathFn::Fabs | MathFn::Fmin | MathFn::Fmax, ..) => 1,
             Expr::Math(MathFn::Rsqrt, ..) => 4,

@@ -61,7 +61,7 @@ pub const TUNING: Tuning = Tuning {
     operation_ns: 2,
     load_ns: 40,
     tile_start_ns: 2000,
-    grid_barrier_ns: 1400,
+    grid_barrier_ns: 1350,
     block_barrier_ns: 150,
     unhidden_latency: 2,
     cliff: 30,

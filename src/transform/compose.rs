@@ -109,7 +109,7 @@ impl Transformer<'_> {
         for &at in &whole {
             recomputer.iteration(
                 at,
-                Point { counters: own.clone(), matches: Vec::new() },
+                Point { counters: own.clone(), matches: BTreeMap::new() },
                 true,
                 &inside,
                 &mut nest.body,

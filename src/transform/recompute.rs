@@ -68,7 +68,7 @@ impl<'a> Recomputer<'a> {
                 it.point
                     .counters
                     .iter()
-                    .chain(it.point.matches.iter().flatten())
+                    .chain(it.point.matches.values().flatten())
                     .any(|it| it.reads(&|var| changed.contains(&var)))
             };
             self.known.retain(|it| !is_stale(it));
@@ -156,8 +156,9 @@ impl<'a> Recomputer<'a> {
         for cell in stage.cells.iter().filter(|it| it.needs_prior) {
             let mut prior = expr_with_counters(&Expr::Load(cell.access.clone()), &values);
             // Under the name by which it is wanted, the element may be known already.
-            for (own, stored) in prior.operands_mut().zip(&cell.access.subscripts) {
-                if let Some([wanted, _]) = point.matches.iter().find(|[_, it]| *it == Poly::of(stored)) {
+            for (dimension, own) in prior.operands_mut().enumerate() {
+                if let Some([wanted, _]) = point.matches.get(&dimension).filter(|[_, stored]| *stored == Poly::of(own))
+                {
                     *own = subscript(wanted);
                 }
             }

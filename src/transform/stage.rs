@@ -9,6 +9,7 @@ use crate::analysis::prune::prune;
 use crate::ir::{Access, Block, Expr, For, Stmt, Type, VarId, Variables, Visit};
 use crate::schedule::unroll_neighbourhoods;
 use crate::select::layout::for_each_access;
+use std::collections::BTreeMap;
 
 const MOST_NODES: usize = 4000;
 
@@ -26,8 +27,8 @@ pub struct Stage {
 #[derive(Clone, PartialEq)]
 pub struct Point {
     pub counters: Vec<Poly>,
-    /// Subscripts that no counter moves: the one that is wanted, and the one that is stored.
-    pub matches: Vec<[Poly; 2]>,
+    /// For a dimension that no counter moves: the subscript that is wanted, and the one that is stored.
+    pub matches: BTreeMap<usize, [Poly; 2]>,
 }
 
 /// The statement as a perfect nest with no loop in its body, once its small windows are written out.
@@ -106,15 +107,15 @@ impl Stage {
 
     /// The iteration that would store the element through this cell, unless there plainly is none.
     pub fn point(&self, cell: &Cell, element: &[Expr]) -> Option<Point> {
-        let mut point = Point { counters: vec![Poly::default(); self.loops.len()], matches: Vec::new() };
-        for (stored, wanted) in cell.access.subscripts.iter().zip(element) {
+        let mut point = Point { counters: vec![Poly::default(); self.loops.len()], matches: BTreeMap::new() };
+        for (dimension, (stored, wanted)) in cell.access.subscripts.iter().zip(element).enumerate() {
             let (stored, wanted) = (Poly::of(stored), Poly::of(wanted));
             match self.loops.iter().position(|it| stored.mentions(it.counter)) {
                 Some(at) => point.counters[at] = wanted - (stored - Poly::of(&self.loops[at].counter_value())),
                 None => match (wanted.clone() - stored.clone()).as_constant() {
                     Some(0) => {}
                     Some(_) => return None,
-                    None => point.matches.push([wanted, stored]),
+                    None => _ = point.matches.insert(dimension, [wanted, stored]),
                 },
             }
         }
@@ -128,7 +129,7 @@ impl Stage {
             let [a, b] = sides.each_ref().map(|it| it.to_expr(if is_narrow { Type::I32 } else { Type::I64 }));
             a.equals(b)
         };
-        let mut tests: Vec<_> = point.matches.iter().map(equality).filter(|it| !context.proves(it)).collect();
+        let mut tests: Vec<_> = point.matches.values().map(equality).filter(|it| !context.proves(it)).collect();
         for (counted, value) in self.loops.iter().zip(&point.counters) {
             let (moved, span) = (value.clone() - Poly::of(&counted.start), Poly::span(counted));
             if !context.is_inside(&moved, &span) {

@@ -181,3 +181,20 @@ fn a_reduction_costs_a_nest_no_skeleton() {
     assert_eq!(estimates("sweep_residual", "n=4000 m=4000")[0].0, "stream");
     assert_eq!(estimates("transposed_sum", "n=4000 m=4000")[0].0, "transpose");
 }
+
+#[test]
+fn a_false_guard_leaves_the_other_loops_parallel() {
+    // Each launch of the first nest, with its kernel's summary.
+    let launches = |strides: &str| {
+        let report = explain(&program("false_guards").text, &format!("a=3 b=1000 c=9000 {strides} --allow-serial"));
+        let [first, last] = &report["launches"].as_array().unwrap()[..] else { panic!("{report}") };
+        assert!(last["threads"].as_u64() > Some(1000), "{last}");
+        (first["count"].as_u64().unwrap(), first["summary"].as_str().unwrap().to_owned())
+    };
+    let (count, summary) = launches("plane=9000000 row=9000");
+    assert!(count == 1 && summary.contains("i, j, k on x"), "{summary}");
+    let (count, summary) = launches("plane=8000000 row=9000");
+    assert!(count == 3 && summary.contains("j, k on x"), "{summary}");
+    let (_, summary) = launches("plane=9000000 row=8000");
+    assert!(!summary.contains("one thread"), "{summary}");
+}

@@ -9,6 +9,7 @@ mod conformance;
 mod differential;
 mod embed;
 mod explain_command;
+mod fusion;
 mod manual;
 mod npy_files;
 mod reference;

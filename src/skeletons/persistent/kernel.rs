@@ -1,9 +1,10 @@
 //! Builds the kernel that holds a sequential loop.
 
 use super::Persistent;
+use super::alone::{keep_in_shared, prefetch_ahead};
 use super::barriers::{Actor, Touches, Unsettled};
 use super::survey::Dealing;
-use crate::analysis::effects::{changed_outside, escapes};
+use crate::analysis::effects::{VarSet, changed, changed_outside, escapes};
 use crate::codegen::group::{Group, group_works};
 use crate::codegen::kernel::{Draft, launch};
 use crate::codegen::reductions::{
@@ -11,10 +12,11 @@ use crate::codegen::reductions::{
 };
 use crate::codegen::space::{decode, space};
 use crate::codegen::walk::{Walk, Workers, walk};
-use crate::codegen::{Builder, PARTIALS, TICKETS, block_size, grid_size, thread_index};
+use crate::codegen::{Builder, PARTIALS, TICKETS, barrier, block_size, grid_size, thread_index};
 use crate::gpu::WARP;
 use crate::ir::{Block, Dim, Expr, Intrinsic, Label, Stmt, Type, Unroll, VarId, Visit};
 use crate::nest::{Work, filled, in_order};
+use crate::select::Test;
 use crate::select::forms::merged;
 use std::collections::BTreeMap;
 
@@ -22,64 +24,76 @@ use std::collections::BTreeMap;
 const GRID_WORDS: u32 = 96;
 
 /// `ending` runs in one thread, after the loop. `hidden` are the scalars of the launcher's that the loop changes.
-pub fn persistent_kernel(
-    builder: &mut Builder,
-    schedule: &Persistent,
-    summary: String,
-    ending: Block,
-    hidden: &[VarId],
-) {
+pub fn persistent_kernel(builder: &mut Builder, schedule: &Persistent, title: &str, ending: &[Stmt], hidden: &[VarId]) {
     let blocks = builder.host_value("blocks", schedule.blocks.clone());
-    let words = builder.scratch("grid", Type::U32);
-    builder.reserve(
-        TICKETS,
-        vec![(words, blocks.clone().above(1).select(Expr::size(GRID_WORDS), Expr::size(0)))],
-        true,
-    );
-    let words = builder.address(words, []);
-
-    let (mut body, mut joined) = (Block::new(), Block::new());
-    let rank = builder.define(&mut body, "rank", Expr::call(Intrinsic::JoinGrid, Type::I32, [words.clone()]));
-    let members =
-        builder.define(&mut joined, "members", Expr::call(Intrinsic::GridMembers, Type::I32, [words.clone()]));
-    let barriers = builder.vars.scalar("barriers", Type::U32);
-    joined.push(Stmt::Assign(barriers, Expr::int(Type::U32, 0)));
-    let (unsettled, at_exits, partials) = Default::default();
-    let mut grid = Grid {
-        words,
-        rank: rank.clone(),
-        members,
-        barriers,
-        layouts: schedule.layouts.iter(),
-        unsettled,
-        at_exits,
-        partials,
-    };
-
-    hidden.iter().for_each(|var| _ = builder.setting.on_host.remove(var));
-    joined.extend(grid.works(builder, std::slice::from_ref(&schedule.work)));
-    builder.setting.on_host.extend(hidden);
-    if !ending.is_empty() {
-        // Another thread may not have read a scalar's slot yet.
-        joined.extend(grid.barrier(builder));
-        joined.extend(Stmt::when(grid.is_first(), ending));
-    }
-    body.extend(Stmt::when(rank.at_least(0), joined));
-
-    builder.reserve(PARTIALS, grid.partials.iter().map(|&array| (array, &blocks * 2)).collect(), false);
     let threads = builder.host_value("threads", schedule.threads.clone());
-    let mut draft = Draft::new("steps", summary, body, blocks.clone(), schedule.most_threads);
-    draft.busy_threads = blocks * &threads;
-    (draft.block[0], draft.index, draft.communicates) = (threads, Type::I32, true);
-    launch(builder, draft);
+    let draft = |builder: &mut Builder, name, how: &str, place: Place| {
+        let (unsettled, at_exits, partials) = Default::default();
+        let written = changed(&in_order(std::slice::from_ref(&schedule.work)));
+        let mut grid = Grid { place, written, layouts: schedule.layouts.iter(), unsettled, at_exits, partials };
+        hidden.iter().for_each(|var| _ = builder.setting.on_host.remove(var));
+        let mut body = grid.works(builder, std::slice::from_ref(&schedule.work));
+        builder.setting.on_host.extend(hidden);
+        if !ending.is_empty() {
+            // Another thread may not have read a scalar's slot yet.
+            body.extend(grid.barrier(builder));
+            body.extend(Stmt::when(grid.is_first(), ending.to_vec()));
+        }
+        builder.reserve(PARTIALS, grid.partials.iter().map(|&array| (array, &blocks * 2)).collect(), false);
+        let mut draft = Draft::new(name, format!("{title} in {how}."), body, blocks.clone(), schedule.most_threads);
+        draft.busy_threads = &blocks * &threads;
+        (draft.block[0], draft.index, draft.communicates) = (threads.clone(), Type::I32, true);
+        draft
+    };
+    let together = builder.nested(|builder| {
+        let (place, [joining, counting]) = Place::among_others(builder, &blocks);
+        let has_joined = place.rank.clone().at_least(0);
+        let mut draft = draft(builder, "steps", "one launch, with a barrier across the grid after each nest", place);
+        draft.body = [joining, Stmt::when(has_joined, [counting, draft.body].concat())].concat();
+        launch(builder, draft);
+    });
+    let Some((arrays, fits)) = &schedule.staged else { return builder.plan.extend(together) };
+    let alone = builder.nested(|builder| {
+        let place = Place { rank: Expr::i32(0), members: Expr::i32(1), waiting: None };
+        let mut draft =
+            draft(builder, "block_steps", "one block, which keeps the arrays that it writes in shared memory", place);
+        draft.grid[0] = Expr::size(1);
+        keep_in_shared(builder, arrays, &mut draft);
+        launch(builder, draft);
+    });
+    builder.branch(&Test { required: fits.clone(), preferred: blocks.equals(1) }, alone, together);
+}
+
+/// A block's place among those that run together.
+struct Place {
+    rank: Expr,
+    members: Expr,
+    /// Unless it is alone: the words that the blocks meet at, and the count of the barriers that have been passed.
+    waiting: Option<(Expr, VarId)>,
+}
+
+impl Place {
+    /// Also returns what every block runs first, and what the members run next.
+    fn among_others(builder: &mut Builder, blocks: &Expr) -> (Self, [Block; 2]) {
+        let words = builder.scratch("grid", Type::U32);
+        builder.reserve(
+            TICKETS,
+            vec![(words, blocks.clone().above(1).select(Expr::size(GRID_WORDS), Expr::size(0)))],
+            true,
+        );
+        let (words, barriers) = (builder.address(words, []), builder.vars.scalar("barriers", Type::U32));
+        let (mut joining, mut counting) = (Block::new(), vec![Stmt::Assign(barriers, Expr::int(Type::U32, 0))]);
+        let rank = builder.define(&mut joining, "rank", Expr::call(Intrinsic::JoinGrid, Type::I32, [words.clone()]));
+        let members =
+            builder.define(&mut counting, "members", Expr::call(Intrinsic::GridMembers, Type::I32, [words.clone()]));
+        (Self { rank, members, waiting: Some((words, barriers)) }, [joining, counting])
+    }
 }
 
 struct Grid<'a> {
-    words: Expr,
-    rank: Expr,
-    members: Expr,
-    /// Counts the barriers that have been passed.
-    barriers: VarId,
+    place: Place,
+    /// All that the loop changes.
+    written: VarSet,
     layouts: std::slice::Iter<'a, Dealing>,
     unsettled: Unsettled,
     at_exits: BTreeMap<Label, Unsettled>,
@@ -89,14 +103,15 @@ struct Grid<'a> {
 
 impl Grid<'_> {
     fn is_first(&self) -> Expr {
-        self.rank.clone().equals(0).and(thread_index(Dim::X).equals(0))
+        self.place.rank.clone().equals(0).and(thread_index(Dim::X).equals(0))
     }
 
     fn barrier(&mut self, builder: &Builder) -> Block {
         self.unsettled = Unsettled::default();
-        let count = builder.vars.read(self.barriers);
-        let wait = Stmt::effect(Intrinsic::GridBarrier, [self.words.clone(), self.members.clone(), count.clone()]);
-        vec![Stmt::Assign(self.barriers, count + 1), wait]
+        let Some((words, barriers)) = self.place.waiting.clone() else { return vec![barrier()] };
+        let count = builder.vars.read(barriers);
+        let wait = Stmt::effect(Intrinsic::GridBarrier, [words, self.place.members.clone(), count.clone()]);
+        vec![Stmt::Assign(barriers, count + 1), wait]
     }
 
     /// A barrier, if the statements must not start before what came earlier has ended.
@@ -154,7 +169,11 @@ impl Grid<'_> {
         let (mut blocks, mut end) = (Vec::new(), if shell.is_loop() { start.clone() } else { Unsettled::default() });
         for part in parts {
             self.unsettled = start.clone();
-            let mut inner = self.works(builder, part);
+            let mut inner = match shell {
+                Stmt::For(steps) if self.place.waiting.is_none() => prefetch_ahead(builder, steps, part, &self.written),
+                _ => Block::new(),
+            };
+            inner.extend(self.works(builder, part));
             if shell.is_loop() {
                 inner.extend(self.wait_for(builder, &whole, Actor::AllThreads));
             }
@@ -189,10 +208,14 @@ impl Grid<'_> {
         let dealing = self.layouts.next().expect("each band has a layout");
         let reductions = reductions(builder, &dealing.band.carried.reductions);
         if reductions.is_empty() {
-            return share(builder, dealing, &reductions, [self.rank.clone(), self.members.clone()]).0;
+            return share(builder, dealing, &reductions, [self.place.rank.clone(), self.place.members.clone()]).0;
         }
-        let mut block = Block::new();
-        let mut restart = Block::new();
+        let Some((_, barriers)) = self.place.waiting else {
+            let (main, nearest) = share(builder, dealing, &reductions, [Expr::i32(0), Expr::i32(1)]);
+            let begin = begin_reductions(builder, &reductions, &thread_index(Dim::X).below(&nearest));
+            return [begin, main, across_lanes(builder, &reductions, nearest, &block_size(Dim::X))].concat();
+        };
+        let (mut block, mut restart) = (Block::new(), Block::new());
         for var in dealing.band.carried.vars() {
             let start = builder.copy(&mut block, &format!("{}_start", builder.vars[var].name), builder.vars.read(var));
             restart.push(Stmt::Assign(var, start));
@@ -202,9 +225,9 @@ impl Grid<'_> {
         let arrays: Vec<_> = reductions.state().into_iter().map(&mut parts_of).collect();
         self.partials.extend(arrays.iter().map(|&(_, array)| array));
         // A fast block may leave its next results while a slow one still reads these.
-        let half = (builder.vars.read(self.barriers) % 2).cast(Type::I32) * grid_size(Dim::X);
+        let half = (builder.vars.read(barriers) % 2).cast(Type::I32) * grid_size(Dim::X);
         let half = builder.copy(&mut block, "half", half);
-        let range = [self.rank.clone(), grid_size(Dim::X), self.members.clone()];
+        let range = [self.place.rank.clone(), grid_size(Dim::X), self.place.members.clone()];
         block.extend(builder.repeat("part", range, Unroll::By(1), |builder, part| {
             let begin = begin_reductions(builder, &reductions, &Expr::bool(false));
             let (main, nearest) = share(builder, dealing, &reductions, [part.clone(), grid_size(Dim::X)]);

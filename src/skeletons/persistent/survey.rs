@@ -42,16 +42,7 @@ impl Totals {
         Self { barriers, busy, alone_latency, together, launched, widest }
     }
 
-    fn combined(self, other: Self, combine: fn(Expr, Expr) -> Expr) -> Self {
-        let combine = |a: Expr, b: Expr| {
-            if a.as_int() == Some(0) {
-                b
-            } else if b.as_int() == Some(0) {
-                a
-            } else {
-                combine(a, b)
-            }
-        };
+    fn combined(self, other: Self, combine: &dyn Fn(Expr, Expr) -> Expr) -> Self {
         let is_known = other.widest.as_int() == Some(0) || self.widest.any(&|it| *it == other.widest);
         Self {
             barriers: combine(self.barriers, other.barriers),
@@ -112,7 +103,7 @@ impl<'a> Survey<'a> {
                 }
                 Work::Serial(_) => continue,
             };
-            totals = totals.combined(own, |a, b| a + b);
+            totals = totals.combined(own, &|a, b| a + b);
         }
         totals
     }
@@ -132,7 +123,18 @@ impl<'a> Survey<'a> {
         };
         let branches: Vec<_> = parts.iter().map(|part| self.works(part, depth)).collect();
         self.middles.truncate(known);
-        let mut totals = branches.into_iter().fold(Totals::none(), |a, b| a.combined(b, Expr::greatest));
+        let known = match shell {
+            Stmt::If(condition, ..) if self.setting.is_on_host(condition) => {
+                Some(self.name("holds", condition.clone()))
+            }
+            _ => None,
+        };
+        let either = |a: Expr, b: Expr| match &known {
+            _ if a == b => a,
+            Some(condition) => condition.clone().select(a, b),
+            None => a.greatest(b),
+        };
+        let mut totals = branches.into_iter().reduce(|a, b| a.combined(b, &either)).unwrap_or(Totals::none());
         // The host would wait for the value that decides.
         let reads_data = |expr: &Expr| expr.has_load() || expr.any(&|node| node.ty().is_float());
         if shell.exprs().any(|it| reads_data(it) && !self.setting.is_on_host(it)) {
@@ -208,8 +210,9 @@ impl<'a> Survey<'a> {
         let totals = Totals {
             barriers: Expr::size(1),
             alone_latency: widest.clone().div_ceil(4 * self.most_threads) * &chain,
-            together: (memory.clone().greatest(&busy) * 3 / 2).greatest(chain * TUNING.unhidden_latency),
-            launched: memory.greatest(arithmetic) + launches * LAUNCH_NS,
+            together: (memory.clone().greatest(&busy) * 7 / 8).greatest(chain * TUNING.unhidden_latency),
+            // Much of a short kernel passes while the next is being launched.
+            launched: memory.greatest(arithmetic) / 3 + launches * LAUNCH_NS,
             busy,
             widest,
         };

@@ -1,0 +1,70 @@
+//! Which nests share a kernel, which temporaries vanish, and which loops stay on the device.
+
+use crate::reference::program;
+use crate::support::Folder;
+use serde_json::Value;
+
+fn explain(text: &str, arguments: &str) -> Value {
+    let output = Folder::with("f.lp", text).loopc(&format!("explain f.lp --json {arguments}")).succeeds().stdout;
+    serde_json::from_str(&output).unwrap()
+}
+
+/// The kind of each kernel that is launched, and how often.
+fn launches(report: &Value) -> Vec<(&str, u64)> {
+    let each = report["launches"].as_array().unwrap().iter().map(|launch| {
+        let kind = launch["kernel"].as_str().unwrap().rsplit('_').next().unwrap();
+        (kind.trim_end_matches(char::is_numeric), launch["count"].as_u64().unwrap())
+    });
+    each.collect()
+}
+
+#[test]
+fn temporaries_vanish_and_explain_says_so() {
+    for (name, sizes, kind, gone) in [
+        ("unsharp", "h=4000 w=4000 amount=1", "stream", &["across", "blurred"][..]),
+        ("layernorm", "rows=50000 cols=768", "resident", &["sum"]),
+    ] {
+        let report = explain(&program(name).text, sizes);
+        assert_eq!((launches(&report), &report["scratch_bytes"]), (vec![(kind, 1)], &0.into()), "{name}");
+        let notes = report["notes"].to_string();
+        assert!(gone.iter().all(|it| notes.contains(&format!("`{it}` takes no device memory"))), "{notes}");
+    }
+}
+
+#[test]
+fn a_large_time_step_is_one_pass() {
+    for (name, sizes) in [("maxwell", "steps=10 n=8000"), ("lattice", "steps=10 ny=4000 nx=4000 omega=1")] {
+        let report = explain(&program(name).text, sizes);
+        let repeated: Vec<_> = launches(&report).into_iter().filter(|(_, count)| *count > 1).collect();
+        assert_eq!(repeated, [("stream", 10)], "{name}");
+    }
+}
+
+#[test]
+fn small_time_steps_take_one_launch() {
+    for (name, sizes) in [
+        ("maxwell", "steps=1000 n=256"),
+        ("poisson", "n=200 limit=1000 tolerance=0"),
+        ("cg", "n=50000 nnz=250000 iterations=100"),
+        ("heat3d", "steps=500 n=50"),
+    ] {
+        let report = explain(&program(name).text, sizes);
+        let launches = launches(&report);
+        assert!(launches.contains(&("steps", 1)) && launches.iter().all(|(_, count)| *count == 1), "{launches:?}");
+    }
+}
+
+#[test]
+fn neighbours_that_stay_apart_have_a_reason() {
+    let notes = explain(&program("cg").text, "")["notes"].to_string();
+    assert!(notes.contains("lines 21 and 7 run as one"), "{notes}");
+    assert!(notes.contains("lines 21 and 27 are not fused: the second needs `alpha`"), "{notes}");
+}
+
+#[test]
+fn a_chosen_mapping_leaves_the_nests_as_they_are() {
+    for flags in ["--mapping linear", "--map j=x"] {
+        let report = explain(&program("maxwell").text, &format!("steps=7 n=64 {flags}"));
+        assert_eq!(launches(&report).iter().filter(|it| **it == ("mapped", 7)).count(), 3, "{flags}");
+    }
+}
