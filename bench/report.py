@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints the times that `speed.py --json` kept as a Markdown table, and draws them."""
+"""Prints the times that `speed.py --json` kept as Markdown tables, and draws them."""
 
 import argparse
 import json
@@ -14,6 +14,7 @@ class Result:
     workload: str
     sizes: str
     microseconds: dict[str, float | str]
+    set: str = "workloads"
 
     def time(self, label: str) -> float:
         """A wrong result counts as infinitely slow."""
@@ -29,21 +30,38 @@ class Result:
     def ratio(self) -> float:
         return self.time("loopc") / self.time(self.peer or "")
 
+    @property
+    def is_compared(self) -> bool:
+        """Whether both loopc and a peer gave the right result."""
+        return 0 < self.ratio < math.inf
+
 
 def number(microseconds: float) -> str:
-    return "" if math.isinf(microseconds) else f"{microseconds:,.{1 if microseconds < 100 else 0}f}"
+    return f"{microseconds:,.{1 if microseconds < 100 else 0}f}"
 
 
 def table(results: list[Result]) -> str:
+    """What went wrong stands in place of a time, and the mean says how many sizes it leaves out."""
     lines = [
         "| Program | Sizes | Floor | loopc | Best peer | Which | Ratio |",
         "| --- | --- | --: | --: | --: | --- | --: |",
     ]
     for it in results:
         peer = it.peer or ""
-        times = " | ".join(number(it.time(label)) for label in ("floor", "loopc", peer))
-        lines.append(f"| {it.workload} | {it.sizes} | {times} | {peer.split(':')[0]} | {it.ratio:.2f} |")
-    return "\n".join(lines) + f"\n\nGeometric mean: {statistics.geometric_mean(it.ratio for it in results):.3f}"
+        cells = (it.microseconds.get(label, "") for label in ("floor", "loopc", peer))
+        times = " | ".join(cell.partition(":")[0] if isinstance(cell, str) else number(cell) for cell in cells)
+        ratio = format(it.ratio, ".2f" if it.ratio >= 0.1 else ".2g") if it.is_compared else ""
+        lines.append(f"| {it.workload} | {it.sizes} | {times} | {peer.split(':')[0]} | {ratio} |")
+    if ratios := [it.ratio for it in results if it.is_compared]:
+        missing = len(results) - len(ratios)
+        left_out = f", without the {missing} of {len(results)} sizes that have no ratio" if missing else ""
+        lines.append(f"\nGeometric mean: {statistics.geometric_mean(ratios):.3f}{left_out}. Worst: {max(ratios):.2f}")
+    return "\n".join(lines)
+
+
+def tables(results: list[Result]) -> str:
+    names = dict.fromkeys(it.set for it in results)
+    return "\n\n".join(f"## {name.title()}\n\n{table([it for it in results if it.set == name])}" for name in names)
 
 
 def chart(results: list[Result]) -> str:
@@ -88,11 +106,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("json", type=Path)
     parser.add_argument("--chart", type=Path, help="an SVG file to write")
+    parser.add_argument("--set", help="the sets to show, with commas between; all by default")
     options = parser.parse_args()
     results = [Result(**row) for row in json.loads(options.json.read_text())]
-    print(table(results))
+    results = [it for it in results if not options.set or it.set in options.set.split(",")]
+    print(tables(results))
     if options.chart:
-        options.chart.write_text(chart(results))
+        options.chart.write_text(chart([it for it in results if it.is_compared]))
 
 
 if __name__ == "__main__":

@@ -12,8 +12,14 @@ from torch import Tensor
 
 Arrays = dict[str, Tensor]
 Run = Callable[..., Arrays]
+Fuse = Callable[[Callable[..., Any]], Callable[..., Any]]
 # Each is one call of a library, and is bound by arithmetic.
 PRODUCTS = ("matmul", "conv2d", "batched_product", "city_blocks", "lower_gram", "same_size_layer")
+
+
+def same(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The `Fuse` of eager PyTorch."""
+    return function
 
 
 def fill4(a: int, b: int, c: int, d: int, x: int, y: int, z: int, A: Tensor) -> Arrays:
