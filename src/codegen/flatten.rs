@@ -1,7 +1,7 @@
 //! Gives each access to device memory one subscript, and writes out the tests of the subscripts that need one.
 
 use super::Builder;
-use super::kernel::Draft;
+use super::draft::Draft;
 use crate::effort;
 use crate::gpu::WARP;
 use crate::ir::{Access, Block, Expr, Intrinsic, Stmt, Type, VarId, Visit};

@@ -4,6 +4,7 @@
 //! then finishes the body and adds the launch to the plan.
 
 mod builder;
+mod draft;
 mod essence;
 mod flatten;
 pub mod gaps;

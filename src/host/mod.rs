@@ -12,7 +12,7 @@ pub use bands::Launched;
 pub use checks::Conditions;
 pub use cliffs::{Cliff, cliffs};
 
-use crate::analysis::effects::changed;
+use crate::analysis::effects::{VarSet, changed};
 use crate::codegen::{Builder, Kernels};
 use crate::gpu::Entry;
 use crate::ir::{Block, Function, Label, LoopId, Stmt};
@@ -32,12 +32,19 @@ struct Planner<'a> {
     builder: Builder<'a>,
     /// Statements for one device thread that have not been launched yet.
     pending: Block,
-    homes_after: BTreeMap<Label, works::Homes>,
+    homes_after: BTreeMap<Label, Homes>,
     mappings: Mappings,
     around: Vec<Stmt>,
     launched: Vec<Launched>,
     /// How many bands the innermost loop around has that may stay on the device.
     staying_bands: usize,
+}
+
+/// Where the scalars that differ between paths are kept.
+#[derive(Clone)]
+struct Homes {
+    on_host: VarSet,
+    on_device: VarSet,
 }
 
 pub fn plan(function: Function, works: &[Work], conditions: Conditions, options: &Options) -> Planned {

@@ -1,9 +1,8 @@
 //! Gives a sequential loop a second way to run: in one kernel, for the sizes at which launches would dominate.
 
-use super::Planner;
 use super::abbreviate::for_each_expr;
 use super::bands::{Staying, annotate};
-use super::works::Homes;
+use super::{Homes, Planner};
 use crate::analysis::effects::{VarSet, changed};
 use crate::analysis::prune::slice;
 use crate::gpu::HostStmt;

@@ -3,9 +3,9 @@
 //! A scalar stays where it was last computed. It is passed to kernels by value from the host, kept in a slot of device
 //! memory between kernels, and fetched only when the host must branch on it or size a launch by it.
 
-use super::Planner;
 use super::bands::{Launched, annotate, launch_band};
 use super::steps::{count_bands, repeats};
+use super::{Homes, Planner};
 use crate::analysis::effects::{
     Liveness, VarSet, always_escapes, changed, changed_outside, declared, escapes, mentioned, read_by,
 };
@@ -423,11 +423,4 @@ impl Planner<'_> {
         }
         self.in_one_thread("in_order", "The whole function in one thread, for when it cannot run in parallel.", body);
     }
-}
-
-/// Where the scalars that differ between paths are kept.
-#[derive(Clone)]
-pub struct Homes {
-    pub on_host: VarSet,
-    pub on_device: VarSet,
 }

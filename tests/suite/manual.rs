@@ -2,10 +2,11 @@
 
 use crate::support::{Folder, check_all, root};
 
-const PAGES: [&str; 8] = [
+const PAGES: [&str; 9] = [
     "README.md",
     "docs/commands.md",
     "docs/dependences.md",
+    "docs/fusion.md",
     "docs/language.md",
     "docs/mappings.md",
     "docs/numerics.md",
@@ -55,4 +56,40 @@ fn commands() {
 #[ignore = "needs a GPU"]
 fn commands_on_gpu() {
     check_all(PAGES, |page| follow(page, true));
+}
+
+#[test]
+fn modules_use_only_those_above_them_in_the_architecture() {
+    fn sources(path: std::path::PathBuf) -> Vec<String> {
+        match std::fs::read_dir(&path) {
+            _ if path.file_stem().is_some_and(|it| it == "tests") => Vec::new(),
+            Ok(entries) => entries.flat_map(|entry| sources(entry.unwrap().path())).collect(),
+            Err(_) => std::fs::read_to_string(path).into_iter().collect(),
+        }
+    }
+    let page = std::fs::read_to_string(root().join("docs/architecture.md")).unwrap();
+    let rows = page.lines().skip_while(|line| !line.starts_with("| Module")).skip(2).take_while(|it| !it.is_empty());
+    let mut above = Vec::new();
+    for row in rows {
+        let modules: Vec<_> = row.split('|').nth(1).unwrap().split('`').skip(1).step_by(2).collect();
+        for module in &modules {
+            let texts =
+                [sources(root().join("src").join(module)), sources(root().join(format!("src/{module}.rs")))].concat();
+            assert!(!texts.is_empty(), "there is no module {module}");
+            for path in texts.iter().flat_map(|text| text.split("crate::").skip(1)) {
+                let list = path
+                    .strip_prefix('{')
+                    .map_or(path.lines().next().unwrap().split(',').next(), |it| it.split('}').next());
+                for used in
+                    list.unwrap().split(',').filter_map(|it| it.trim().split(|c: char| !c.is_alphabetic()).next())
+                {
+                    assert!(
+                        used == *module || above.contains(&used) || !used.starts_with(char::is_lowercase),
+                        "{module} uses {used}"
+                    );
+                }
+            }
+        }
+        above.extend(modules);
+    }
 }
