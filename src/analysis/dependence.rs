@@ -74,7 +74,8 @@ impl<'a> Dependences<'a> {
         self.changed.contains(&VarId(var.0 & !SECOND))
     }
 
-    fn second(&self, expr: &Expr) -> Expr {
+    /// The expression as the second access sees it. A condition on both may be added to the first one's context.
+    pub fn second(&self, expr: &Expr) -> Expr {
         let mut copy = expr.clone();
         copy.rewrite(&mut |node| node.rename_node(&|var| self.copy_of(var)));
         copy

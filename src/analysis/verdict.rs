@@ -128,6 +128,14 @@ pub fn classify(counted: &For, outside: &Context, vars: &Variables, strict_fp: b
     if strict_fp { strictly(result, &counted.body, vars) } else { Ok(result) }
 }
 
+/// The scalars that the iterations share, if all are reductions that may take them in any order.
+pub fn shared_reductions(counted: &For, vars: &Variables, strict_fp: bool) -> Option<Carried> {
+    let carried = Carried::of(counted, vars).ok().filter(|_| escapes(&counted.body).is_empty())?;
+    (carried.scans.is_empty() && !carried.reductions.iter().any(Reduction::needs_adjacency)).then_some(())?;
+    let found = Independence { carried, ..Independence::default() };
+    Some(if strict_fp { strictly(found, &counted.body, vars).ok()? } else { found }.carried)
+}
+
 /// What is left when every rounding and the sign of every zero must be the source's.
 fn strictly(mut result: Independence, body: &Block, vars: &Variables) -> Result<Independence, Obstacle> {
     let Independence { carried: Carried { reductions, scans }, accumulated, .. } = &mut result;

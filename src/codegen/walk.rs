@@ -7,8 +7,8 @@ use super::inputs::{Staged, offset_expr, stage_scalars};
 use super::reductions::{Reductions, marked};
 use super::space::{Space, adjacent_share, decode};
 use crate::analysis::poly::Poly;
-use crate::ir::{Block, Expr, For, Intrinsic, Stmt, Type, Unroll, VarId, relocate, rename};
-use crate::nest::footprint::offset;
+use crate::ir::{Block, Expr, For, Intrinsic, Stmt, Type, Unroll, VarId, after_each_write, relocate, rename};
+use crate::nest::footprint::{offset, sure_traffic};
 use crate::select::vectors::Vectors;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -138,7 +138,7 @@ fn stage_vectors(builder: &mut Builder, walk: &Walk, vectors: &Vectors, at: &Exp
     let lane = builder.vars.read(lane_counter);
     let number = &first + lane.clone().cast(space.index);
     let mut staged = Staged { body: marked(builder, walk.reductions, walk.body, &number), ..Staged::default() };
-    let mut homes: Vec<VarId> = Vec::new();
+    let (mut homes, mut notes): (Vec<VarId>, Vec<_>) = Default::default();
     for window in &vectors.windows {
         let (ty, length) = (builder.vars[window.array].ty, lanes * window.width as u32);
         let key = (window.array, window.origin(&space.loops), length);
@@ -160,7 +160,18 @@ fn stage_vectors(builder: &mut Builder, walk: &Walk, vectors: &Vectors, at: &Exp
         staged.loads.extend(
             (window.is_loaded && known.is_none()).then(|| moving(Intrinsic::LoadVector(length), &own, &memory)),
         );
-        staged.stores.extend(window.is_stored.then(|| moving(Intrinsic::StoreVector(length), &memory, &own)));
+        let store = Vec::from_iter(window.is_stored.then(|| moving(Intrinsic::StoreVector(length), &memory, &own)));
+        // A vector that no lane has stored to need not go back.
+        let is_sure =
+            sure_traffic(walk.body, &builder.vars).iter().any(|it| it.is_store && it.access.array == window.array);
+        let flag = (window.is_stored && !is_sure).then(|| {
+            let flags =
+                builder.registers(&format!("{}_changed", builder.vars[window.array].name), Type::Bool, &[walk.unroll]);
+            builder.load(flags, [at.clone()])
+        });
+        staged.loads.extend(flag.iter().map(|flag| Stmt::write(flag.clone(), Expr::bool(false))));
+        staged.stores.extend(Stmt::when(flag.clone().unwrap_or(Expr::bool(true)), store));
+        notes.extend(flag.map(|flag| (registers, Stmt::write(flag, Expr::bool(true)))));
         walk.resident.iter().for_each(|resident| _ = resident.borrow_mut().insert(key.clone(), registers));
         homes.push(registers);
     }
@@ -172,6 +183,7 @@ fn stage_vectors(builder: &mut Builder, walk: &Walk, vectors: &Vectors, at: &Exp
             Some(builder.load(registers, [(at * lanes + &lane) * window.width + position]))
         })
     });
+    notes.into_iter().for_each(|(registers, note)| after_each_write(&mut staged.body, registers, &[note]));
 
     let each_lane =
         |body| Stmt::counted(lane_counter, [Expr::i32(0), Expr::i32(lanes), Expr::i32(1)], Unroll::Full, body);

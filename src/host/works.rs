@@ -17,6 +17,7 @@ use crate::ir::{Block, Expr, For, Label, Stmt, Storage, Type, VarId, Visit};
 use crate::nest::{Band, Work, filled, in_order};
 use crate::schedule::{sizes_array_inside, without_bands};
 use crate::select::estimate::Estimator;
+use crate::select::sizes::size_of;
 use crate::select::{can_compute, mapped};
 
 impl Planner<'_> {
@@ -78,11 +79,15 @@ impl Planner<'_> {
         {
             *bound = self.fetched(bound, live_before);
         }
+        for var in band.wave.iter().flat_map(|wave| read_by(&size_of(&wave.loops()))).collect::<VarSet>() {
+            self.fetched(&self.builder.vars.read(var), live_before);
+        }
         self.fetch_extents(&band.body, live_before);
         self.flush(live_before);
         let results = self.scalars(&band.carried.vars() | &changed(&epilogue));
         epilogue.extend(self.saves(&(&results & live_after)));
         let chosen = launch_band(&mut self.builder, &band, epilogue);
+        self.mappings.splice(..0, band.skewed.iter().map(|&source| (source, "wavefront".into())));
         self.mappings.extend(chosen.mappings.iter().cloned());
         let (mut inside, is_reduction) = (Vec::new(), !band.carried.is_empty());
         band.body.walk(&mut |stmt| inside.extend(stmt.source()));

@@ -107,11 +107,11 @@ pub fn relocate(stmts: &mut [Stmt], place_of: &impl Fn(&Expr) -> Option<Expr>) {
     });
 }
 
-/// Inserts statements after each assignment to a scalar.
-pub fn after_each_write(block: &mut Block, scalar: VarId, inserted: &[Stmt]) {
+/// Inserts statements after each assignment to a scalar, or each store to an array.
+pub fn after_each_write(block: &mut Block, var: VarId, inserted: &[Stmt]) {
     for mut stmt in std::mem::take(block) {
-        stmt.blocks_mut().for_each(|inner| after_each_write(inner, scalar, inserted));
-        let assigns = matches!(stmt, Stmt::Assign(var, _) if var == scalar);
+        stmt.blocks_mut().for_each(|inner| after_each_write(inner, var, inserted));
+        let assigns = matches!(stmt, Stmt::Assign(..) | Stmt::Store(..)) && stmt.target() == Some(var);
         block.push(stmt);
         block.extend(inserted.iter().filter(|_| assigns).cloned());
     }

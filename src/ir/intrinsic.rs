@@ -41,6 +41,10 @@ pub enum Intrinsic {
     PrefetchRowEnd,
     /// `(&counter)`: numbers the blocks in the order in which they start. The whole block calls it.
     Ticket,
+    /// `(&flag, wanted)`: waits until another block has announced at least this `I64`.
+    AwaitProgress,
+    /// `(&flag, progress)`: lets the blocks that wait for it see what this one wrote before its last barrier.
+    AnnounceProgress,
     /// `(value, identity, &total)`: the combination of the earlier lanes' values. `total` gets the whole warp's.
     WarpPrefix(Combiner),
     /// `(flag, &total)`: `WarpPrefix` for a sum of `Bool`s, as an `I32`.

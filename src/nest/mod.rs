@@ -1,11 +1,14 @@
 //! Loops as nested operations: bands whose iterations may run together, and the sequential work around them.
 
 pub mod footprint;
+pub mod wave;
 
 use crate::analysis::carried::Carried;
 use crate::analysis::context::Context;
 use crate::analysis::verdict::Accumulated;
-use crate::ir::{Block, For, Stmt, VarId, Variables};
+use crate::ir::{Block, For, LoopId, Stmt, VarId, Variables};
+use std::rc::Rc;
+use wave::Wave;
 
 #[derive(Clone)]
 pub enum Work {
@@ -29,6 +32,10 @@ pub struct Band {
     pub accumulated: Vec<Accumulated>,
     /// For a search, the one-element array that holds the earliest iteration of the outermost loop to match so far.
     pub earliest: Option<VarId>,
+    /// The body again, where it is a table that a wavefront can fill.
+    pub wave: Option<Rc<Wave>>,
+    /// The source loops whose iterations it takes along diagonals.
+    pub skewed: Vec<LoopId>,
     /// The context outside the loops.
     pub context: Context,
 }
@@ -36,8 +43,8 @@ pub struct Band {
 impl Band {
     /// Statements that run once, as a band with no loops.
     pub fn single(body: Block) -> Self {
-        let (loops, inner, carried, accumulated, arguments) = Default::default();
-        Self { loops, body, inner, carried, accumulated, earliest: None, context: Context::at_entry(arguments) }
+        let (loops, inner, carried, accumulated, earliest, wave, skewed, arguments) = Default::default();
+        Self { loops, body, inner, carried, accumulated, earliest, wave, skewed, context: Context::at_entry(arguments) }
     }
 
     pub fn context_inside(&self) -> Context {

@@ -40,7 +40,7 @@ pub struct Scheduler<'a> {
 
 /// Who runs the statements around a band.
 #[derive(Clone, Copy)]
-enum Runner<'a> {
+pub(super) enum Runner<'a> {
     Host,
     /// Every thread of a group, inside a band that changes these variables.
     Group(&'a VarSet),
@@ -148,7 +148,8 @@ impl Scheduler<'_> {
             if attempt.is_none()
                 && (self.searched(counted, context, works)
                     || self.ascended(counted, context, works)
-                    || (may_distribute && self.freed_by_distribution(counted, context, works)))
+                    || (may_distribute && self.freed_by_distribution(counted, context, works))
+                    || self.skewed(counted, context, works))
             {
                 return;
             }
@@ -162,7 +163,7 @@ impl Scheduler<'_> {
         works.extend(promoted.after.into_iter().map(Work::Serial));
     }
 
-    fn serial(&mut self, counted: &For, context: &Context, runner: Runner, works: &mut Vec<Work>) {
+    pub(super) fn serial(&mut self, counted: &For, context: &Context, runner: Runner, works: &mut Vec<Work>) {
         let mut inside = Vec::new();
         self.control(&counted.clone().into(), context, runner, &mut inside);
         if let (Runner::Group(_), [Work::Serial(_)]) = (runner, &inside[..]) {
@@ -348,7 +349,13 @@ impl Scheduler<'_> {
     }
 
     /// The band that starts with this loop and takes in as many of the loops inside it as it can.
-    fn band(&mut self, outermost: For, independence: Independence, context: &Context, runner: Runner) -> Work {
+    pub(super) fn band(
+        &mut self,
+        outermost: For,
+        independence: Independence,
+        context: &Context,
+        runner: Runner,
+    ) -> Work {
         let Independence { carried, mut accumulated, guards, .. } = independence;
         self.guards.extend(guards.into_iter().map(|guard| (outermost.source, guard)));
         let mut changing = changed(&[outermost.clone().into()]);
@@ -371,6 +378,9 @@ impl Scheduler<'_> {
             (current, outside) = (inner, inside);
         }
         loops.push(current.header());
+        let is_alone = matches!(runner, Runner::Host) && accumulated.is_empty();
+        let (wave, skewed) =
+            if is_alone { self.wave_inside(&current, &outside, context.loops.len()) } else { Default::default() };
         let may_tile = matches!(runner, Runner::Host) && loops.len() > 1 && carried.is_empty();
         let has_array = declared(&current.body).iter().any(|&var| self.vars[var].is_array());
         current.body = as_one_branch(&current.body).filter(|_| may_tile && !has_array).unwrap_or(current.body);
@@ -390,6 +400,8 @@ impl Scheduler<'_> {
             carried,
             accumulated,
             earliest: None,
+            wave,
+            skewed,
             context: context.clone(),
         }))
     }

@@ -16,9 +16,11 @@ mod outcome;
 mod perfect;
 mod promote;
 mod search;
+mod skew;
 mod slice;
 mod unroll;
 mod versions;
+mod waves;
 
 pub use arrange::Scheduler;
 pub use enable::enable;

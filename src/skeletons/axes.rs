@@ -26,6 +26,7 @@ struct OnAxes {
 pub fn offer(band: &Band, setting: &Setting, vars: &mut Variables) -> Option<Offer> {
     let chosen: Vec<_> = band.loops.iter().map(|counted| setting.chosen_axis(counted)).collect();
     let is_plain = band.carried.is_empty() && band.earliest.is_none() && private_copies(&band.body, vars).is_none();
+    let is_plain = is_plain && (band.wave.is_none() || size_of(&band.loops).as_int() != Some(1));
     let axes = assign(setting.options.mapping, &chosen).filter(|_| is_plain)?;
     let on_grid = band.loops.iter().zip(&axes).filter(|(_, axis)| **axis != Axis::Serial);
     let mappings = on_grid.filter_map(|(counted, axis)| Some((counted.source?, axis.to_string()))).collect();

@@ -13,6 +13,7 @@ mod stream;
 mod sweep;
 mod tile;
 mod transpose;
+mod wavefront;
 
 use crate::codegen::Builder;
 use crate::codegen::outputs::Outputs;
@@ -36,6 +37,7 @@ type Skeleton = fn(&Band, &Setting, &mut Variables) -> Option<Offer>;
 
 /// An earlier offer is taken wherever it suits.
 const SKELETONS: &[Skeleton] = &[
+    wavefront::offer,
     scan::offer,
     tile::offer,
     ragged::offer,

@@ -98,7 +98,13 @@ fn check_verdicts(program: &Program) -> Result<(), String> {
             }
         }
     }
-    if program.tagged("parallel").is_empty() {
+    for name in program.tagged("wavefront").into_iter().flat_map(str::split_whitespace) {
+        let mappings: Vec<_> = loops.iter().filter(|it| it["var"] == name).map(|it| &it["mapping"]).collect();
+        if !mappings.contains(&&"wavefront".into()) {
+            return Err(format!("loop {name} should be in a wavefront, and is on {mappings:?}"));
+        }
+    }
+    if program.tagged("parallel").is_empty() && program.tagged("wavefront").is_empty() {
         return Ok(());
     }
     loopc().arg(&program.path).args(["-o", "-"]).args(program.flags()).run().result()?;

@@ -7,6 +7,7 @@
 //! | `// flags: --strict-fp` | Compile options. Under this one, `0.0` and `-0.0` differ |
 //! | `// parallel: i j` | No loop with one of these counters is `serial` |
 //! | `// serial: t` | Every loop with this counter is. `// reduction:` and `// scan:` say the same of those verdicts |
+//! | `// wavefront: i j` | A loop with each of these counters has that mapping, and `--allow-serial` is not needed |
 
 use crate::support::{Folder, Run, loopc, root};
 use std::fs;

@@ -5,6 +5,7 @@
 
 mod ahead;
 mod claims;
+mod cross;
 mod dissect;
 mod nest;
 mod reorder;
@@ -14,6 +15,7 @@ mod zeros;
 
 use super::constant_trips;
 use super::promote::promote;
+use super::skew::Skewer;
 use crate::analysis::carried::{Carried, recurring};
 use crate::analysis::context::Context;
 use crate::analysis::effects::{changed, changed_outside, read};
@@ -35,15 +37,25 @@ pub type Remarks = BTreeMap<LoopId, String>;
 pub fn enable(function: &mut Function, context: &Context, options: &Options) -> Remarks {
     let (mut body, mut vars) = (function.body.clone(), function.vars.clone());
     let (sources, remarks, known) = (&function.loops[..], Remarks::new(), BTreeMap::new());
-    let mut enabler = Enabler { vars: &mut vars, options, sources, remarks, known, is_changed: false };
+    let mut enabler = Enabler {
+        vars: &mut vars,
+        options,
+        sources,
+        remarks,
+        known,
+        scratch: Block::new(),
+        shuns_scans: false,
+        is_changed: false,
+    };
     let finished = effort::within(effort::left().min(limits::STEPS.most) / 3, || {
         enabler.recompute_values(&mut body);
-        enabler.block(&mut body, &Place { context: context.clone(), is_spread: false });
+        enabler.block(&mut body, &Place { context: context.clone(), is_spread: false, is_skewed: false });
     });
-    let Enabler { remarks, is_changed, .. } = enabler;
+    let Enabler { remarks, scratch, is_changed, .. } = enabler;
     if finished.is_none() || !is_changed {
         return Remarks::new();
     }
+    body.splice(..0, scratch);
     let pinned = extent_scalars(&body, &vars);
     prune(&mut body, &Default::default(), &|var| vars[var].is_parameter() || pinned.contains(&var));
     (function.body, function.vars) = (body, vars);
@@ -66,6 +78,8 @@ struct Place {
     context: Context,
     /// Whether an enclosing loop is spread over threads, so that each of them needs its own scratch arrays.
     is_spread: bool,
+    /// Whether it is part of a wavefront, which beats a scan for each row.
+    is_skewed: bool,
 }
 
 struct Enabler<'a> {
@@ -75,6 +89,9 @@ struct Enabler<'a> {
     remarks: Remarks,
     /// By counter, for the loops of the nest that is being looked at.
     known: BTreeMap<VarId, Freedom>,
+    /// Declares the arrays that serve all runs of a loop.
+    scratch: Block,
+    shuns_scans: bool,
     is_changed: bool,
 }
 
@@ -94,9 +111,10 @@ impl Enabler<'_> {
                 let has_inner = stmt.blocks().any(|inner| inner.any(&Stmt::is_loop));
                 let is_spread = place.is_spread
                     || matches!(&stmt, Stmt::For(it) if has_inner && self.recalled(it, &place.context) != Freedom::Serial);
+                let is_skewed = place.is_skewed || (has_inner && !is_spread && self.can_skew(&stmt, &place.context));
                 if has_inner {
                     for (context, inner) in place.context.in_blocks(&stmt).into_iter().zip(stmt.blocks_mut()) {
-                        self.block(inner, &Place { context, is_spread });
+                        self.block(inner, &Place { context, is_spread, is_skewed });
                     }
                 }
                 self.known.clear();
@@ -106,10 +124,16 @@ impl Enabler<'_> {
         }
     }
 
+    fn can_skew(&mut self, stmt: &Stmt, context: &Context) -> bool {
+        let mut skewer = Skewer { vars: self.vars, strict_fp: self.options.strict_fp };
+        matches!(stmt, Stmt::For(counted) if skewer.skewed(counted, context, context.loops.len()).is_some())
+    }
+
     /// The statements that replace a loop. Those that need no scratch memory are tried first.
     fn rewritten(&mut self, counted: &For, place: &Place) -> Option<Block> {
         let (mut before, mut counted) = (Block::new(), counted.clone());
         let mut is_changed = false;
+        self.shuns_scans = place.is_skewed;
         if counted.source.is_none_or(|id| self.sources[id.0 as usize].axis == Some(Axis::Serial)) {
             return None;
         }
@@ -165,6 +189,16 @@ impl Enabler<'_> {
             && self.options.strict_fp
             && let Some(block) = zeros::order_zeros(self, counted, place)
         {
+            return Some(block);
+        }
+        if own == Freedom::Serial
+            && !is_short(counted)
+            && let Some(block) = cross::read_from_copies(self, &whole, place)
+        {
+            whole
+                .loops
+                .iter()
+                .for_each(|it| self.remark(it, "they read the row and the column that they share from copies"));
             return Some(block);
         }
         if own != Freedom::Free
@@ -224,6 +258,7 @@ impl Enabler<'_> {
             _ => false,
         };
         let freedom = match running.is_empty() {
+            _ if self.shuns_scans && !found.carried.scans.is_empty() => Freedom::Serial,
             true => Freedom::Free,
             false if promoted.counted.body.any(&is_bystander) => Freedom::Encumbered,
             false => Freedom::Recurrent,

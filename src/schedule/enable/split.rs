@@ -51,7 +51,7 @@ fn split_at_any(
 }
 
 /// The values of the counter that may be such an iteration.
-fn pivots(counted: &For, context: &Context) -> Vec<Poly> {
+pub fn pivots(counted: &For, context: &Context) -> Vec<Poly> {
     let (counter, varying, written) = (counted.counter_value(), changed(&counted.body), changed_outside(&counted.body));
     let linear = |expr: &Expr| {
         let (factor, rest) = Poly::of(expr).linear_in(&counter)?;

@@ -8,7 +8,7 @@ use crate::analysis::dependence::{Dependences, Guard, Order};
 use crate::analysis::effects::{VarSet, changed, changed_outside, escapes};
 use crate::analysis::poly::Poly;
 use crate::analysis::survey::survey;
-use crate::analysis::update::Update;
+use crate::analysis::update::{Ranking, Update};
 use crate::analysis::verdict::merge_guards;
 use crate::ir::{Access, Block, Expr, For, Stmt, Type, Variables, Visit, after_each_write, relocate};
 
@@ -143,7 +143,12 @@ fn surely_stored(counted: &For, cell: &Access, outermost: &For) -> Option<Expr> 
         return None;
     }
     let stores = |stmt: &Stmt| matches!(stmt, Stmt::Store(access, _) if access == cell);
-    if counted.body.iter().any(stores) {
+    // A comparison that lets a NaN win can take no flag along. It always reads the element, so storing that again is safe.
+    let compares = |stmt: &Stmt| {
+        let found = Ranking::of(stmt, cell.array).filter(|(_, others)| others.is_true());
+        found.is_some_and(|(it, _)| it.is_negated && it.place == Expr::Load(cell.clone()))
+    };
+    if counted.body.iter().any(|stmt| stores(stmt) || compares(stmt)) {
         return Some(counted.is_entered());
     }
     let inside = counted.body.iter().filter(|stmt| stmt.any(&stores)).map(|stmt| match stmt {

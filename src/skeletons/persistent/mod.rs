@@ -93,7 +93,7 @@ fn can_run(work: &Work, setting: &Setting, vars: &Variables) -> bool {
         Work::Control(_, parts) => parts.iter().flatten().all(|it| can_run(it, setting, vars)),
         Work::Band(band) => {
             let is_countable = divisors_are_known(&band.loops, setting);
-            band.carried.scans.is_empty() && band.earliest.is_none() && is_countable
+            band.carried.scans.is_empty() && band.earliest.is_none() && band.wave.is_none() && is_countable
         }
         // One thread stores, and all need the scalars, so a loop that does both would wait in each iteration.
         Work::Serial(stmt) => !stmt.any(&|inner| {

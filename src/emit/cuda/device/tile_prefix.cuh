@@ -1,12 +1,3 @@
-// Tiles are handed out in order, so a block only ever waits for blocks that have started.
-__device__ inline long long ticket(unsigned long long *counter) {
-    __shared__ long long taken;
-    __syncthreads();
-    if (threadIdx.x == 0) taken = (long long)atomicAdd(counter, 1ULL);
-    __syncthreads();
-    return taken;
-}
-
 // A slot is a word per 32 bits of its value, each with a mark, so it needs no fence. Slots start as zeros.
 template <typename T> __device__ inline void publish(unsigned long long *slots, long long slot, T value) {
     const int words = sizeof(T) == 8 ? 2 : 1;
