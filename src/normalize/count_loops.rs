@@ -1,9 +1,9 @@
 //! Recognizes the loops that step a counter towards a fixed limit.
 
 use crate::analysis::effects::{VarSet, changed, escapes, may_fault};
-use crate::analysis::poly::Poly;
+use crate::analysis::poly::{Poly, is_far, trips};
 use crate::analysis::update::Update;
-use crate::ir::{BinaryOp, Block, Combiner, Expr, For, LoopId, Type, UnaryOp, Unroll, VarId, Visit};
+use crate::ir::{BinaryOp, Block, Combiner, Expr, For, LoopId, Stmt, Type, UnaryOp, Unroll, VarId, Visit};
 
 pub struct Counted {
     /// It starts at the counter's present value, and takes for granted that the counter does not wrap and that the
@@ -93,12 +93,13 @@ fn comparison(test: &Expr, changed: &VarSet) -> Option<(Expr, (BinaryOp, Expr))>
     if is_counter(bare) {
         return Some((bare.clone(), (op, (**limit).clone())));
     }
-    // `i + 1 < n`
+    // `i + 1 < n` and `n - i > 1`
     let poly = Poly::of(moving);
     let counter = poly.atoms().find(|atom| is_counter(atom) && moving.ty().is_signed_integer())?;
     let (coefficient, rest) = poly.linear_in(counter)?;
-    let is_shifted = coefficient.as_constant() == Some(1) && !rest.reads(&|var| changed.contains(&var));
-    is_shifted.then(|| (counter.clone(), (op, (Poly::of(limit) - rest).to_expr(Type::I64))))
+    let sign = coefficient.as_constant().filter(|it| it.abs() == 1 && !rest.reads(&|var| changed.contains(&var)))?;
+    let op = if sign < 0 { op.mirrored() } else { op };
+    Some((counter.clone(), (op, ((Poly::of(limit) - rest) * sign).to_expr(Type::I64))))
 }
 
 /// The size and direction of the counter's only change, which no `continue` skips.
@@ -132,4 +133,21 @@ fn nearest(limits: Vec<(Expr, bool)>, descending: bool) -> Option<Expr> {
     };
     let limits: Vec<_> = limits.into_iter().map(exclusive).collect::<Option<_>>()?;
     limits.into_iter().reduce(|a, b| if descending { a.greatest(b) } else { a.least(b) })
+}
+
+/// How many iterations a loop had that ran to its end, as an `I64` that the solver can follow.
+///
+/// With a short step and work in each iteration, no such loop has ends so far apart that their distance overflows.
+pub fn finished_trips(counted: &For, body: &[Stmt]) -> Expr {
+    let step = counted.step.as_int().filter(|step| (2..=1 << 16).contains(step));
+    let works = body.any(&|stmt| matches!(stmt, Stmt::Store(..)) || stmt.exprs().any(Expr::has_load));
+    match step
+        .filter(|_| works && is_far(counted) && counted.start.ty() == Type::I64 && counted.limit.ty() != Type::U64)
+    {
+        Some(step) => {
+            let count = (Poly::span(counted) - 1).to_expr(Type::I64) / step + 1;
+            counted.is_entered().select(count, Expr::int(Type::I64, 0))
+        }
+        None => trips(counted, Type::I64),
+    }
 }

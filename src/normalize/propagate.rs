@@ -3,13 +3,13 @@
 //! Copies and constants are substituted everywhere. Other integer expressions go only into subscripts, loop bounds and
 //! conditions, so the rest of the code keeps the user's variables.
 
-use super::count_loops::{Counted, count_up_from_zero, recognize};
+use super::count_loops::{Counted, count_up_from_zero, finished_trips, recognize};
 use super::retest::retest;
 use super::unwrap::{self, Unwrapper};
 use super::{Assumption, extent_scalars, fold};
 use crate::analysis::context::Context;
 use crate::analysis::effects::{VarSet, changed, escapes, mentioned};
-use crate::analysis::poly::{Poly, trips};
+use crate::analysis::poly::Poly;
 use crate::analysis::survey::each_operand;
 use crate::analysis::update::Update;
 use crate::effort;
@@ -121,6 +121,8 @@ impl Propagator<'_> {
             Stmt::Declare(var) => self.extents(*var, known),
             Stmt::Store(access, _) => access.subscripts.iter_mut().for_each(|it| self.subscript(it, known, &here)),
             Stmt::For(counted) => {
+                // A bound must not read what the body changes.
+                known.forget(&counted.body);
                 for bound in [&mut counted.start, &mut counted.limit, &mut counted.step] {
                     known.expand(bound, true);
                     self.unwrapper(&here, counted.source).secure_divisions(bound);
@@ -228,7 +230,7 @@ impl Propagator<'_> {
         let label = self.vars.label();
         let first = Stmt::Assign(variable, header.counter_value().cast(ty));
         let stop = Stmt::when(!other_tests.clone(), vec![Stmt::Exit(label)]);
-        let last = Stmt::Assign(variable, header.counter_after(trips(&header, Type::I64)).cast(ty));
+        let last = Stmt::Assign(variable, header.counter_after(finished_trips(&header, body)).cast(ty));
         let replacement = vec![header.around([vec![first], stop, body.clone()].concat()).into(), last];
         Some([before, if other_tests.is_true() { replacement } else { vec![Stmt::Scope(label, replacement)] }].concat())
     }
