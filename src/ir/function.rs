@@ -149,6 +149,8 @@ pub enum Fate {
     MergedInto(LoopId),
     /// Its few iterations are now statements. They did not depend on one another, but for a reduction.
     WrittenOut { is_reduction: bool },
+    /// The same for iterations that did.
+    WrittenOutInOrder,
 }
 
 /// Where the user sends a loop.

@@ -104,6 +104,12 @@ pub fn normal_form_text(source: &Function, options: &Options) -> String {
 
 fn tidy_after_reshaping(passes: &mut Passes) {
     passes.run("propagate", propagate_values);
+    tidy(passes);
+    if passes.run("unflatten", |body, context, it| unflatten::unflatten(body, context, it.vars, it.assumptions))
+        | passes.run("close inductions", |body, _, it| induction::close_inductions(body, it.vars))
+    {
+        passes.run("propagate", propagate_values);
+    }
     passes.run("restyle", |body, _, _| restyle::restyle(body));
     tidy(passes);
     if passes.run("privatize arrays", |body, context, it| privatize::privatize_arrays(body, context, it.vars)) {

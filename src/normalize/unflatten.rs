@@ -8,6 +8,8 @@ use crate::analysis::poly::Poly;
 use crate::analysis::survey::survey;
 use crate::ir::{BinaryOp, Block, Expr, For, Stmt, Type, Variables, Visit};
 
+const MOST_TAPS: i128 = 7;
+
 /// Returns whether it found any.
 pub fn unflatten(
     block: &mut Block,
@@ -21,7 +23,8 @@ pub fn unflatten(
         let (size, is_split) = (Poly::span(counted), split_fully(counted, context, vars));
         let has_signs = Expr::all(size.atoms().map(|factor| factor.sized().at_least(0)));
         let (condition, source) = (has_signs.or(size.to_expr(Type::Size).at_most(0)), counted.source);
-        assumptions.extend(is_split.then_some(Assumption {
+        let is_new = is_split && size.degree() > 1 && assumptions.iter().all(|it| it.condition != condition);
+        assumptions.extend(is_new.then_some(Assumption {
             source,
             condition,
             meaning: "the sizes must not be negative",
@@ -59,8 +62,16 @@ fn narrowest_divisor(counted: &For, context: &Context) -> Option<Poly> {
     let (size, counter) = (Poly::span(counted), Poly::of(&counted.counter_value()));
     let is_plain = counted.start.as_int() == Some(0) && counted.step.as_int() == Some(1) && !counted.descending;
     let is_factor = |atom: &Expr| context.is_given(atom) && !may_fault(atom);
-    (is_plain && size.degree() > 1 && size.atoms().all(is_factor) && counted.start.ty().is_signed_integer())
-        .then_some(())?;
+    // A constant divides the taps of a filter. In a map it would only make for a short inner loop.
+    let is_moved =
+        |stmt: &Stmt| matches!(stmt, Stmt::Store(to, _) if to.subscripts.iter().any(|it| it.mentions(counted.counter)));
+    let is_sum = !counted.body.any(&is_moved);
+    let is_worthwhile = |it: &Poly| it.as_constant().is_none_or(|it| is_sum && (2..=MOST_TAPS).contains(&it));
+    (is_plain
+        && (size.degree() > 1 || is_sum)
+        && size.atoms().all(is_factor)
+        && counted.start.ty().is_signed_integer())
+    .then_some(())?;
     let mut divisors = Vec::new();
     for occurrence in survey(&counted.body, context, &|_| true) {
         for subscript in &occurrence.access.subscripts {
@@ -70,8 +81,8 @@ fn narrowest_divisor(counted: &For, context: &Context) -> Option<Poly> {
         }
     }
     let usable =
-        divisors.into_iter().map(|[_, it]| it).filter(|it| divides(it, &size) && it.degree() > 0 && *it != size);
-    usable.min_by_key(Poly::degree)
+        divisors.into_iter().map(|[_, it]| it).filter(|it| divides(it, &size) && is_worthwhile(it) && *it != size);
+    usable.min_by_key(|it| (it.degree(), it.constant_term()))
 }
 
 /// The header of the outer loop, and the inner loop.

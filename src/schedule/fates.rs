@@ -24,6 +24,10 @@ pub fn report_removed_loops(function: &Function, reports: &mut [LoopReport]) {
                 reports[at].verdict = if is_reduction { Verdict::Reduction } else { Verdict::Parallel };
                 reports[at].reason = "its few iterations are written out".into();
             }
+            Some(Fate::WrittenOutInOrder) => {
+                (reports[at].verdict, reports[at].reason) =
+                    (Verdict::Serial, "its few iterations are written out in order".into());
+            }
             None => {}
         }
     }

@@ -24,6 +24,7 @@ pub fn merge_accumulators(block: &[Stmt], at: usize, context: &Context, rewriter
     };
     let is_local = |place: &Expr| matches!(place, Expr::Var(var, _) if block[..at].contains(&Stmt::Declare(*var)));
     merged_with_sibling(block, at, rewriter)
+        .or_else(|| without_second_start(block, at, rewriter))
         .or_else(|| merged_with_target(block, at, &|place| is_local(place) || is_continued(place), rewriter))
         .or_else(|| moved_to_target(block, at, &is_continued, context))
 }
@@ -119,6 +120,16 @@ fn merged_with_sibling(block: &[Stmt], at: usize, rewriter: &Rewriter) -> Option
     let last = Some(last).filter(|it| it.as_write().is_none_or(|(place, value)| place != *value));
     let with = gone.redirected(&kept, op, block, at).into_iter().chain(last).collect();
     Some(Edit { range: gone.start..at + 1, with })
+}
+
+/// `s = 0; loop; x = 0 + s` is what remains of `x += s` where `x` was known to be 0.
+fn without_second_start(block: &[Stmt], at: usize, rewriter: &Rewriter) -> Option<Edit> {
+    let (place, value) = block[at].as_write().filter(|(place, _)| rewriter.may_regroup(place.ty()))?;
+    let op = operation(value)?;
+    let [start @ Expr::Const(_), rest] = &terms(value, op)[..] else { return None };
+    let partial = Partial::of(rest, block, at).filter(|it| only_updates(&block[it.start + 1..at], it.var, op))?;
+    let is_repeated = matches!(op, Combiner::Min | Combiner::Max) && block[partial.start].as_write()?.1 == start;
+    (is_repeated || is_neutral(start, op)).then(|| Edit::replace(at, vec![Stmt::write(place, rest.clone())]))
 }
 
 /// `s = 0; loop; x ⊕= s` makes the loop update `x`.

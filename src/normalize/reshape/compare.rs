@@ -1,22 +1,27 @@
 //! Gives statements a form in which those that do the same mostly look the same. It serves only to compare them.
 
 use super::accumulators::accumulate_in_place;
-use super::substitute::inline_temporaries;
+use super::interval::{constant_length, has_plain_bounds};
+use super::rule::{as_loop, has_jumps};
+use super::substitute::{inline_temporaries, with_counter};
 use super::updates::Step;
 use crate::analysis::context::Context;
 use crate::analysis::effects::declared;
 use crate::analysis::poly::Poly;
-use crate::ir::{BinaryOp, Block, Combiner, Expr, MathFn, Stmt, Type, UnaryOp, VarId, Visit, remove, rename};
+use crate::ir::{BinaryOp, Block, Combiner, Expr, For, MathFn, Stmt, Type, UnaryOp, VarId, Visit, remove, rename};
 use crate::normalize::passes::Rewriter;
 use std::collections::BTreeMap;
 
 /// Above every variable of a program.
 const FIRST_NUMBER: u32 = 1 << 30;
+/// A loop of this many iterations may stand where the other spelling has them written out.
+const MOST_COPIES: i128 = 8;
 
 /// Temporaries, the names of private variables, the order of two operands and the spelling of subscripts are gone.
 pub fn canonical(stmts: &[Stmt], context: &Context, rewriter: &Rewriter) -> Block {
     let mut block = stmts.to_vec();
     inline_temporaries(&mut block, rewriter.vars, &|_| true);
+    write_out_short_loops(&mut block, context);
     accumulate_in_place(&mut block, context, rewriter);
     let (private, mut numbers) = (declared(&block), BTreeMap::new());
     // The extents of an array are not among its statements.
@@ -30,6 +35,26 @@ pub fn canonical(stmts: &[Stmt], context: &Context, rewriter: &Rewriter) -> Bloc
     rename(&mut block, &|var| numbers.get(&var).copied().unwrap_or(var));
     respell(&mut block, rewriter);
     block
+}
+
+fn write_out_short_loops(block: &mut Block, context: &Context) {
+    for mut stmt in std::mem::take(block) {
+        let is_flat =
+            |it: &&For| declared(&it.body).is_empty() && !has_jumps(&it.body) && has_plain_bounds(it, context);
+        match as_loop(&stmt)
+            .filter(is_flat)
+            .and_then(|it| Some((it, constant_length(it).filter(|&it| it <= MOST_COPIES)?)))
+        {
+            Some((counted, count)) => {
+                let value = |done| Poly::of(&counted.start) + Poly::of(&counted.step) * (done * counted.direction());
+                block.extend((0..count).flat_map(|done| with_counter(&counted.body, counted.counter, &value(done))));
+            }
+            None => {
+                stmt.blocks_mut().for_each(|inner| write_out_short_loops(inner, context));
+                block.push(stmt);
+            }
+        }
+    }
 }
 
 fn respell(block: &mut Block, rewriter: &Rewriter) {

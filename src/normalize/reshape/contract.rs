@@ -7,11 +7,17 @@ use crate::analysis::context::Context;
 use crate::analysis::effects::{changed, changed_outside, mentioned, read};
 use crate::analysis::poly::Poly;
 use crate::analysis::survey::{Occurrence, each_access, survey};
-use crate::ir::{Access, Block, Expr, Stmt, VarId, Variables, Visit, relocate};
+use crate::ir::{Access, Block, Expr, Stmt, Storage, VarId, Variable, Variables, Visit, relocate};
 use crate::normalize::passes::Rewriter;
 use std::collections::BTreeMap;
 
 const MOST_SCALARS: usize = 64;
+/// A larger local array is no record or set of accumulators.
+const MOST_FIELDS: i128 = 16;
+
+pub fn is_small(array: &Variable) -> bool {
+    array.storage == Storage::Local && array.constant_length().is_some_and(|length| length <= MOST_FIELDS)
+}
 
 pub fn contract_arrays(block: &[Stmt], at: usize, context: &Context, rewriter: &mut Rewriter) -> Option<Edit> {
     let Stmt::Declare(array) = block[at] else { return None };
@@ -56,7 +62,7 @@ fn as_scalars(array: VarId, life: &[Stmt], vars: &mut Variables) -> Option<Block
     (positions.len() <= MOST_SCALARS).then_some(())?;
     let scalar = |position: Vec<i128>| {
         let mut scalar = vars[array].clone();
-        scalar.name.extend(position.iter().map(|it| it.to_string()));
+        scalar.name.extend(position.iter().map(|it| format!("_{it}")));
         scalar.extents.clear();
         (position, vars.add(scalar))
     };

@@ -7,11 +7,19 @@ use super::rule::{Edit, as_loop, has_jumps};
 use super::substitute::{inline_temporaries, requirements};
 use super::updates::{Step, only_updates, terms};
 use crate::analysis::context::Context;
-use crate::analysis::effects::{changed, changed_outside, may_fault, mentioned, read_by};
+use crate::analysis::effects::{VarSet, changed, changed_outside, may_fault, mentioned, read_by};
 use crate::analysis::survey::survey;
 use crate::analysis::update::Ranking;
-use crate::ir::{BinaryOp, Block, Combiner, Expr, Stmt, UnaryOp, VarId, Visit};
+use crate::ir::{BinaryOp, Block, Combiner, Expr, MathFn, Stmt, UnaryOp, VarId, Visit};
 use crate::normalize::passes::Rewriter;
+
+/// How many scalars a value is followed through.
+const MOST_FOLLOWED: usize = 8;
+
+/// Another start needs a test after the loop, which would be in the way of other rules.
+pub fn compare_from_constants(block: &[Stmt], at: usize, context: &Context, rewriter: &mut Rewriter) -> Option<Edit> {
+    matches!(block[at], Stmt::Assign(_, Expr::Const(_))).then(|| compare_as_extremes(block, at, context, rewriter))?
+}
 
 pub fn compare_as_extremes(block: &[Stmt], at: usize, context: &Context, rewriter: &mut Rewriter) -> Option<Edit> {
     let Stmt::Assign(best, start) = &block[at] else { return None };
@@ -109,4 +117,72 @@ fn skips_only_losers(test: &Expr, terms: &[Expr], op: Combiner) -> bool {
         false => matches!(compared, BinaryOp::Ne | BinaryOp::Lt),
     };
     passes_all_others && limit.ty().is_float() && **limit == op.farthest(limit.ty()) && terms.contains(term.uncast())
+}
+
+/// `a < b ? a : b` as `fmin(a, b)`, where neither can be a NaN. That is how partial minima are combined.
+pub fn choose_as_extremes(block: &[Stmt], at: usize, _: &Context, rewriter: &mut Rewriter) -> Option<Edit> {
+    let compares_scalars = |node: &Expr| {
+        let is_scalar = |it: &Expr| it.ty().is_float() && matches!(it, Expr::Var(..));
+        matches!(node, Expr::Binary(op, a, b) if op.is_comparison() && (is_scalar(a) || is_scalar(b)))
+    };
+    (!rewriter.options.strict_fp && block[at].any(&|stmt| stmt.exprs().any(|it| it.any(&compares_scalars))))
+        .then_some(())?;
+    let mut result = block[at].clone();
+    result.rewrite(&mut |stmt| {
+        let Some(chosen) = as_choice(stmt) else { return };
+        let mut plain = chosen.clone();
+        plain.rewrite_exprs(&mut |node| {
+            let are_numbers =
+                |sides: &[&Expr; 2]| sides.iter().all(|it| is_number(it, &block[..=at], &mut VarSet::new()));
+            if let Some((op, [a, b])) = extreme(node).filter(|(_, sides)| are_numbers(sides)) {
+                *node = op.apply(a.clone(), b.clone());
+            }
+        });
+        if plain != chosen {
+            *stmt = plain;
+        }
+    });
+    (result != block[at]).then(|| Edit::replace(at, vec![result]))
+}
+
+/// A write as it is, and `if (c) x = v` as `x = c ? v : x`.
+fn as_choice(stmt: &Stmt) -> Option<Stmt> {
+    let Stmt::If(test, then, otherwise) = stmt else { return stmt.as_write().map(|_| stmt.clone()) };
+    let ([only @ Stmt::Assign(..)], []) = (&then[..], &otherwise[..]) else { return None };
+    let (place, value) = only.as_write()?;
+    Some(Stmt::write(place.clone(), test.clone().select(value.clone(), place)))
+}
+
+/// Which of two floats a choice takes, if neither is a NaN.
+fn extreme(choice: &Expr) -> Option<(Combiner, [&Expr; 2])> {
+    let Expr::Select(test, a, b) = choice else { return None };
+    let (test, [a, b]) = if let Expr::Unary(UnaryOp::Not, test) = &**test { (test, [b, a]) } else { (test, [a, b]) };
+    let Expr::Binary(op, left, right) = &**test else { return None };
+    (a.ty().is_float() && [(a, b), (b, a)].contains(&(left, right))).then_some(())?;
+    match if left == a { *op } else { op.mirrored() } {
+        BinaryOp::Lt | BinaryOp::Le => Some((Combiner::Min, [a, b])),
+        BinaryOp::Gt | BinaryOp::Ge => Some((Combiner::Max, [a, b])),
+        _ => None,
+    }
+}
+
+/// Whether the value is no NaN anywhere in these statements. `assumed` are the scalars that are being looked at already.
+fn is_number(value: &Expr, before: &[Stmt], assumed: &mut VarSet) -> bool {
+    match value {
+        Expr::Const(value) => !value.as_float().is_nan(),
+        Expr::Math(MathFn::Fmin | MathFn::Fmax, _, sides) => {
+            sides.iter().any(|it| is_number(it, before, &mut assumed.clone()))
+        }
+        Expr::Select(_, a, b) => is_number(a, before, assumed) && is_number(b, before, assumed),
+        Expr::Var(var, _) if assumed.contains(var) => true,
+        Expr::Var(var, _) if assumed.len() < MOST_FOLLOWED && before.any(&|it| *it == Stmt::Declare(*var)) => {
+            let mut values = Vec::new();
+            before.walk(&mut |stmt| {
+                values.extend(stmt.as_write().filter(|_| stmt.target() == Some(*var)).map(|it| it.1))
+            });
+            assumed.insert(*var);
+            values.into_iter().all(|it| is_number(it, before, assumed))
+        }
+        _ => false,
+    }
 }

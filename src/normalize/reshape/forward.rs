@@ -2,7 +2,7 @@
 //!
 //! That removes packed copies of blocks, scratch rows, and what an output holds before its final value.
 
-use super::contract::is_in_range;
+use super::contract::{is_in_range, is_small};
 use super::interval::{Interval, holds};
 use super::reorder::accesses;
 use super::rule::{Edit, as_loop, has_jumps};
@@ -13,11 +13,13 @@ use crate::analysis::effects::{VarSet, changed, declared, mentioned, read, read_
 use crate::analysis::poly::Poly;
 use crate::analysis::prune::prune;
 use crate::analysis::survey::{Occurrence, each_operand, each_stmt, survey};
-use crate::ir::{Access, BinaryOp, Block, Expr, For, Stmt, Storage, VarId, Visit, remove};
+use crate::ir::{Access, BinaryOp, Block, Expr, For, Stmt, Storage, Type, VarId, Visit, remove};
 use crate::normalize::passes::Rewriter;
 
 /// The largest value that is worth computing twice.
 const MOST_NODES: usize = 32;
+/// The largest formula that costs no more than to look it up.
+const MOST_FORMULA_NODES: usize = 6;
 /// The largest that moves to its only reader.
 const MOST_MOVED_NODES: usize = 256;
 
@@ -29,6 +31,8 @@ pub fn forward_arrays(block: &[Stmt], at: usize, context: &Context, rewriter: &m
         let end = last_reader(block, at, array, rewriter)?;
         let context = &context.repeating(&block[at..=end]);
         let definition = Definition::of(&block[at], array, context, rewriter)?;
+        // Scalars will hold the fields of a record.
+        (!is_small(&rewriter.vars[array]) || matches!(definition.value.uncast(), Expr::Load(_))).then_some(())?;
         rewriter.attempt(|it| forwarded(block, at..end + 1, &definition, context, it))
     })
 }
@@ -50,6 +54,10 @@ struct Definition {
     value: Expr,
     /// The nest, with its own reads of the element after the store replaced, and without the store.
     rest: Block,
+    /// Whether the value is integer arithmetic on the counters and on constant tables.
+    is_formula: bool,
+    /// The array's extents, if the value is the same element of an array with the same extents.
+    mirrored: Option<Vec<Expr>>,
 }
 
 impl Definition {
@@ -96,11 +104,26 @@ impl Definition {
             Dependences::new(current, &outside).separate(&store, &store, Order::Different).filter(Vec::is_empty)?;
             (outside, counted) = (outside.inside(current), as_loop(&current.body[0]));
         }
-        Some(Self { loops, values, store, value, rest })
+        let is_data = |node: &Expr| matches!(node, Expr::Load(it) if !matches!(rewriter.vars[it.array].storage, Storage::Table(_)));
+        let is_formula = !value.any(&|node| is_data(node) || node.ty().is_float());
+        let is_mirror = |it: &Access| {
+            it.subscripts == store.access.subscripts && rewriter.vars[it.array].extents == rewriter.vars[array].extents
+        };
+        let mirrored = matches!(&value, Expr::Load(it) if is_mirror(it)).then(|| rewriter.vars[array].extents.clone());
+        Some(Self { loops, values, store, value, rest, is_formula, mirrored })
     }
 
     /// The counters of the iteration that stores this element.
     fn iteration(&self, element: &Access, context: &Context) -> Option<Vec<(VarId, Poly)>> {
+        self.solved(element, context, by_terms).or_else(|| self.solved(element, context, by_division))
+    }
+
+    fn solved(
+        &self,
+        element: &Access,
+        context: &Context,
+        divide: fn(Poly, &Poly) -> (Poly, Poly),
+    ) -> Option<Vec<(VarId, Poly)>> {
         let mut solved: Vec<(VarId, Poly)> = Vec::new();
         for (stored, wanted) in self.store.access.subscripts.iter().zip(&element.subscripts) {
             let (mut stored, mut strides) = (Poly::of(stored), Vec::new());
@@ -116,7 +139,7 @@ impl Definition {
                 // Counting from the loop's start keeps an offset such as `j - jj` in one piece.
                 let first =
                     Some(Poly::of(&counted.start)).filter(|it| !it.reads(&|var| self.counts(var))).unwrap_or_default();
-                let (steps, rest) = (left - stride.clone() * first.clone()).divided_by(&stride);
+                let (steps, rest) = divide(left - stride.clone() * first.clone(), &stride);
                 solved.push((counted.counter, first + steps));
                 left = rest;
             }
@@ -131,8 +154,9 @@ impl Definition {
                 holds(&Interval { first: at(&values.first), end: at(&values.end) }.contains(value), context)
             })
         };
-        (!element.subscripts.iter().any(Expr::has_load) && self.loops.iter().zip(&self.values).all(runs))
-            .then_some(solved)
+        // A table that data picks from must hold a formula, or its loads would turn into a gather.
+        let is_usable = !element.subscripts.iter().any(Expr::has_load) || self.is_formula;
+        (is_usable && self.loops.iter().zip(&self.values).all(runs)).then_some(solved)
     }
 
     fn counts(&self, var: VarId) -> bool {
@@ -143,15 +167,39 @@ impl Definition {
     fn put_into(&self, expr: &mut Expr, context: &Context) -> bool {
         let mut is_done = true;
         match expr {
-            Expr::Load(element) if element.array == self.store.access.array => match self.iteration(element, context) {
-                Some(counters) => *expr = expr_with_counters(&self.value, &counters),
-                None => is_done = false,
-            },
+            Expr::Load(element) if element.array == self.store.access.array => {
+                // An element outside a copy is outside the original too, and is reported there.
+                let sides = element.subscripts.iter().zip(self.mirrored.iter().flatten());
+                let is_inside = sides
+                    .map(|(it, extent)| Interval { first: 0.into(), end: Poly::of(extent) }.contains(&Poly::of(it)));
+                let is_nested = element.subscripts.iter().any(|it| it.mentions(element.array));
+                match self.iteration(element, &context.assuming(&Expr::all(is_inside))).filter(|_| !is_nested) {
+                    Some(counters) => *expr = expr_with_counters(&self.value, &counters),
+                    None => is_done = false,
+                }
+            }
             _ if !expr.mentions(self.store.access.array) => {}
             _ => each_operand(expr, context, &mut |operand, context| is_done &= self.put_into(operand, context)),
         }
         is_done
     }
+}
+
+/// The quotient and the remainder, for a subscript whose terms each belong to one counter.
+fn by_terms(subscript: Poly, stride: &Poly) -> (Poly, Poly) {
+    let (steps, rest) = subscript.divided_by(stride);
+    let whole = stride.as_constant().filter(|&it| it > 0).map_or(0, |it| rest.constant_term().div_euclid(it));
+    (steps + whole, rest - stride.clone() * whole)
+}
+
+/// The same for one that a single counter walks.
+fn by_division(subscript: Poly, stride: &Poly) -> (Poly, Poly) {
+    let (steps, rest) = by_terms(subscript, stride);
+    let Some(stride) = stride.as_constant().filter(|&it| it > 1 && rest.degree() > 0) else { return (steps, rest) };
+    let is_narrow = rest.terms().count() == 1
+        && rest.terms().all(|(atoms, factor)| factor == 1 && atoms.len() == 1 && atoms[0].ty() == Type::I32);
+    let rest = rest.to_expr(if is_narrow && i32::try_from(stride).is_ok() { Type::I32 } else { Type::I64 });
+    (steps + Poly::of(&(&rest / stride)), Poly::of(&(rest % stride)))
 }
 
 /// `if (c) A[i] = x; else A[i] = y;` as one store.
@@ -192,7 +240,10 @@ fn forwarded(
         read(stmt.stmts()).contains(&array)
             && as_loop(stmt).is_none_or(|it| rewriter.is_serial(it, context) && stmt.any(&Stmt::is_loop))
     };
-    let is_copy = matches!(definition.value.uncast(), Expr::Load(_));
+    let (mut operations, mut is_costly) = (0, false);
+    count_operations(&definition.value, &mut operations, &mut is_costly);
+    let is_flag = operations == 1 && definition.value.uncast().ty() == Type::Bool;
+    let is_copy = is_flag || matches!(definition.value.uncast(), Expr::Load(_));
     (is_done
         && (is_copy || !block[range.start + 1..range.end].iter().any(|it| it.any(&Stmt::is_loop) && is_slower(it))))
     .then_some(())?;
@@ -250,6 +301,7 @@ fn is_worthwhile(definition: &Definition, nest: &Stmt, reads: &[Occurrence], con
     match (reads.iter().any(is_repeated), uses) {
         (false, 1) => operations <= MOST_MOVED_NODES,
         _ if is_gather => false,
+        _ if definition.is_formula && definition.value.node_count() <= MOST_FORMULA_NODES => true,
         (false, 2 | 3)
             if loads
                 .iter()

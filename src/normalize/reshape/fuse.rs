@@ -119,6 +119,9 @@ pub fn hold_in_scalars(block: &[Stmt], at: usize, _: &Context, rewriter: &mut Re
 
     let scalar = rewriter.vars.scalar(format!("{}_cell", rewriter.vars[cell.array].name), cell.ty);
     let (place, value) = (Expr::Load(cell.clone()), rewriter.vars.read(scalar));
+    // Later nests read the element, so that they can be distributed.
+    let done = body.iter().rposition(|stmt| writes(stmt.stmts(), &place))?;
+    let later = body.split_off((done + 1..body.len()).find(|&it| body[it].any(&Stmt::is_loop)).unwrap_or(body.len()));
     relocate(&mut body, &|node| (*node == place).then(|| value.clone()));
     let first = body.iter().position(|stmt| mentioned(stmt.stmts()).contains(&scalar))?;
     let is_read = exposed(&body).contains(&scalar);
@@ -127,5 +130,6 @@ pub fn hold_in_scalars(block: &[Stmt], at: usize, _: &Context, rewriter: &mut Re
         [Stmt::Declare(scalar)].into_iter().chain(is_read.then_some(Stmt::Assign(scalar, place))),
     );
     body.push(Stmt::Store(cell.clone(), value));
+    body.extend(later);
     Some(Edit::replace(at, vec![counted.around(body).into()]))
 }

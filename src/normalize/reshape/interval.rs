@@ -4,6 +4,7 @@ use crate::analysis::context::Context;
 use crate::analysis::effects::{may_fault, read_by};
 use crate::analysis::poly::{Poly, trips};
 use crate::ir::{BinaryOp, Block, Expr, For, Type, VarId};
+use crate::normalize::count_loops::finished_trips;
 
 /// How many simpler spellings of a bound are tried.
 const MOST_CANDIDATES: usize = 24;
@@ -43,7 +44,7 @@ impl Interval {
     /// The values from a loop's start up to the one at which it stops.
     pub fn stepped_over(counted: &For, context: &Context) -> Self {
         let start = exact(&counted.start, context);
-        let distance = exact(&trips(counted, Type::I64), context) * exact(&counted.step, context);
+        let distance = exact(&finished_trips(counted, &counted.body), context) * exact(&counted.step, context);
         match counted.descending {
             false => Self { end: start.clone() + distance, first: start },
             true => Self { first: start.clone() + 1 - distance, end: start + 1 },

@@ -5,7 +5,7 @@ use super::interval::{Interval, at_most, equal, exact_test, holds, iff, size};
 use super::rule::{Edit, as_loop, declarations, following, has_jumps};
 use super::substitute::{expr_with_counters, with_counters};
 use crate::analysis::context::Context;
-use crate::analysis::effects::{VarSet, changed, changed_outside, declared, may_fault, mentioned, read_by};
+use crate::analysis::effects::{VarSet, changed, changed_outside, declared, may_fault, mentioned};
 use crate::analysis::poly::Poly;
 use crate::ir::{Block, Expr, For, Stmt, Type, VarId};
 use crate::normalize::passes::Rewriter;
@@ -126,26 +126,9 @@ fn contains(values: &[Interval], point: &[Poly]) -> Expr {
 }
 
 fn joined(pieces: &[Piece], point: &[Poly], context: &Context, rewriter: &mut Rewriter) -> Option<Stmt> {
-    let found = covered(pieces, point, context);
-    let (values, hole) = match found {
-        Some(found) => found,
-        // Masks and shifts round a negative size the other way.
-        None => {
-            let sizes: VarSet =
-                pieces.iter().flat_map(|it| &it.values).flat_map(|it| it.end.atoms()).flat_map(read_by).collect();
-            let sizes: Vec<_> = sizes
-                .into_iter()
-                .filter(|&var| context.is_argument(var))
-                .map(|var| Poly::of(&rewriter.vars.read(var)))
-                .collect();
-            let signs = Expr::all(sizes.iter().map(|size| at_most(&0.into(), size)));
-            let found = covered(pieces, point, &context.assuming(&signs))?;
-            for size in &sizes {
-                rewriter.assume_not_negative(&pieces[0].loops[0], size, context, "the sizes must not be negative");
-            }
-            found
-        }
-    };
+    let ends: Vec<_> = pieces.iter().flat_map(|it| &it.values).map(|it| &it.end).collect();
+    let (values, hole) =
+        rewriter.assuming_signs(&pieces[0].loops[0], &ends, context, |it| covered(pieces, point, it))?;
     let mut body = pieces[0].body.clone();
     if let Some(hole) = &hole {
         let (position, hole) = (point[0].to_expr(Type::I64), hole.to_expr(Type::I64));

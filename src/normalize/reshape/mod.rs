@@ -4,8 +4,10 @@
 //! proves that it keeps the results, up to the regrouping that the options allow. None is needed for a program to compile.
 
 mod accumulators;
+mod buffers;
 mod compare;
 mod contract;
+mod counters;
 mod extremes;
 mod forward;
 mod fuse;
@@ -13,6 +15,7 @@ mod interval;
 mod join;
 mod lanes;
 mod lift;
+mod lists;
 mod narrow;
 mod pairs;
 mod peeled;
@@ -20,6 +23,8 @@ mod reorder;
 mod reroll;
 mod rule;
 mod scratch;
+mod shifts;
+mod spill;
 mod substitute;
 mod tables;
 mod tiles;
@@ -37,26 +42,42 @@ const MOST_ROUNDS: usize = 8;
 type Rules = &'static [(&'static str, Rule)];
 
 const TAKING_APART: Rules = &[
+    ("count chunks", counters::count_chunks),
+    ("split carries", counters::split_carries),
     ("narrow loops", narrow::narrow_loops),
-    ("privatize parameters", scratch::privatize_parameters),
+    ("test before storing", lists::test_before_storing),
+    ("append directly", lists::append_directly),
     ("forward arrays", forward::forward_arrays),
+    ("bypass shared buffers", buffers::bypass_shared),
     ("merge lanes", lanes::merge_lanes),
-    ("compare as extremes", extremes::compare_as_extremes),
+    ("unroll trees", tables::unroll_trees),
+    ("compare as extremes", extremes::compare_from_constants),
+    ("choose as extremes", extremes::choose_as_extremes),
     ("merge accumulators", accumulators::merge_accumulators),
     ("merge tiles", tiles::merge_tiles),
     ("reroll", reroll::reroll),
-    ("count up", reorder::count_up),
+    ("count up", shifts::count_up),
     ("join nests", join::join_nests),
     ("absorb last", peeled::absorb_last),
     ("contract arrays", contract::contract_arrays),
+    ("privatize parameters", scratch::privatize_parameters),
 ];
 
 /// These wait until the others are done, since they hide what those look for.
 const REORDERING: Rules = &[
+    ("count from zero", shifts::count_from_zero),
+    ("gather windows", shifts::gather_windows),
+    ("spill between nests", spill::spill_between_nests),
     ("sink reductions", reorder::sink_reductions),
     ("move out end tests", peeled::move_out_end_tests),
     ("unroll lookups", tables::unroll_lookups),
     ("distribute pairs", pairs::distribute_pairs),
+];
+
+const REMOVING_BUFFERS: Rules = &[
+    ("fuse users", buffers::fuse_users),
+    ("work in target", buffers::work_in_target),
+    ("compare as extremes", extremes::compare_as_extremes),
 ];
 
 const PUTTING_TOGETHER: Rules = &[
@@ -76,7 +97,7 @@ pub fn reshape(passes: &mut Passes, tidy: fn(&mut Passes)) {
         }
         is_changed.then(|| tidy(passes)).is_some()
     };
-    let stages = [TAKING_APART, REORDERING, PUTTING_TOGETHER];
+    let stages = [TAKING_APART, REORDERING, REMOVING_BUFFERS, PUTTING_TOGETHER];
     for _ in 0..MOST_ROUNDS * stages.len() {
         if !stages.into_iter().any(&mut run) {
             break;

@@ -1,8 +1,9 @@
 //! Turns a test that skips the first or the last iterations of a loop, or that stops it there, into its bounds.
 
-use super::interval::{Extremes, Interval, equal, exact, holds};
+use super::interval::{Extremes, Interval, equal, exact, exact_test, holds};
 use super::rule::{Edit, as_loop, has_jumps};
-use super::substitute::{requirements, settle_tests};
+use super::substitute::{inline_temporaries, requirements, settle_tests};
+use super::updates::{Step, is_neutral};
 use crate::analysis::context::Context;
 use crate::analysis::effects::{VarSet, changed, changed_outside, may_fault};
 use crate::analysis::poly::Poly;
@@ -11,9 +12,11 @@ use crate::normalize::passes::Rewriter;
 use crate::normalize::structure;
 
 /// Bounds that follow an outer counter stay tests, since tiles and windows want rectangles.
-pub fn narrow_loops(block: &[Stmt], at: usize, context: &Context, _: &mut Rewriter) -> Option<Edit> {
+pub fn narrow_loops(block: &[Stmt], at: usize, context: &Context, rewriter: &mut Rewriter) -> Option<Edit> {
     let with = match &block[at] {
-        Stmt::For(counted) => match narrowed(counted, context, &|var| context.is_argument(var)) {
+        Stmt::For(counted) => match narrowed(counted, context, &|var| context.is_argument(var))
+            .or_else(|| without_padding(counted, context, rewriter))
+        {
             Some(narrower) => vec![narrower.into()],
             None => tested_outside(counted, context)?,
         },
@@ -38,6 +41,26 @@ pub fn narrowed(counted: &For, context: &Context, may_read: &dyn Fn(VarId) -> bo
     let is_allowed = |var| var == counted.counter || (may_read(var) && !varying.contains(&var));
     let tests: Vec<_> = tests.into_iter().filter(|test| !test.reads(&|var| !is_allowed(var))).collect();
     within(counted, &tests, &counted.body, context)
+}
+
+/// The loop without the iterations in which tests give it only zeros to add.
+fn without_padding(counted: &For, context: &Context, rewriter: &Rewriter) -> Option<For> {
+    let mut tests = Vec::new();
+    counted.body.walk_exprs(&mut |node| match node {
+        Expr::Select(test, ..) if test.mentions(counted.counter) => tests.extend(requirements(test)),
+        _ => {}
+    });
+    tests.retain(|it| {
+        it.mentions(counted.counter) && !it.reads(&|var| var != counted.counter && !context.is_argument(var))
+    });
+    let test = tests.first().filter(|_| !counted.body.any(&Stmt::is_loop))?;
+    let mut padding = counted.body.clone();
+    inline_temporaries(&mut padding, rewriter.vars, &|_| true);
+    settle_tests(&mut padding, &context.inside(counted).denying(&exact_test(test, context)), &[counted.counter].into());
+    let is_idle = |stmt: &Stmt| {
+        Step::of(stmt).is_some_and(|it| is_neutral(&it.operand, it.op) && rewriter.may_regroup(it.place.ty()))
+    };
+    padding.iter().all(is_idle).then(|| within(counted, &tests[..1], &counted.body, context))?
 }
 
 fn within(counted: &For, tests: &[Expr], body: &[Stmt], context: &Context) -> Option<For> {
@@ -71,6 +94,7 @@ fn passing(values: &Interval, test: &Expr, counted: &For, context: &Context) -> 
 pub fn comparison(test: &Expr, counted: &For, context: &Context) -> Option<(BinaryOp, Poly)> {
     let Expr::Binary(op, a, b) = test else { return None };
     (op.is_comparison() && Type::I64.holds(a.ty()) && !test.has_load() && !may_fault(test)).then_some(())?;
+    let context = &context.inside(counted);
     let (factor, rest) = (exact(a, context) - exact(b, context)).linear_in(&counted.counter_value())?;
     match factor.as_constant()? {
         1 => Some((*op, -rest)),

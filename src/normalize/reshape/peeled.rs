@@ -1,5 +1,6 @@
 //! Takes a first or a last iteration that was written apart back into its loop.
 
+use super::accumulators::accumulate_in_place;
 use super::compare::{canonical, canonical_expr};
 use super::interval::{Extremes, Interval, at_most, equal, exact_test, holds, iff};
 use super::narrow::comparison;
@@ -7,7 +8,7 @@ use super::rule::{Edit, as_loop, declarations, following, has_jumps, is_declarat
 use super::substitute::{fresh_copy, inline_temporaries, settle_tests, with_counter};
 use super::updates::{Step, chain, terms};
 use crate::analysis::context::Context;
-use crate::analysis::effects::{VarSet, changed, changed_outside, declared, may_fault, mentioned, read};
+use crate::analysis::effects::{VarSet, changed, changed_outside, declared, may_fault, mentioned, read, read_by};
 use crate::analysis::poly::Poly;
 use crate::analysis::update::Ranking;
 use crate::ir::{Access, Block, Combiner, Expr, For, Stmt, Type, Visit};
@@ -25,10 +26,15 @@ pub fn absorb_first(block: &[Stmt], at: usize, context: &Context, rewriter: &mut
     let (first, varying) = (values.first.clone() - 1, changed(&block[start..at]));
     (!values.reads(&|var| varying.contains(&var))).then_some(())?;
     let iteration = with_counter(&counted.body, counted.counter, &first);
-    let unmatched = beginning(&without_temporaries(block, start..at, rewriter), &iteration, context, rewriter)?;
-
-    // A maximum that starts from its first element need not look at that again.
-    let end = if unmatched.is_idle { values.end } else { values.end.max_with(&values.first) };
+    let (apart, longer) =
+        (without_temporaries(block, start..at, rewriter), Interval { first, end: values.end.clone() });
+    let (unmatched, end) = match beginning(&apart, &iteration, context, rewriter) {
+        // A maximum that starts from its first element need not look at that again.
+        Some(unmatched) if unmatched.is_idle => (unmatched, values.end),
+        Some(unmatched) => (unmatched, values.end.max_with(&values.first)),
+        None => (tested_beginning(&apart, &iteration, &longer, context, rewriter)?, values.end),
+    };
+    let first = longer.first;
     let whole = Interval { first, end }.simplified(&[], context).as_loop(counted, counted.body.clone(), context)?;
     is_no_worse(&whole, counted, context, rewriter).then_some(())?;
     rewriter.note_all_merged(&block[start..at], &counted.body);
@@ -107,6 +113,29 @@ fn beginning(first: &[Stmt], iteration: &[Stmt], context: &Context, rewriter: &R
     Some(Beginning { stmts: [first, starts].concat(), is_idle })
 }
 
+/// The same where `first` tests whether there are any of these values, as in `m = n > 0 ? x[0] : 0`.
+fn tested_beginning(
+    first: &[Stmt],
+    iteration: &[Stmt],
+    values: &Interval,
+    context: &Context,
+    rewriter: &Rewriter,
+) -> Option<Beginning> {
+    let is_empty = values.is_empty();
+    let [none, some] = [context.assuming(&is_empty), context.denying(&is_empty)].map(|context| {
+        let mut stmts = first.to_vec();
+        settle_tests(&mut stmts, &context, &read_by(&is_empty));
+        stmts
+    });
+    (some != first && !first.iter().any(is_declaration) && !some.iter().chain(&none).any(is_declaration))
+        .then_some(())?;
+    let Beginning { stmts, is_idle } = beginning(&some, iteration, context, rewriter)?;
+    Some(Beginning {
+        stmts: if stmts == some { first.to_vec() } else { vec![Stmt::If(is_empty, none, stmts)] },
+        is_idle,
+    })
+}
+
 /// Whether the statements touch only other elements of the array that this one stores to.
 fn is_other_element(store: &Stmt, stmts: &[Stmt]) -> bool {
     let Stmt::Store(cell, _) = store else { return false };
@@ -151,25 +180,30 @@ pub fn move_out_end_tests(block: &[Stmt], at: usize, context: &Context, rewriter
         |it: &Expr| !it.reads(&|var| var == counted.counter || private.contains(&var) || written.contains(&var));
     let is_end_test =
         |node: &Expr| comparison(node, counted, context).is_some_and(|(_, bound)| bound.atoms().all(is_fixed));
-    let is_special = |stmt: &Stmt| {
-        let writes_one_place = |it: &Stmt| {
-            it.as_write()
-                .is_some_and(|(place, _)| place.reads(&|var| written.contains(&var)) && place.operands().all(is_fixed))
-        };
-        stmt.exprs().any(|it| it.any(&is_end_test)) && stmt.any(&writes_one_place)
+    let writes_one_place = |it: &Stmt| {
+        it.as_write()
+            .is_some_and(|(place, _)| place.reads(&|var| written.contains(&var)) && place.operands().all(is_fixed))
     };
+    let is_special = |stmt: &Stmt| stmt.exprs().any(|it| it.any(&is_end_test)) && counted.body.any(&writes_one_place);
     let bounds = [&counted.start, &counted.limit, &counted.step];
     (counted.body.iter().any(is_special) && !bounds.iter().any(|it| it.has_load() || may_fault(it))).then_some(())?;
-    let with = test_of_first(counted, context, rewriter).or_else(|| test_of_last(counted, context, rewriter))?;
+    let with = [false, true].into_iter().find_map(|is_in_place| test_of_first(counted, is_in_place, context, rewriter));
+    let with = with.or_else(|| test_of_last(counted, context, rewriter))?;
     Some(Edit::replace(at, with))
 }
 
-fn test_of_first(counted: &For, context: &Context, rewriter: &mut Rewriter) -> Option<Block> {
+/// With `is_in_place`, a tile that sums in a scalar of its own is taken to sum in the element.
+fn test_of_first(counted: &For, is_in_place: bool, context: &Context, rewriter: &mut Rewriter) -> Option<Block> {
     let (start, counter) = (Poly::of(&counted.start), Poly::of(&counted.counter_value()));
     let settled = |condition: Expr| {
         let mut body = counted.body.clone();
         settle_tests(&mut body, &context.inside(counted).assuming(&condition), &[counted.counter].into());
+        if is_in_place {
+            accumulate_in_place(&mut body, &context.inside(counted), rewriter);
+        }
         body.retain(|stmt| stmt.as_write().is_none_or(|(place, value)| place != *value));
+        let used = mentioned(&body.iter().filter(|stmt| !is_declaration(stmt)).cloned().collect::<Block>());
+        body.retain(|stmt| !matches!(stmt, Stmt::Declare(var) if !used.contains(var)));
         body
     };
     let later = settled(at_most(&(start.clone() + 1), &counter));
@@ -177,6 +211,10 @@ fn test_of_first(counted: &For, context: &Context, rewriter: &mut Rewriter) -> O
     let [mut first, iteration] = [&first, &later].map(|body| with_counter(body, counted.counter, &start));
     inline_temporaries(&mut first, rewriter.vars, &|_| true);
     let Beginning { stmts, .. } = beginning(&first, &iteration, context, rewriter)?;
+    // The start of a whole nest's reduction would come to stand between its loops.
+    let is_outer = |var| context.loops.iter().any(|it| it.counter == var);
+    let is_shared = stmts.iter().any(|stmt| matches!(stmt, Stmt::If(test, ..) if test.reads(&is_outer)));
+    (!is_shared || rewriter.is_serial(counted, context)).then_some(())?;
     let (before, plain) = (fresh_copy(&stmts, rewriter.vars)?, vec![counted.around(later).into()]);
     // A store stays next to its loop, where a register can take its place.
     Some(match before.any(&|stmt| matches!(stmt, Stmt::Store(..))) {
@@ -245,14 +283,21 @@ pub fn absorb_last(block: &[Stmt], at: usize, context: &Context, rewriter: &mut 
 
         let test = exact_test(&test, context);
         let is_next = equal(&value, &values.end.clone().max_with(&values.first));
-        let whole = if holds(&(!test.clone()).or(is_next), context) {
-            let end = test.select((value.clone() + 1).to_expr(Type::I64), values.end.to_expr(Type::I64));
-            Interval { first: values.first.clone(), end: Poly::of(&end) }
-        } else {
-            (test.is_true() && value == values.end).then_some(())?;
-            Interval { first: values.first.clone().min_with(&value), end: value.clone() + 1 }
+        let whole = |context: &Context| {
+            let whole = if holds(&(!test.clone()).or(&is_next), context) {
+                let end = test.clone().select((value.clone() + 1).to_expr(Type::I64), values.end.to_expr(Type::I64));
+                Interval { first: values.first.clone(), end: Poly::of(&end) }
+            } else {
+                (test.is_true() && value == values.end).then_some(())?;
+                Interval { first: values.first.clone().min_with(&value), end: value.clone() + 1 }
+            };
+            Some(whole.simplified(&[value.clone() + 1], context))
         };
-        let whole = whole.simplified(&[value + 1], context).as_loop(counted, counted.body.clone(), context)?;
+        let whole = rewriter.assuming_signs(counted, &[&values.end], context, whole)?.as_loop(
+            counted,
+            counted.body.clone(),
+            context,
+        )?;
         is_no_worse(&whole, counted, context, rewriter).then_some(())?;
         rewriter.note_all_merged(last, &counted.body);
         Some(Edit { range: at..end + 1, with: [declarations(&block[at..=end]), vec![whole.into()], rest].concat() })

@@ -1,6 +1,7 @@
 //! Chooses the order of loops from the dependences and the strides, whatever the source's was.
 
-use super::interval::{Interval, constant_length, has_plain_bounds};
+use super::contract::is_small;
+use super::interval::constant_length;
 use super::lift::lift;
 use super::rule::{Edit, as_loop, has_jumps};
 use crate::analysis::context::Context;
@@ -11,9 +12,15 @@ use crate::normalize::passes::Rewriter;
 
 /// A loop of at most this many iterations walks the fields of a record, and stays innermost.
 const SHORT: i128 = 4;
+const LONG: i128 = 16;
 
 pub fn is_short(counted: &For) -> bool {
     constant_length(counted).is_some_and(|count| count <= SHORT)
+}
+
+/// Whether the statement is a loop that may be worth a kernel of its own.
+pub fn is_long(stmt: &Stmt) -> bool {
+    stmt.is_loop() && as_loop(stmt).and_then(constant_length).is_none_or(|count| count > LONG)
 }
 
 pub fn accesses(stmts: &[Stmt]) -> Vec<&Access> {
@@ -59,7 +66,8 @@ pub fn sink_reductions(block: &[Stmt], at: usize, context: &Context, rewriter: &
         }
         _ => {}
     });
-    let cell = cell?;
+    // Such an array becomes scalars.
+    let cell = cell.filter(|it| !is_small(&rewriter.vars[it.array]))?;
     let is_free = |it: &&&For| !is_short(it) && !it.header_reads(&|var| var == outer.counter || varying.contains(&var));
     let wanted = counters.iter().filter(is_free).find_map(|it| movement(cell, it))?;
     let is_chosen = |inner: &For, _: &Context| movement_through(cell.array, inner).as_ref() == Some(&wanted);
@@ -90,12 +98,4 @@ pub fn order_reductions(block: &[Stmt], at: usize, context: &Context, rewriter: 
     is_in_band.then_some(())?;
     let lifted = lift(&block[at..=at], context, &|counted, _| counted.counter == inner.counter, rewriter)?;
     lifted.check(context, rewriter)?.guards.is_empty().then(|| Edit::replace(at, vec![lifted.counted.into()]))
-}
-
-/// Makes a loop count up where its order does not matter.
-pub fn count_up(block: &[Stmt], at: usize, context: &Context, rewriter: &mut Rewriter) -> Option<Edit> {
-    let counted = as_loop(&block[at]).filter(|it| it.descending && it.step.as_int() == Some(1))?;
-    (has_plain_bounds(counted, context) && rewriter.unordered(counted, context)?.guards.is_empty()).then_some(())?;
-    let values = Interval::spanned_by(counted, context).simplified(&[], context);
-    Some(Edit::replace(at, vec![values.as_loop(counted, counted.body.clone(), context)?.into()]))
 }

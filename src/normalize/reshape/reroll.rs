@@ -11,9 +11,10 @@ use super::substitute::{inline_temporaries, settle_tests, with_counter, with_fra
 use super::updates::{Step, terms};
 use crate::analysis::context::Context;
 use crate::analysis::effects::{VarSet, changed_outside, declared, exposed, read};
-use crate::analysis::poly::{Poly, trips};
+use crate::analysis::poly::Poly;
 use crate::analysis::prune::prune;
 use crate::ir::{Block, Expr, For, Stmt, Type, Visit};
+use crate::normalize::count_loops::finished_trips;
 use crate::normalize::extent_scalars;
 use crate::normalize::passes::Rewriter;
 
@@ -183,7 +184,7 @@ fn rolled(stepped: &For, context: &Context, rewriter: &mut Rewriter) -> Option<F
     let rolled = match stepped.descending {
         false => values.as_loop(stepped, body, context)?,
         true => {
-            let limit = Poly::of(&stepped.start) - Poly::of(&trips(stepped, Type::I64)) * copies as i128;
+            let limit = Poly::of(&stepped.start) - Poly::of(&finished_trips(stepped, &stepped.body)) * copies as i128;
             For { limit: limit.to_expr(Type::I64), inclusive: false, step: Expr::i32(1), ..stepped.around(body) }
         }
     };

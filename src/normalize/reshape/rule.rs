@@ -1,14 +1,16 @@
 //! Applies a rewrite wherever it fits, and keeps the books on the loops and assumptions that it involves.
 
 use crate::analysis::context::Context;
-use crate::analysis::dependence::Guard;
-use crate::analysis::effects::escapes;
+use crate::analysis::dependence::{Dependences, Guard, Order};
+use crate::analysis::effects::{changed, changed_outside, escapes, mentioned, read_by};
 use crate::analysis::poly::Poly;
-use crate::analysis::verdict::{Independence, classify};
-use crate::ir::{Block, Expr, Fate, For, LoopId, Stmt, Type, Visit};
+use crate::analysis::survey::survey;
+use crate::analysis::verdict::{Independence, classify, separate_all};
+use crate::ir::{Block, Expr, Fate, For, LoopId, Stmt, Type, VarId, Visit};
 use crate::normalize::Assumption;
 use crate::normalize::passes::Rewriter;
 use crate::options::Mapping;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 /// Statements to put in place of some of a block's.
@@ -76,6 +78,14 @@ pub fn preceding(block: &[Stmt], at: usize) -> impl Iterator<Item = usize> {
     (0..at).rev().filter(|&other| !is_declaration(&block[other]))
 }
 
+/// The constant that the statements before this one leave in an integer.
+pub fn value_before(block: &[Stmt], at: usize, var: VarId) -> Option<i128> {
+    match block[..at].iter().rfind(|stmt| changed(stmt.stmts()).contains(&var))? {
+        Stmt::Assign(_, value) => value.as_int(),
+        _ => None,
+    }
+}
+
 pub fn has_jumps(stmts: &[Stmt]) -> bool {
     !escapes(stmts).is_empty()
 }
@@ -127,19 +137,29 @@ impl Rewriter<'_> {
         }
     }
 
-    /// Makes sure that `poly >= 0` wherever the loop is reached, if the arguments decide that.
-    pub fn assume_not_negative(
+    /// Makes sure that a condition on the arguments holds wherever the loop is reached.
+    pub fn assume_here(&mut self, counted: &For, condition: Expr, context: &Context, meaning: &'static str) {
+        self.assume(counted, condition.or(context.when_skipped().0), meaning);
+    }
+
+    /// Tries a proof again with no negative argument in these bounds, since masks and remainders round those the other way.
+    pub fn assuming_signs<T>(
         &mut self,
         counted: &For,
-        poly: &Poly,
+        bounds: &[&Poly],
         context: &Context,
-        meaning: &'static str,
-    ) -> bool {
-        let (is_proved, is_given) = (context.implies(poly), poly.degree() > 0 && context.is_given_poly(poly));
-        if !is_proved && is_given {
-            self.assume(counted, poly.not_negative(Type::Size).or(context.when_skipped().0), meaning);
-        }
-        is_proved || is_given
+        prove: impl Fn(&Context) -> Option<T>,
+    ) -> Option<T> {
+        prove(context).or_else(|| {
+            let sizes: BTreeSet<_> = bounds.iter().flat_map(|it| it.atoms()).flat_map(read_by).collect();
+            let sizes =
+                sizes.into_iter().filter(|&var| context.is_argument(var)).map(|var| Poly::of(&self.vars.read(var)));
+            let sizes: Vec<_> = sizes.filter(|size| !context.implies(size)).collect();
+            let signs = |ty| Expr::all(sizes.iter().map(|size| size.not_negative(ty)));
+            let found = prove(&context.assuming(&Some(signs(Type::I64)).filter(|it| !it.is_true())?))?;
+            self.assume_here(counted, signs(Type::Size), context, "the sizes must not be negative");
+            Some(found)
+        })
     }
 
     pub fn rely_on(&mut self, counted: &For, guards: Vec<Guard>) {
@@ -155,6 +175,18 @@ impl Rewriter<'_> {
         let picks_zero = |ty: Type| self.options.strict_fp && ty.is_float();
         let mut shared = found.carried.vars().into_iter().chain(found.accumulated.iter().map(|it| it.array));
         (!is_ordered && !shared.any(|var| picks_zero(self.vars[var].ty))).then_some(found)
+    }
+
+    /// Whether two parts of a loop's body do the same as two loops, apart from what the loop's own variables pass on.
+    pub fn may_separate(&self, counted: &For, parts: [&[Stmt]; 2], context: &Context) -> bool {
+        let (inside, written) = (context.inside(counted), changed_outside(&counted.body));
+        let [first, second] = parts.map(|part| &mentioned(part) & &written);
+        let shares_scalar = first.intersection(&second).any(|&var| !self.vars[var].is_array());
+        let both = parts.map(|part| survey(part, &inside, &|it| written.contains(&it.array)));
+        let [first, second] = both.each_ref().map(|part| part.iter().collect::<Vec<_>>());
+        let dependences = Dependences::new(counted, context);
+        !shares_scalar
+            && separate_all(&dependences, &first, &second, Order::SecondIsEarlier).is_ok_and(|it| it.is_empty())
     }
 
     /// Whether the iterations share nothing, whatever the arguments are.

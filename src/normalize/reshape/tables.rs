@@ -1,13 +1,16 @@
 //! Writes out a short loop whose counter picks from a constant table or a small local array, and reads such tables.
 
+use super::contract::is_small;
 use super::interval::{constant_length, has_plain_bounds};
-use super::reorder::accesses;
-use super::rule::{Edit, as_loop};
+use super::reorder::{accesses, is_short};
+use super::rule::{Edit, as_loop, value_before};
 use super::substitute::{fresh_copy, with_counter};
+use super::updates::Step;
 use crate::analysis::context::Context;
+use crate::analysis::effects::changed;
 use crate::analysis::poly::Poly;
 use crate::analysis::verdict::classify;
-use crate::ir::{Access, BinaryOp, Block, Expr, Fate, For, Stmt, Storage, Variables, Visit};
+use crate::ir::{Access, BinaryOp, Block, Expr, Fate, For, MathFn, Stmt, Storage, Variables, Visit};
 use crate::normalize::fold;
 use crate::normalize::passes::Rewriter;
 use crate::report::Verdict;
@@ -15,16 +18,13 @@ use crate::report::Verdict;
 /// The neighbours of a cell in three dimensions, and the cell.
 const MOST_COPIES: i128 = 27;
 const MOST_NODES: usize = 1500;
-/// A larger local array is no record or set of accumulators.
-const MOST_ELEMENTS: i128 = 16;
+/// The levels of a tree over that many elements, and some more.
+const MOST_LEVELS: usize = 6;
 
 pub fn unroll_lookups(block: &[Stmt], at: usize, context: &Context, rewriter: &mut Rewriter) -> Option<Edit> {
     let counted = as_loop(&block[at])?;
     let count = constant_length(counted).filter(|&count| count <= MOST_COPIES)?;
-    let is_small = |access: &Access| {
-        let array = &rewriter.vars[access.array];
-        array.storage == Storage::Local && array.constant_length().is_some_and(|length| length <= MOST_ELEMENTS)
-    };
+    let is_small = |access: &Access| is_small(&rewriter.vars[access.array]);
     let is_table = |access: &Access| matches!(rewriter.vars[access.array].storage, Storage::Table(_));
     let counts_short_loop = |var| {
         var == counted.counter
@@ -48,6 +48,19 @@ pub fn unroll_lookups(block: &[Stmt], at: usize, context: &Context, rewriter: &m
         nodes += 1;
         has_offset |= is_offset(node);
     });
+    // A test on such counters picks a few of a cell's neighbours.
+    let picks_terms = |stmt: &Stmt| matches!(stmt, Stmt::If(test, ..) if test.mentions(counted.counter) && !test.reads(&|var| !counts_short_loop(var)));
+    has_offset |= count <= 5 && counted.body.any(&picks_terms) && !counted.body.any(&Stmt::is_loop);
+    // The fields of an element that the enclosing loop keeps updating belong in scalars.
+    let updates_field = |stmt: &Stmt| {
+        let (Some(Step { place, .. }), Some(around)) = (Step::of(stmt), context.loops.last()) else { return false };
+        let is_field = place.operands().last().is_some_and(|it| it.mentions(counted.counter));
+        is_field
+            && !place.mentions(around.counter)
+            && !place.operands().any(Expr::has_load)
+            && constant_length(around).is_none()
+    };
+    has_offset |= is_short(counted) && counted.body.iter().any(updates_field) && !counted.body.any(&Stmt::is_loop);
     let is_nested = !context.loops.is_empty();
     let has_lookup =
         |access: &&Access| picks(access) && (is_small(access) || (is_table(access) && count <= 4 && is_nested));
@@ -56,6 +69,33 @@ pub fn unroll_lookups(block: &[Stmt], at: usize, context: &Context, rewriter: &m
         && nodes * count as usize <= MOST_NODES;
     is_worthwhile.then_some(())?;
     written_out(counted, context, rewriter).map(|with| Edit::replace(at, with))
+}
+
+/// Writes out the levels of a tree over a small local array, as in `for (half = 4; half > 0; half /= 2)`.
+pub fn unroll_trees(block: &[Stmt], at: usize, _: &Context, rewriter: &mut Rewriter) -> Option<Edit> {
+    let Stmt::While { source, condition, body } = &block[at] else { return None };
+    let (Stmt::Assign(counter, next), level) = body.split_last()? else { return None };
+    let cells = accesses(level);
+    (!cells.is_empty()
+        && cells.iter().all(|it| is_small(&rewriter.vars[it.array]))
+        && !changed(level).contains(counter))
+    .then_some(())?;
+    let evaluated = |expr: &Expr, value: i128| {
+        let mut expr = expr.with_value(*counter, &Expr::int(next.ty(), value));
+        expr.rewrite(&mut fold);
+        expr.as_int()
+    };
+    let (mut value, mut with) = (value_before(block, at, *counter)?, Block::new());
+    for _ in 0..=MOST_LEVELS {
+        if evaluated(condition, value)? == 0 {
+            rewriter.fates.extend(source.map(|source| (source, Fate::WrittenOutInOrder)));
+            return Some(Edit::replace(at, with));
+        }
+        value = evaluated(next, value)?;
+        with.extend(fresh_copy(level, rewriter.vars)?);
+        with.push(Stmt::Assign(*counter, Expr::int(next.ty(), value)));
+    }
+    None
 }
 
 /// The iterations of a loop of constant length one after another, unless it is serial and must be reported as such.
@@ -89,6 +129,9 @@ fn read_tables(block: &mut Block, vars: &Variables) {
     };
     block.rewrite_exprs(&mut |node| match node {
         Expr::Load(access) => *node = element(access).unwrap_or(node.clone()),
+        Expr::Math(MathFn::Abs, ty, of) if of[0].as_int().is_some() => {
+            *node = Expr::int(*ty, of[0].as_int().unwrap_or(0).abs())
+        }
         _ => fold(node),
     });
 }

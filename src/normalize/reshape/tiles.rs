@@ -106,7 +106,11 @@ impl<'a> Tiling<'a> {
         let offset = offset(tiles, &points, &self.private);
         let values = Interval::of(&points, &inside)?.shifted(&offset);
         let whole = self.whole(&values, context, rewriter)?;
-        let is_narrow = points.start.ty() == Type::I32 && (offset.is_zero() || whole.fits(Type::I32, context));
+        let is_like_tiles = whole == Interval::spanned_by(tiles, context)
+            && !tiles.inclusive
+            && [&tiles.start, &tiles.limit].iter().all(|it| it.ty() == Type::I32);
+        let is_narrow =
+            points.start.ty() == Type::I32 && (offset.is_zero() || is_like_tiles || whole.fits(Type::I32, context));
         let counter = rewriter.vars.add(rewriter.vars[points.counter].clone());
         rewriter.vars[counter].ty = if is_narrow { Type::I32 } else { Type::I64 };
         let position = rewriter.vars.read(counter);
@@ -114,7 +118,9 @@ impl<'a> Tiling<'a> {
         (!mentioned(&body).contains(&tiles.counter)).then_some(())?;
 
         let guards = lifted.check(&inside, rewriter)?.guards;
-        let merged = whole.as_loop(&For { counter, start: position, ..points.header() }, body, context)?;
+        let mut merged = whole.as_loop(&For { counter, start: position, ..points.header() }, body, context)?;
+        let innermost = context.inside(&merged);
+        settle_tests(&mut merged.body, &innermost, &[counter].into());
         // Tiles may be just wide enough to keep apart the iterations that conflict.
         (!rewriter.is_serial(&merged, context) || rewriter.is_serial(&points, &inside)).then_some(())?;
         rewriter.rely_on(&merged, guards);
@@ -126,7 +132,8 @@ impl<'a> Tiling<'a> {
     fn whole(&self, tile: &Interval, context: &Context, rewriter: &mut Rewriter) -> Option<Interval> {
         let (tiles, inside) = (self.tiles, context.inside(self.tiles));
         let (scale, base) = tile.first.linear_in(&tiles.counter_value()).filter(|(scale, _)| *scale == self.scale)?;
-        rewriter.assume_not_negative(tiles, &(scale.clone() - 1), context, "a tile must not be empty").then_some(())?;
+        let (outside, has_width) = (context, context.implies(&(scale.clone() - 1)));
+        (has_width || (scale.degree() > 0 && context.is_given_poly(&scale))).then_some(())?;
         let context = &context.assuming(&at_most(&1.into(), &scale));
         let at = |counter: &Poly| scale.clone() * counter.clone() + base.clone();
         let (spanned, stepped) = (Interval::spanned_by(tiles, context), Interval::stepped_over(tiles, context));
@@ -142,7 +149,14 @@ impl<'a> Tiling<'a> {
             Some(end) => at(&stepped.end).min_with(end),
             None => tile.is_same(&full, &inside).then(|| at(&stepped.end))?,
         };
-        Some(Interval { first, end }.simplified(&[reached], context))
+        let whole = Interval { first, end }.simplified(&[reached], context);
+        if !has_width {
+            // A share of nothing is empty, and rightly so.
+            let is_idle = Some(-whole.length()).filter(|it| context.is_given_poly(it));
+            let cases = [scale - 1].into_iter().chain(is_idle).map(|it| it.not_negative(Type::Size));
+            rewriter.assume_here(tiles, Expr::any_of(cases), outside, "a tile must not be empty");
+        }
+        Some(whole)
     }
 }
 
