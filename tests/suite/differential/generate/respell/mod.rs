@@ -1,5 +1,6 @@
 //! Plain computations, in the spellings that the normal form undoes.
 
+mod idioms;
 mod tree;
 mod tunings;
 
@@ -20,13 +21,14 @@ impl Generator {
         self.shuffle(&mut sizes);
         let count = self.pick(&[1, 2, 2, 3]);
         let mut counters: Vec<_> = sizes[..count].iter().map(|size| self.counter_of(size)).collect();
-        let nodes = match self.below(16) {
+        let nodes = match self.below(21) {
             0..2 => self.plain_map(ty, &counters),
             2..7 => self.plain_product(ty, &counters),
             7..9 => self.plain_total(ty, &counters[..count.min(2)]),
             9..13 => self.plain_passes(ty, &counters[..count.min(2)]),
             13 => self.plain_histogram(ty, &counters[0]),
             14 => self.plain_pairs(ty, &counters[0]),
+            15..20 => self.idiom(ty, &counters),
             _ => self.plain_neighbours(ty, &counters.split_off(count - 1)[0]),
         };
         self.counters.clear();
@@ -70,7 +72,8 @@ impl Generator {
         if self.chance(25) {
             return (Nodes::new(), self.cell_over(ty, std::slice::from_ref(counter), false));
         }
-        let (name, at, length) = (self.name("buffer"), self.name("cell"), format!("{} + {SPARE}", counter.size));
+        let (name, at, length) =
+            (self.name("buffer"), self.name("cell"), format!("{} + {}", counter.size, self.spare()));
         let mut nodes = vec![Node::Declare(ty, name.clone(), format!("[{length}]"))];
         let header = format!("for (int {at} = 0; {at} < {length}; {at}++)");
         nodes.push(Node::Block(header, vec![assign(&format!("{name}[{at}]"), "0")]));
@@ -191,6 +194,10 @@ impl Generator {
             columns,
             vec![assign(&cell, &self.spell("$0  |  ($0 - $1)  |  MAX($0, $1)", &[&read, &total]))],
         ));
+        if self.chance(20) {
+            let shared = self.cell_over(ty, columns, false);
+            passes.push(nest(columns, vec![op.on(&shared, &format!("MIN({total}, {term})"))]));
+        }
         match self.chance(50) {
             true => [declared, nest(rows, passes.concat())].concat(),
             false => nest(rows, [declared, passes.concat()].concat()),
