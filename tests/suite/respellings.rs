@@ -1,8 +1,9 @@
 //! Each program in `bench/respellings` gets the kernel of the workload that it respells, and gcc's results.
 
 use crate::reference::{Program, program};
-use crate::support::{Run, check_all, loopc, root};
+use crate::support::{Folder, Run, check_all, loopc, root};
 use serde_json::Value;
+use std::collections::BTreeMap;
 
 /// How many times the plain spelling's estimated time a respelling may take.
 const MOST_SLOWDOWN: f64 = 1.4;
@@ -25,12 +26,36 @@ fn forecast(program: &Program, bench: &str) -> Result<(Value, f64), String> {
 
 #[test]
 fn respellings_get_the_plain_kernels() {
-    check_all(respellings(), |respelled| {
-        let (plain, bench) = (program(respelled.name().split('.').next().unwrap()), respelled.tagged("bench")[0]);
-        let (got, wanted) = (forecast(&respelled, bench)?, forecast(&plain, bench)?);
-        let is_as_good = got.0 == wanted.0 && got.1 <= MOST_SLOWDOWN * wanted.1;
-        is_as_good.then_some(()).ok_or(format!("{} has {got:?}, and not {wanted:?}", respelled.name()))
+    let mut families = BTreeMap::<_, Vec<_>>::new();
+    for respelled in respellings() {
+        families.entry(respelled.name().split('.').next().unwrap().to_owned()).or_default().push(respelled);
+    }
+    check_all(families, |(workload, family)| {
+        let plain = program(&workload);
+        let bench = plain.tagged("bench")[0];
+        let wanted = forecast(&plain, bench)?;
+        family.iter().try_for_each(|respelled| {
+            let got = forecast(respelled, bench)?;
+            let is_as_good = got.0 == wanted.0 && got.1 <= MOST_SLOWDOWN * wanted.1;
+            is_as_good.then_some(()).ok_or(format!("{} has {got:?}, and not {wanted:?}", respelled.name()))
+        })
     });
+}
+
+/// A reduction that feeds a sum over the outer loop must not cost a launch for each row.
+#[test]
+fn a_row_sum_that_feeds_a_column_sum_is_distributed() {
+    for sum in ["sums[i]", "sum"] {
+        let text = format!(
+            "void f(int m, int n, const float A[m][n], float sums[m], float y[n]) {{ for (int i = 0; i < m; i++) {{
+                float sum; {sum} = 0;
+                for (int j = 0; j < n; j++) {sum} += A[i][j];
+                for (int j = 0; j < n; j++) y[j] += A[i][j] * {sum}; }} }}"
+        );
+        let printed = Folder::with("f.lp", text).loopc("explain f.lp m=8000 n=8000 --json").succeeds().stdout;
+        let json: Value = serde_json::from_str(&printed).unwrap();
+        assert!(json["launches"].as_array().unwrap().iter().all(|launch| launch["count"] == 1), "{printed}");
+    }
 }
 
 fn check_results(device: &str) {
