@@ -10,6 +10,7 @@ mod folds;
 mod loops;
 mod pipelines;
 mod respell;
+mod rows;
 mod shapes;
 mod values;
 
@@ -69,7 +70,8 @@ pub fn generate(seed: u64, most_work: u64) -> String {
         match (seed / SEEDS_OF_A_KIND, seed % 10) {
             (0, 4 | 9) | (1, _) => generator.respelled(),
             (0, 2) | (2, _) => generator.pipeline(),
-            _ => generator.top_level(),
+            (0, 7) | (3, _) => generator.special_rows(),
+_ => generator.top_level(),
         }
     }
 
@@ -93,6 +95,8 @@ struct Generator {
     usual_type: Type,
     /// Whether conditions are equations over the counters.
     is_searching: bool,
+/// Whether there is a product that only large sizes would give tiles.
+wants_tiles: bool,
 
     parameters: Vec<Parameter>,
     arrays: Vec<Array>,
