@@ -93,7 +93,7 @@ impl Ascending {
         let following = self.ends[0].with_value(counted.counter, &next).to_expr(Type::I64);
         let overlaps = counted.admits(next.to_expr(Type::I64)).and(end.clone().above(following));
         let update = vars.read(falls).greatest(first.above(end).or(overlaps).cast(Type::I32));
-        let mut test = vec![For { source: None, ..counted.around(vec![Stmt::Assign(falls, update)]) }.into()];
+        let mut test = vec![counted.around(vec![Stmt::Assign(falls, update)]).into()];
         let own = vars.add(vars[counted.counter].clone());
         rename(&mut test, &|var| if var == counted.counter { own } else { var });
         ([vec![Stmt::Declare(falls), Stmt::Assign(falls, Expr::i32(0))], test].concat(), vars.read(falls))

@@ -12,7 +12,7 @@ use crate::analysis::context::Context;
 use crate::analysis::dependence::Guard;
 use crate::analysis::effects::{VarSet, changed, changed_outside, declared, exposed, may_fault, mentioned};
 use crate::analysis::verdict::{Accumulated, classify};
-use crate::ir::{Block, Expr, For, LoopId, Stmt, Type, VarId, Variables, Visit, relocate, remove, rename};
+use crate::ir::{BinaryOp, Block, Expr, For, LoopId, Stmt, Type, VarId, Variables, Visit, relocate, remove, rename};
 use crate::nest::footprint::is_spilled;
 use crate::nest::nested;
 use roles::{Role, Rows, depth};
@@ -76,7 +76,8 @@ impl Expander<'_> {
         let sharing = self.sharing(&loops, &body, context)?;
         let inside = loops.iter().fold(context.repeating(&body), |context, counted| context.inside(counted));
         let body = without_fixed_scalars(opened(body, self.vars));
-        let body = match sharing.accumulated.iter().any(|it| !it.is_scattered) {
+        let shares_sums = sharing.accumulated.iter().any(|it| !it.is_scattered);
+        let body = match shares_sums {
             true => {
                 let mut outer = inside.clone();
                 outer.loops.pop();
@@ -90,17 +91,29 @@ impl Expander<'_> {
         let mut pieces = into_pieces(stmts);
         let uses = |var: &VarId| pieces.iter().filter(|(_, piece)| mentions(piece, *var)).count();
         let private: VarSet = pieces.iter().flat_map(|(_, piece)| piece).filter_map(declares).collect();
-        let passed: VarSet = private.iter().copied().filter(|var| uses(var) > 1).collect();
-        (pieces.len() > 1 && sharing.scalars.iter().all(|var| uses(var) <= 1)).then_some(())?;
+        let is_repeated =
+            |var: &VarId| pieces.iter().any(|(role, it)| matches!(role, Role::Repeated { .. }) && mentions(it, *var));
+        let passed: VarSet = private.iter().copied().filter(|var| uses(var) > 1 || is_repeated(var)).collect();
+        (pieces.len() > 1 && sharing.scalars.iter().all(|var| uses(var) <= 1 && !is_repeated(var))).then_some(())?;
         let spills = passed.iter().any(|&var| is_spilled(&self.vars[var]));
         let roles: Vec<_> = pieces.iter().map(|(role, piece)| (role, piece.iter().any(|it| depth(it) > 0))).collect();
-        let holds_nests = passed.is_empty() && !is_cut;
-        let pays = roles::pays(&roles, spills, holds_nests, sharing.accumulated.iter().any(|it| !it.is_scattered))?;
+        let is_freed =
+            |role: &Role| matches!(role, Role::Repeated { .. }) || (shares_sums && matches!(role, Role::Sum { .. }));
+        let holds_nests =
+            passed.is_empty() && !is_cut && !roles.iter().any(|(role, has_loops)| *has_loops && is_freed(role));
+        let pays = roles::pays(&roles, &loops, spills, holds_nests, shares_sums)?;
 
         let strips = Strips::new(&loops, &passed, &changed(&outermost.body), &inside, self.vars)?;
         place_declarations(&mut pieces, &private, &passed, self.vars);
         let (mut nests, mut is_deepened) = (Block::new(), false);
         for (at, (role, piece)) in pieces.iter().enumerate() {
+            if let (Role::Repeated { .. }, Some((Stmt::For(counted), before))) = (role, piece.split_last()) {
+                let [before, body] = [before, &counted.body].map(|it| in_copies(it, &strips, self.vars));
+                let step = nested(&strips.loops, body);
+                nests.extend(if before.is_empty() { before } else { nested(&strips.loops, before) });
+                nests.push(counted.around(self.block(&step, &context.inside(counted)).unwrap_or(step)).into());
+                continue;
+            }
             let is_wanted_later = |var| pieces[at + 1..].iter().any(|(_, later)| mentions(later, var));
             let nest = nested(&strips.loops, with_copies(piece.clone(), &strips, &is_wanted_later, self.vars));
             let is_deeper = matches!(&piece[..], [Stmt::For(_)]) && matches!(role, Role::Deep | Role::Sum { .. });
@@ -201,7 +214,9 @@ fn without_fixed_scalars(mut body: Block) -> Block {
             Stmt::Assign(var, value)
                 if private.contains(var) && !may_fault(value) && !value.reads(&|it| varying.contains(&it)) =>
             {
-                if value.node_count() <= 24 && !changed(later).contains(var) {
+                let is_costly =
+                    value.has_load() && value.any(&|it| matches!(it, Expr::Math(..) | Expr::Binary(BinaryOp::Div, ..)));
+                if value.node_count() <= 24 && !is_costly && !changed(later).contains(var) {
                     relocate(later, &|node| (node.variable() == Some(*var)).then(|| value.clone()));
                 } else {
                     waiting.push(stmt.clone());
@@ -249,6 +264,14 @@ fn place_declarations(pieces: &mut [(Role, Block)], private: &VarSet, passed: &V
         let is_own = |var: &&VarId| !passed.contains(var) || (written.contains(var) && !vars[**var].is_array());
         piece.splice(..0, private.intersection(&used).filter(is_own).map(|&var| Stmt::Declare(var)));
     }
+}
+
+/// The statements with the iteration's copies throughout.
+fn in_copies(stmts: &[Stmt], strips: &Strips, vars: &Variables) -> Block {
+    let mut block = stmts.to_vec();
+    block.retain(|stmt| declares(stmt).is_none_or(|var| strips.copy_of(&vars.read(var), vars).is_none()));
+    relocate(&mut block, &|node| strips.copy_of(node, vars));
+    block
 }
 
 /// The piece with the iteration's copies. A scalar that it changes stays in a register until its end.

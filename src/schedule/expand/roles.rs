@@ -1,9 +1,10 @@
 //! Which statements of a parallel loop's body deserve a band of their own, and when that pays.
 
 use super::super::distribute::pieces;
+use super::super::perfect::can_lift;
 use super::super::unroll::constant_trips;
 use crate::analysis::context::Context;
-use crate::analysis::effects::{VarSet, changed, changed_outside, declared, mentioned, read};
+use crate::analysis::effects::{VarSet, changed, changed_outside, declared, escapes, mentioned, read};
 use crate::analysis::poly::{Poly, trips};
 use crate::analysis::verdict::{Accumulated, classify};
 use crate::ir::{Block, Expr, For, Stmt, Storage, Type, VarId, Variables, Visit, rename};
@@ -13,6 +14,8 @@ use crate::nest::footprint::is_spilled;
 const SHORT: i128 = 16;
 /// A product with fewer steps for each row than this is not worth a pass of its own.
 const LEAST_PRODUCT: i32 = 96;
+/// Nor are fewer steps than this in all worth a launch in each iteration of a loop.
+const LEAST_LAUNCH: i32 = 1 << 17;
 
 pub enum Role {
     Plain,
@@ -24,6 +27,10 @@ pub enum Role {
     /// It updates elements that other rows update too. It `is_free` if its loops can move outside the rows.
     Sum {
         is_free: bool,
+    },
+    /// A serial loop around such a product, the same in every row. It moves outside the rows.
+    Repeated {
+        size: Expr,
     },
     /// A nest of long loops, of which the outermost is parallel.
     Deep,
@@ -55,10 +62,22 @@ pub fn may_gain(loops: &[For], body: &Block, vars: &Variables) -> bool {
 }
 
 /// The condition under which distribution pays. Each role comes with whether its piece has loops.
-pub fn pays(roles: &[(&Role, bool)], spills: bool, holds_nests: bool, shares_sums: bool) -> Option<Expr> {
+pub fn pays(
+    roles: &[(&Role, bool)],
+    loops: &[For],
+    spills: bool,
+    holds_nests: bool,
+    shares_sums: bool,
+) -> Option<Expr> {
     let mut nests = roles.iter().filter(|(_, has_loops)| *has_loops).map(|(role, _)| role);
     if shares_sums && nests.clone().any(|it| matches!(it, Role::Sum { .. })) {
         return roles.iter().all(|(it, _)| !matches!(it, Role::Sum { is_free: false })).then(|| Expr::bool(true));
+    }
+    if let Some(size) = nests.clone().find_map(|it| if let Role::Repeated { size } = it { Some(size) } else { None }) {
+        let rows = loops
+            .iter()
+            .fold(Expr::int(Type::I64, 1), |rows, it| (rows * trips(it, Type::I64).least(1 << 20)).least(1 << 20));
+        return Some(size.clone().at_least(LEAST_PRODUCT).and((rows * size).at_least(LEAST_LAUNCH)));
     }
     let sizes =
         nests.clone().filter_map(|it| if let Role::Product { size, .. } = it { Some(size.clone()) } else { None });
@@ -86,7 +105,9 @@ impl Rows<'_> {
             let written = changed_outside(stmt.stmts());
             let counted = if let Stmt::For(counted) = &stmt { Some(&**counted) } else { None };
             let role = if self.accumulated.iter().any(|it| written.contains(&it.array)) {
-                let is_tied = |it: &Stmt| matches!(it, Stmt::For(it) if !self.is_fixed(it, &varying));
+                let mut others = varying.clone();
+                stmt.walk(&mut |it| _ = it.target().filter(|_| it.is_loop()).map(|counter| others.remove(&counter)));
+                let is_tied = |it: &Stmt| matches!(it, Stmt::For(it) if !self.is_fixed(it, &others));
                 Role::Sum { is_free: written.is_disjoint(&private) && !stmt.any(&is_tied) }
             } else if let Some((counted, size)) =
                 counted.and_then(|it| Some((it, self.product(it, &varying, &private)?)))
@@ -111,6 +132,8 @@ impl Rows<'_> {
                 Role::Product { size, reduces: false }
             } else if long_depth(&stmt) > 1 && counted.is_some_and(|it| self.is_wide(it, vars)) {
                 Role::Deep
+            } else if let Some(size) = counted.and_then(|it| self.repeated(it, &varying)) {
+                Role::Repeated { size }
             } else {
                 Role::Plain
             };
@@ -124,6 +147,13 @@ impl Rows<'_> {
             }
         }
         (found, is_cut)
+    }
+
+    fn repeated(&self, counted: &For, varying: &VarSet) -> Option<Expr> {
+        let is_movable =
+            self.is_fixed(counted, varying) && escapes(&counted.body).is_empty() && can_lift(counted, self.inside);
+        let loops = counted.body.iter().filter_map(|it| if let Stmt::For(inner) = it { Some(inner) } else { None });
+        loops.filter(|_| is_movable).find_map(|inner| self.product(inner, varying, varying))
     }
 
     /// Whether the loop is the same in every row.

@@ -46,9 +46,9 @@ impl Generator {
         maybe(self, 12, "--block", &["32", "64", "96", "1024", "7", "32x4", "8x8", "5x3x2", "16x4x2"]);
         maybe(self, 15, "--work", &["1", "1", "2", "3", "8"]);
         match self.wants_tiles {
-true => maybe(self, 70, "--tile", &["16", "32", "64x32", "128"]),
-false => maybe(self, 8, "--tile", &["16", "32", "64x32", "16x128"]),
-}
+            true => maybe(self, 70, "--tile", &["16", "32", "64x32", "128"]),
+            false => maybe(self, 8, "--tile", &["16", "32", "64x32", "16x128"]),
+        }
         maybe(self, 40, "--allow-serial", &[]);
         maybe(self, 8, "--unchecked", &[]);
         flags.extend(self.is_strict.then(|| "--strict-fp".into()));

@@ -71,7 +71,7 @@ pub fn generate(seed: u64, most_work: u64) -> String {
             (0, 4 | 9) | (1, _) => generator.respelled(),
             (0, 2) | (2, _) => generator.pipeline(),
             (0, 7) | (3, _) => generator.special_rows(),
-_ => generator.top_level(),
+            _ => generator.top_level(),
         }
     }
 
@@ -95,8 +95,8 @@ struct Generator {
     usual_type: Type,
     /// Whether conditions are equations over the counters.
     is_searching: bool,
-/// Whether there is a product that only large sizes would give tiles.
-wants_tiles: bool,
+    /// Whether there is a product that only large sizes would give tiles.
+    wants_tiles: bool,
 
     parameters: Vec<Parameter>,
     arrays: Vec<Array>,

@@ -33,7 +33,11 @@ impl Generator {
     fn operand_named(&mut self, names: &mut Names, key: &'static str, ty: Type, sizes: &[Size]) {
         let is_flat = sizes.len() == 2 && self.chance(35);
         let name = self.grid_parameter(ty, sizes, is_flat, key.starts_with(char::is_lowercase));
-        let subscripts = if is_flat { format!("[(#0) * ({}) + #1]", sizes[1]) } else { ["[#0]", "[#0][#1]"][sizes.len() - 1].into() };
+        let subscripts = if is_flat {
+            format!("[(#0) * ({}) + #1]", sizes[1])
+        } else {
+            ["[#0]", "[#0][#1]"][sizes.len() - 1].into()
+        };
         names.0.push((key, name + &subscripts));
     }
 
@@ -85,9 +89,17 @@ impl Generator {
             self.open("for (int f = 0; f < MIN(d, 3); f++)");
         }
         if self.chance(15) {
-            self.say_filled(names, "if ($x<i; 2> < -4) { continue; }", "if (i > 0 && $Row<i - 1; f> < -4) { continue; }");
+            self.say_filled(
+                names,
+                "if ($x<i; 2> < -4) { continue; }",
+                "if (i > 0 && $Row<i - 1; f> < -4) { continue; }",
+            );
         }
-        self.say_filled(names, "long first = $start<i>, end = $start<i + 1>;", "long first = $start<i>, end = MIN($start<i + 1> + 1, w);");
+        self.say_filled(
+            names,
+            "long first = $start<i>, end = $start<i + 1>;",
+            "long first = $start<i>, end = MIN($start<i + 1> + 1, w);",
+        );
         self.say_filled(names, "$T own = 1; int place = -1;  |  $T own = $Row<i; f>; int place = 0;", "");
         for _ in 0..self.pick(&[1, 1, 1, 2, 3]) {
             self.open_filled(
@@ -105,34 +117,57 @@ impl Generator {
             );
             self.close();
         }
-        self.say_filled(names, "$Row<i; f> = own + place;  |  $Row<i; f> = own; sum += place + (long)own;", "$Row<i / 2; f> = own;");
+        self.say_filled(
+            names,
+            "$Row<i; f> = own + place;  |  $Row<i; f> = own; sum += place + (long)own;",
+            "$Row<i / 2; f> = own;",
+        );
     }
 
     fn inner_products(&mut self, ty: Type, names: &mut Names) {
         self.costs.push(vec!["h", "w", "d"]);
         self.wants_tiles = true;
-let turned = self.chance(50);
+        let turned = self.chance(50);
         let weights = if turned { ["d", "w"] } else { ["w", "d"] };
-        let arrays = [("a", ["h", "d"]), ("b", weights), ("v", ["w", "d"]), ("Wide", ["h", "w"]), ("Deep", ["h", "d"]), ("Shared", ["w", "d"])];
+        let arrays = [
+            ("a", ["h", "d"]),
+            ("b", weights),
+            ("v", ["w", "d"]),
+            ("Wide", ["h", "w"]),
+            ("Deep", ["h", "d"]),
+            ("Shared", ["w", "d"]),
+        ];
         for (key, sizes) in arrays {
             self.operand_named(names, key, ty, &sizes);
         }
         self.operand_named(names, "Label", "int", &["h"]);
         let other = self.filled(names, if turned { "$b<k; c>" } else { "$b<c; k>" }, "");
-names.0.push(("other", other));
+        names.0.push(("other", other));
         let columns = self.spell(
             "int c = 0; c < w; c++  |  int c = 0; c < w; c++  |  int c = 0; c < MIN(i + 1, w); c++  |  int c = i; c < w; c++  |  \
              int c = MAX(i - 20, 0); c <= MIN(i + 3, w - 1); c++",
             &[],
         );
         names.0.push(("columns", columns));
-        self.open_filled(names, "for (int i = 0; i < h; i++)  |  for (long i = 1; i <= h - 1; i++)", "for (int i = h - 1; i >= 0; i--)");
+        self.open_filled(
+            names,
+            "for (int i = 0; i < h; i++)  |  for (long i = 1; i <= h - 1; i++)",
+            "for (int i = h - 1; i >= 0; i--)",
+        );
         if self.chance(12) {
             self.say_filled(names, "if (d == 0 || $a<i; 0> > 6) { continue; }", "");
         }
-        self.say_filled(names, "$T row[w + 1], best = 50, scale = 2; int place = 0;", "$T row[w + 1], best = sum % 50, scale = 2; int place = 0;");
+        self.say_filled(
+            names,
+            "$T row[w + 1], best = 50, scale = 2; int place = 0;",
+            "$T row[w + 1], best = sum % 50, scale = 2; int place = 0;",
+        );
         self.open_filled(names, "for ($columns)", "");
-        self.say_filled(names, "$T dot = 0;  |  $T dot = $Wide<i; c>;", "$T dot = MIN(best, 3);  |  $T dot = $Wide<i / 2; c>;");
+        self.say_filled(
+            names,
+            "$T dot = 0;  |  $T dot = $Wide<i; c>;",
+            "$T dot = MIN(best, 3);  |  $T dot = $Wide<i / 2; c>;",
+        );
         self.open_filled(
             names,
             "for (int k = 0; k < d; k++)  |  for (int k = 0; k < d; k++)  |  for (int k = 0; k < MIN(c, d); k++)  |  for (int k = MIN(i, d); k < d; k++)",
@@ -146,7 +181,15 @@ names.0.push(("other", other));
         );
         self.close();
         let keeps_row = self.chance(55);
-        self.say_filled(names, if keeps_row { "row[c] = dot;  |  row[c] = dot; $Wide<i; c> = dot;" } else { ";  |  ;  |  $Wide<i; c> = dot;" }, "");
+        self.say_filled(
+            names,
+            if keeps_row {
+                "row[c] = dot;  |  row[c] = dot; $Wide<i; c> = dot;"
+            } else {
+                ";  |  ;  |  $Wide<i; c> = dot;"
+            },
+            "",
+        );
         self.say_filled(
             names,
             "if (dot < best) { best = dot; place = c; }  |  if (dot >= best) { best = dot; place = c; }  |  best = MAX(best, dot);  |  \
@@ -177,7 +220,11 @@ names.0.push(("other", other));
         self.open_filled(names, "for (int i = 0; i < h; i++)  |  for (int i = h - 1; i >= 0; i--)", "");
         self.say_filled(names, "int state = 1; $T own[w + 1]; for (int c = 0; c <= w; c++) { own[c] = c & 3; }", "");
         if self.chance(15) {
-            self.open_filled(names, "for (int pass = 0; pass < 2 + (d & 1); pass++)  |  if (d > 2)", "if (w > 0 && $a<i; 0> > 0)");
+            self.open_filled(
+                names,
+                "for (int pass = 0; pass < 2 + (d & 1); pass++)  |  if (d > 2)",
+                "if (w > 0 && $a<i; 0> > 0)",
+            );
         }
         for _ in 0..self.pick(&[1, 1, 2, 3]) {
             self.open_filled(
