@@ -4,7 +4,7 @@ use crate::analysis::context::Context;
 use crate::analysis::effects::{changed, escapes, mentioned};
 use crate::analysis::poly::Poly;
 use crate::analysis::survey::survey;
-use crate::ir::{Block, Expr, Stmt, Type, VarId, Variables, Visit, rename};
+use crate::ir::{Block, Expr, For, Stmt, Type, VarId, Variables, Visit, rename};
 
 /// Returns whether it found any.
 pub fn privatize_arrays(block: &mut Block, context: &Context, vars: &mut Variables) -> bool {
@@ -75,9 +75,17 @@ fn is_written_first(block: &[Stmt], array: VarId, context: &Context, mut written
         };
         let mut reads =
             reads.map(|at| (Expr::any_of(written.iter().map(|it| covers(it, &at.access.subscripts))), at.context));
+        // A recurrence reads what the earlier iterations of its own loop have written.
+        let so_far = match stmt {
+            Stmt::For(counted) if changed.contains(&array) => {
+                let earlier = For { limit: counted.counter_value(), inclusive: false, ..(**counted).clone() };
+                surely_written(&earlier.into(), array)
+            }
+            _ => Vec::new(),
+        };
         let mut inner = context.in_blocks(stmt).into_iter().zip(stmt.blocks());
         if !reads.all(|(is_covered, context)| context.proves(&is_covered))
-            || !inner.all(|(inside, block)| is_written_first(block, array, &inside, written.clone()))
+            || !inner.all(|(inside, block)| is_written_first(block, array, &inside, [&written[..], &so_far].concat()))
         {
             return false;
         }

@@ -33,6 +33,8 @@ pub struct Tuning {
     pub load_ns: u32,
     /// The wait for a tile's first operands and for its last stores.
     pub tile_start_ns: u32,
+    /// How often a host loop can launch a kernel.
+    pub launch_interval_ns: u32,
     /// A barrier for all blocks, and one for a single block, each with the wait for the loads after it.
     pub grid_barrier_ns: u32,
     pub block_barrier_ns: u32,
@@ -61,6 +63,7 @@ pub const TUNING: Tuning = Tuning {
     operation_ns: 2,
     load_ns: 40,
     tile_start_ns: 2000,
+    launch_interval_ns: 3900,
     grid_barrier_ns: 1350,
     block_barrier_ns: 150,
     unhidden_latency: 2,

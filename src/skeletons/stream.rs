@@ -61,10 +61,18 @@ pub fn offer(whole: &Band, setting: &Setting, vars: &mut Variables) -> Option<Of
     let words: u32 =
         columns.iter().filter(|column| column.moves).map(|column| column.loads[0].0.bytes().div_ceil(4)).sum();
     // Where most loads are shared, a longer run saves more of them than its registers cost.
-    let (registers, fewest) = if is_mostly_shared(&columns) { (2 * REGISTERS, 4) } else { (REGISTERS, 2) };
+    let (registers, fewest) = match is_mostly_shared(&columns) {
+        true => (2 * REGISTERS, 4),
+        // The blocks of a reduction drift apart, so the rows that they share leave the cache.
+        false if !band.carried.is_empty() && words <= REGISTERS / 2 => (REGISTERS, 4),
+        false => (REGISTERS, 2),
+    };
     let steps = 1 << (registers / words.max(1)).clamp(fewest, 8).ilog2();
     let steps = setting.options.work.unwrap_or(if columns.is_empty() && !is_light(&band.body) { 1 } else { steps });
-    let estimate = Estimate { cache: Expr::size(0), ..Estimator::new(whole, setting, vars).thread_each() };
+    let plain = Estimator::new(whole, setting, vars).thread_each();
+    // The iterations of a thread also share what they compute from the same loads.
+    let shared = if is_mostly_shared(&columns) && !columns.is_empty() { 2 } else { 1 };
+    let estimate = Estimate { cache: Expr::size(0), arithmetic: &plain.arithmetic / shared, ..plain };
     let offer = Offer::new(
         "stream",
         estimate,

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 const LONG: f64 = 1000.0;
 /// What an access costs in instructions, and one whose lanes each touch a sector of their own.
-const ACCESS: f64 = 2.0;
+const ACCESS: f64 = 3.0;
 const SCATTERED_ACCESS: f64 = 12.0;
 
 #[derive(Default)]
@@ -26,7 +26,7 @@ pub fn time(stmts: &[Stmt], vars: &Variables) -> f64 {
     let each = |stmt: &Stmt| {
         let mut demand = Demand::default();
         let mut stmt = stmt.clone();
-        stmt.rewrite(&mut |stmt| stmt.exprs_mut().for_each(|it| it.rewrite(&mut waive_index_tests)));
+        stmt.rewrite(&mut |stmt| stmt.exprs_mut().for_each(|it| waive_index_tests(it)));
         demand.add(stmt.stmts(), &mut Vec::new(), 1.0, vars);
         let memory = demand.bytes.values().sum::<f64>() / f64::from(TUNING.memory_bytes_per_ns);
         let arithmetic = demand.operations / f64::from(TUNING.operations_per_ns);
@@ -36,13 +36,17 @@ pub fn time(stmts: &[Stmt], vars: &Variables) -> f64 {
     stmts.iter().map(each).sum()
 }
 
-/// Kernels test their place only near a border.
+/// Kernels test their place only near a border. Away from it, what was computed again is not loaded.
 fn waive_index_tests(node: &mut Expr) {
+    if !matches!(node, Expr::Load(_)) {
+        node.operands_mut().for_each(waive_index_tests);
+    }
     match node {
         Expr::Binary(op, a, b) if op.is_comparison() && a.ty().is_integer() && !a.has_load() && !b.has_load() => {
             *node = Expr::bool(true)
         }
         Expr::Binary(BinaryOp::And | BinaryOp::Or, ..) => fold(node),
+        Expr::Select(test, computed, _) if test.is_true() && matches!(**computed, Expr::Var(..)) => fold(node),
         _ => {}
     }
 }

@@ -78,10 +78,6 @@ impl Transformer<'_> {
         let [Some(guards), Some(more_guards)] = separate else {
             return Err("one is more than a map or a plain reduction".into());
         };
-        story.note_heirs(
-            &second.loops[..second.loops.len().min(first.loops.len())],
-            &first.loops[..second.loops.len().min(first.loops.len())],
-        );
         for _ in 0..2 {
             let spans: Vec<_> = first.loops.iter().map(Poly::span).collect();
             if let Some((rows, premise)) =
@@ -106,6 +102,7 @@ impl Transformer<'_> {
         }
         let [front, mut back] = [&first, &second].map(|it| nested(&it.loops[depth..], it.body.clone()));
         let loops = first.loops[..depth].to_vec();
+        story.note_heirs(&second.loops[..depth], &loops);
         rename(&mut back, &|var| {
             second.loops[..depth].iter().position(|it| it.counter == var).map_or(var, |at| loops[at].counter)
         });

@@ -11,6 +11,7 @@ mod cost;
 mod fuse;
 mod inline;
 mod nests;
+mod pin;
 mod recompute;
 mod shapes;
 mod stage;
@@ -96,6 +97,7 @@ impl Transformer<'_> {
         let told = (!is_on_host).then(|| std::mem::take(&mut self.story.obstacles));
         for at in (0..block.len()).rev() {
             self.attempt(block, |this, block| this.inline_producer(block, at, context));
+            self.attempt(block, |this, block| this.pin(block, at, context));
         }
         let mut at = 0;
         while at < block.len() {

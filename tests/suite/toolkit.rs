@@ -170,7 +170,9 @@ fn launchers_are_safe_on_any_stream_on_gpu() {
     let folder = link(include_str!("callers/streams.cpp"), &programs, &flags);
     let scenes =
         "graphs waiting_in_a_capture beside_a_capture reused_handles default_streams reset no_pools bare_pointers";
-    check_all(scenes.split(' '), |scene| is_silent(scene, Command::new(folder.join("main")).arg(scene)));
+    check_all(scenes.split(' '), |scene| {
+        is_silent(scene, Command::new("timeout").arg("30").arg(folder.join("main")).arg(scene))
+    });
 }
 
 #[test]

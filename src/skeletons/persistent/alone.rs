@@ -1,6 +1,6 @@
 //! What shortens a step when a single block runs the whole loop, and each load's latency counts.
 
-use crate::analysis::effects::{VarSet, changed, read};
+use crate::analysis::effects::{VarSet, changed};
 use crate::analysis::poly::trips;
 use crate::codegen::kernel::Draft;
 use crate::codegen::{Builder, barrier, block_size, thread_index};
@@ -20,7 +20,14 @@ const STEPS_AHEAD: i32 = 4;
 pub fn staged_arrays(whole: &[Stmt], setting: &Setting, vars: &Variables) -> Option<(Vec<(VarId, u32)>, Expr)> {
     let mut atomic = VarSet::new();
     whole.walk_exprs(&mut |node| atomic.extend(node.variable().filter(|_| matches!(node, Expr::Address(_)))));
-    let arrays: Vec<_> = (&(&changed(whole) & &read(whole)) - &atomic)
+    // What is read only under a condition, such as a border, is not worth the room.
+    let mut often_read = VarSet::new();
+    whole.walk(&mut |stmt| {
+        for expr in stmt.exprs() {
+            expr.walk_unconditional(&mut |node| often_read.extend(node.variable()));
+        }
+    });
+    let arrays: Vec<_> = (&(&changed(whole) & &often_read) - &atomic)
         .into_iter()
         .filter(|it| setting.lengths.contains_key(it))
         .collect();

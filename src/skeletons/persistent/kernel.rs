@@ -18,6 +18,8 @@ use crate::ir::{Block, Dim, Expr, Intrinsic, Label, Stmt, Type, Unroll, VarId, V
 use crate::nest::{Work, filled, in_order};
 use crate::select::Test;
 use crate::select::forms::merged;
+use crate::select::ragged::{Ragged, ragged};
+use crate::skeletons::ragged::in_warps;
 use std::collections::BTreeMap;
 
 /// Three words, each with a cache line.
@@ -268,6 +270,10 @@ fn share(builder: &mut Builder, dealing: &Dealing, reductions: &Reductions, [par
     let divisor = builder.divisor("lanes", lanes, Type::I32);
     let lanes = builder.argument("lanes", lanes, Type::I32);
     let group = Group::new(builder, band, thread_index(Dim::X) % &divisor, lanes.clone());
+    let is_own = |it: &Ragged| band.loops.last().is_some_and(|counted| it.first.mentions(counted.counter));
+    if let Some(ragged) = ragged(band, &builder.setting, &builder.vars).filter(is_own) {
+        return (in_warps(builder, band, ragged, reductions, &group, [thread, threads]), lanes);
+    }
     let space = space(builder, &band.loops, index);
     let range = [(thread / &divisor).cast(index), space.total.clone(), (threads / divisor).cast(index)];
     let rows = builder.repeat("row", range, Unroll::By(1), |builder, row| {

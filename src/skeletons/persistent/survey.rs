@@ -212,7 +212,7 @@ impl<'a> Survey<'a> {
             alone_latency: widest.clone().div_ceil(4 * self.most_threads) * &chain,
             together: (memory.clone().greatest(&busy) * 7 / 8).greatest(chain * TUNING.unhidden_latency),
             // Much of a short kernel passes while the next is being launched.
-            launched: memory.greatest(arithmetic) / 3 + launches * LAUNCH_NS,
+            launched: memory.greatest(arithmetic) / 4 + launches * TUNING.launch_interval_ns,
             busy,
             widest,
         };

@@ -11,7 +11,7 @@ use crate::analysis::effects::{changed_outside, mentioned};
 use crate::codegen::group::{Group, group_works};
 use crate::codegen::kernel::{Draft, launch};
 use crate::codegen::outputs::{Outputs, blocks_for, leave_results};
-use crate::codegen::reductions::{begin_reductions, marked};
+use crate::codegen::reductions::{Reductions, begin_reductions, marked};
 use crate::codegen::space::{Space, decode, space};
 use crate::codegen::{BLOCK, Builder, block_index, grid_size, thread_index};
 use crate::gpu::WARP;
@@ -110,7 +110,7 @@ fn rows_kernel(builder: &mut Builder, schedule: &Balanced, marks: Option<&Marks>
     let [block, blocks_in_grid] =
         [block_index(Dim::X), grid_size(Dim::X)].map(|it| it.cast(Type::I64) * (threads / lanes));
     let range = [block + (&thread / WARP * (WARP / lanes)).cast(Type::I64), space.total.clone(), blocks_in_grid];
-    let rows = Rows { schedule, marks, outputs, space: &space, group: &group };
+    let rows = Rows { schedule, marks, reductions: &outputs.reductions, space: &space, group: &group };
     body.extend(builder.repeat("first_row", range, Unroll::By(1), |builder, first| rows.of_warp(builder, first, &own)));
     body.extend(leave_results(builder, outputs, group.lanes.clone(), &Expr::i32(threads), block_index(Dim::X)));
     let draft = Draft::new("ragged", schedule.describe(&builder.vars) + ".", body, blocks, threads);
@@ -122,10 +122,30 @@ fn rows_kernel(builder: &mut Builder, schedule: &Balanced, marks: Option<&Marks>
     );
 }
 
+/// Ragged rows as part of another kernel, in which this is thread `thread` of `threads`. No row gets more than a warp.
+pub fn in_warps(
+    builder: &mut Builder,
+    band: &Band,
+    ragged: Ragged,
+    reductions: &Reductions,
+    group: &Group,
+    [thread, threads]: [Expr; 2],
+) -> Block {
+    let schedule = Balanced { band: band.clone(), ragged, lanes: 1, is_across: false, remedy: None };
+    let (space, mut block) = (space(builder, &band.loops, Type::I64), Block::new());
+    let own = builder.define(&mut block, "own", thread_index(Dim::X) % WARP / &group.lanes);
+    let [first, step] = [thread / &group.lanes - &own, threads / &group.lanes].map(|it| it.cast(Type::I64));
+    let rows = Rows { schedule: &schedule, marks: None, reductions, space: &space, group };
+    block.extend(builder.repeat("first_row", [first, space.total.clone(), step], Unroll::By(1), |builder, first| {
+        rows.of_warp(builder, first, &own)
+    }));
+    block
+}
+
 struct Rows<'a> {
     schedule: &'a Balanced,
     marks: Option<&'a Marks>,
-    outputs: &'a Outputs,
+    reductions: &'a Reductions,
     space: &'a Space,
     group: &'a Group,
 }
@@ -144,11 +164,11 @@ impl Rows<'_> {
             return [block, Stmt::when(exists, work)].concat();
         }
         let is_long = builder.copy(&mut block, "is_long", Expr::bool(false));
-        let most = self.schedule.lanes * MOST_PER_LANE;
+        let most = (&group.lanes * MOST_PER_LANE).cast(Type::I64);
         let mut short = decode(builder, self.space, row.clone());
         short.push(Stmt::write(is_long.clone(), self.schedule.ragged.length.clone().above(most)));
         let work = group_works(builder, &without_inner(band, &|it| !it.carried.scans.is_empty()).inner, group);
-        short.extend(Stmt::when(!is_long.clone(), marked(builder, &self.outputs.reductions, &work, &row)));
+        short.extend(Stmt::when(!is_long.clone(), marked(builder, self.reductions, &work, &row)));
         block.extend(Stmt::when(exists, short));
 
         let (count, leads) =
@@ -162,7 +182,7 @@ impl Rows<'_> {
             let told = |value: Expr| Expr::call(Intrinsic::FromLane, value.ty(), [value, is_source.clone()]);
             let source = builder.define(&mut block, "source", told(own.clone()));
             // The row adds to the partial results of its own group alone.
-            for var in self.outputs.reductions.state() {
+            for var in self.reductions.state() {
                 let kept = builder.copy(&mut block, "kept", builder.vars.read(var));
                 block.push(Stmt::Assign(var, told(kept.clone())));
                 after.push(Stmt::Assign(var, kept));
@@ -179,6 +199,6 @@ impl Rows<'_> {
             Some(marks) => marks.rest_of_row(builder, self.schedule, group),
             None => group_works(builder, &self.schedule.band.inner, group),
         };
-        [decode(builder, self.space, row.clone()), marked(builder, &self.outputs.reductions, &work, row)].concat()
+        [decode(builder, self.space, row.clone()), marked(builder, self.reductions, &work, row)].concat()
     }
 }
