@@ -186,7 +186,8 @@ pub fn loops_and_rest(stmts: &[Stmt]) -> (Vec<&Stmt>, Vec<Stmt>) {
 
 fn straight_usage(stmts: &[Stmt], lanes: &[For], vars: &Variables) -> Usage {
     let mut accesses: Vec<Traffic> = Vec::new();
-    for access in traffic(stmts, vars) {
+    for mut access in traffic(stmts, vars) {
+        access.offset = without_borders(&access.offset, lanes);
         let is_beside = |other: &Traffic| {
             (other.access.array, other.is_store) == (access.access.array, access.is_store)
                 && (other.offset.clone() - access.offset.clone()).as_constant().is_some_and(|gap| gap.abs() < 8)
@@ -203,6 +204,24 @@ fn straight_usage(stmts: &[Stmt], lanes: &[For], vars: &Variables) -> Usage {
         chain: Poly::constant((wait + operations * TUNING.operation_ns).into()),
         shared_chain: Poly::default(),
     }
+}
+
+/// The offset as it is for most iterations, where no clamp or wrap takes effect.
+fn without_borders(offset: &Poly, lanes: &[For]) -> Poly {
+    let moves = |it: &Expr| lanes.iter().any(|counted| it.mentions(counted.counter));
+    offset.map_atoms(&|atom| {
+        let usual = match atom {
+            _ if atom.has_load() => None,
+            Expr::Binary(BinaryOp::Rem, value, length) if length.as_int().is_none() => Some(&**value),
+            Expr::Binary(BinaryOp::Min | BinaryOp::Max, a, b) | Expr::Select(_, a, b) => {
+                [&**b, a].into_iter().find(|it| moves(it))
+            }
+            _ => None,
+        };
+        usual
+            .filter(|it| moves(it))
+            .map_or_else(|| Poly::atom(atom.clone()), |it| without_borders(&Poly::of(it), lanes))
+    })
 }
 
 /// One lane's part of what the caches deliver to its warp.
