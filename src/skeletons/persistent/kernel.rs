@@ -1,8 +1,8 @@
 //! Builds the kernel that holds a sequential loop.
 
 use super::Persistent;
-use super::alone::{keep_in_shared, prefetch_ahead};
 use super::barriers::{Actor, Touches, Unsettled};
+use super::prefetch::prefetch_ahead;
 use super::survey::Dealing;
 use crate::analysis::effects::{VarSet, changed, changed_outside, escapes};
 use crate::codegen::group::{Group, group_works};
@@ -17,7 +17,7 @@ use crate::gpu::WARP;
 use crate::ir::{Block, Dim, Expr, Intrinsic, Label, Stmt, Type, Unroll, VarId, Visit};
 use crate::nest::{Work, filled, in_order};
 use crate::select::Test;
-use crate::select::forms::merged;
+use crate::select::forms::{is_repeatable, merged};
 use crate::select::ragged::{Ragged, ragged};
 use crate::skeletons::ragged::in_warps;
 use std::collections::BTreeMap;
@@ -54,16 +54,13 @@ pub fn persistent_kernel(builder: &mut Builder, schedule: &Persistent, title: &s
         draft.body = [joining, Stmt::when(has_joined, [counting, draft.body].concat())].concat();
         launch(builder, draft);
     });
-    let Some((arrays, fits)) = &schedule.staged else { return builder.plan.extend(together) };
     let alone = builder.nested(|builder| {
         let place = Place { rank: Expr::i32(0), members: Expr::i32(1), waiting: None };
-        let mut draft =
-            draft(builder, "block_steps", "one block, which keeps the arrays that it writes in shared memory", place);
+        let mut draft = draft(builder, "block_steps", "one block", place);
         draft.grid[0] = Expr::size(1);
-        keep_in_shared(builder, arrays, &mut draft);
         launch(builder, draft);
     });
-    builder.branch(&Test { required: fits.clone(), preferred: blocks.equals(1) }, alone, together);
+    builder.branch(&Test::preferring(blocks.equals(1)), alone, together);
 }
 
 /// A block's place among those that run together.
@@ -246,18 +243,22 @@ impl Grid<'_> {
 
 /// One of several blocks' part of a band, and how many adjacent lanes have the same partial results.
 fn share(builder: &mut Builder, dealing: &Dealing, reductions: &Reductions, [part, parts]: [Expr; 2]) -> (Block, Expr) {
-    let &Dealing { ref band, index, ref lanes } = dealing;
+    let (&Dealing { ref band, index, ref lanes }, is_alone) = (dealing, parts.as_int() == Some(1));
     let (thread, threads) = (part * block_size(Dim::X) + thread_index(Dim::X), parts * block_size(Dim::X));
     let Some(lanes) = lanes else {
         let band = merged(band, index, &mut builder.vars);
         let (space, unroll) =
             (space(builder, &band.loops, index), builder.setting.unroll_for(&band, None, 32, 4, &builder.vars));
-        let [group, groups, member, members] = [Expr::i32(0), Expr::i32(1), thread, threads].map(|it| it.cast(index));
+        let from_round = |round: i32| {
+            let [group, groups, member, members] =
+                [Expr::i32(round), Expr::i32(1), thread.clone(), threads.clone()].map(|it| it.cast(index));
+            Workers { group, groups, member, members }
+        };
         let dealt = Walk {
             space: &space,
             body: &band.body,
             reductions,
-            workers: Workers { group, groups, member, members },
+            workers: from_round(0),
             offsets: Type::I32,
             unroll,
             vectors: None,
@@ -265,7 +266,13 @@ fn share(builder: &mut Builder, dealing: &Dealing, reductions: &Reductions, [par
             cutoff: None,
             resident: None,
         };
-        return (walk(builder, &dealt), Expr::i32(1));
+        if !is_alone || !is_repeatable(&band, &builder.vars) {
+            return (walk(builder, &dealt), Expr::i32(1));
+        }
+        // The first round is often the only one, and its subscripts are then computed once for all steps.
+        let first = walk(builder, &Walk { workers: from_round(0), is_one_round: true, cutoff: None, ..dealt });
+        let rest = walk(builder, &Walk { workers: from_round(1), cutoff: None, ..dealt });
+        return ([first, rest].concat(), Expr::i32(1));
     };
     let divisor = builder.divisor("lanes", lanes, Type::I32);
     let lanes = builder.argument("lanes", lanes, Type::I32);

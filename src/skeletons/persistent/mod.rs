@@ -3,16 +3,16 @@
 //! Every thread runs the statements between the bands, so all have the same scalars and take the same branches. That
 //! pays while the bands are so small that launches would take most of the time.
 
-mod alone;
 mod barriers;
 mod kernel;
+mod prefetch;
 mod survey;
 
 pub use kernel::persistent_kernel;
 
 use crate::analysis::effects::{changed_outside, declared, escapes, mentioned};
 use crate::gpu::{Candidate, Estimate, LAUNCH_NS, MAX_THREADS, WARP};
-use crate::ir::{Dim, Expr, For, Stmt, VarId, Variables, Visit};
+use crate::ir::{Dim, Expr, For, Stmt, Variables, Visit};
 use crate::nest::footprint::is_spilled;
 use crate::nest::{Work, bands, in_order};
 use crate::options::Mapping;
@@ -37,8 +37,6 @@ pub struct Persistent {
     pub blocks: Expr,
     threads: Expr,
     most_threads: u32,
-    /// The arrays that a single block would keep in shared memory, each with its room, and the condition that they fit.
-    staged: Option<(Vec<(VarId, u32)>, Expr)>,
     pub candidate: Candidate,
 }
 
@@ -77,8 +75,7 @@ pub fn offer(work: &Work, setting: &Setting, vars: &mut Variables) -> Option<Per
     let estimate = Estimate { memory: zero.clone(), cache: zero, arithmetic: busy, latency: time.clone(), launches: 1 };
     let candidate = Candidate { skeleton: "persistent", applies: required.clone(), estimate };
     let test = Test { required: names.shortened(required), preferred: (time + LAUNCH_NS).below(launched) };
-    let staged = alone::staged_arrays(&whole, setting, vars);
-    Some(Persistent { staged, work: work.clone(), layouts, names, test, blocks, threads, most_threads, candidate })
+    Some(Persistent { work: work.clone(), layouts, names, test, blocks, threads, most_threads, candidate })
 }
 
 /// How many counted loops of the work enclose the band that has the fewest.

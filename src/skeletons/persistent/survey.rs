@@ -8,6 +8,7 @@ use crate::nest::{Band, Work, bands};
 use crate::select::estimate::{Estimator, Layout, sized};
 use crate::select::forms::unrolled;
 use crate::select::layout::order_by_stride;
+use crate::select::ragged::ragged;
 use crate::select::rows::{has_contiguous_rows, without_inner};
 use crate::select::sizes::{MOST_NARROW, multiprocessors, power_of_two_above, size_of};
 use crate::select::{Names, Setting, TUNING};
@@ -198,15 +199,19 @@ impl<'a> Survey<'a> {
         let lanes = is_shared.then(|| {
             let length = self.name("row_length", sized(&usage.shared_chain) / TUNING.load_ns);
             let idle = (multiprocessors() * self.most_threads / iterations.clone().greatest(1)).least(&length) / 2;
-            let lanes = power_of_two_above(if is_contiguous { idle.greatest(length / 8) } else { idle });
-            self.name("lanes", lanes.least(WARP))
+            let lanes = power_of_two_above(if is_contiguous { idle.greatest(&length / 8) } else { idle });
+            // A group is at most a warp, or else the whole block.
+            let is_few = iterations.clone().at_most(multiprocessors() * 2);
+            let is_ragged = Expr::bool(ragged(&band, self.setting, self.vars).is_some());
+            let takes_block = (!is_ragged).and(is_few).and(length.at_least(self.most_threads));
+            self.name("lanes", takes_block.select(Expr::size(self.most_threads), lanes.least(WARP)))
         });
         let sharers = lanes.clone().unwrap_or(Expr::size(1));
         let estimate = Estimator::new(&typical, self.setting, self.vars).of(&usage, &sharers);
         let (memory, chain) = (self.name("memory_ns", estimate.memory), self.name("chain_ns", estimate.latency));
         let arithmetic = self.name("arithmetic_ns", estimate.arithmetic);
         let busy = self.name("busy_ns", estimate.cache + &arithmetic);
-        let (widest, launches) = (&iterations * &sharers, if band.carried.is_empty() { 1 } else { 2 });
+        let (widest, launches) = (iterations.greatest(1) * &sharers, if band.carried.is_empty() { 1 } else { 2 });
         let totals = Totals {
             barriers: Expr::size(1),
             alone_latency: widest.clone().div_ceil(4 * self.most_threads) * &chain,
