@@ -4,7 +4,7 @@ use crate::analysis::effects::{changed, mentioned};
 use crate::analysis::poly::{Poly, trips};
 use crate::gpu::{LAUNCH_NS, WARP};
 use crate::ir::{Expr, For, Stmt, Type, VarId, Variables, Visit};
-use crate::nest::{Band, Work, bands};
+use crate::nest::{Band, Work, bands, takes_strips};
 use crate::select::estimate::{Estimator, Layout, sized};
 use crate::select::forms::unrolled;
 use crate::select::layout::order_by_stride;
@@ -71,7 +71,7 @@ pub struct Survey<'a> {
     vars: &'a mut Variables,
     pub names: Names,
     most_threads: u32,
-    /// The counters of the sequential loops around, each halfway.
+    /// The counters of the sequential loops around, each halfway, and the first values of their scalars.
     middles: Vec<(VarId, Expr)>,
     pub layouts: Vec<Dealing>,
     /// What makes 32 bits enough to number the bands' iterations.
@@ -102,6 +102,12 @@ impl<'a> Survey<'a> {
                 Work::Serial(stmt) if changed(stmt.stmts()).iter().any(|&var| self.vars[var].is_array()) => {
                     Totals { launched: Expr::size(LAUNCH_NS), barriers: Expr::size(1), ..Totals::none() }
                 }
+                Work::Serial(Stmt::Assign(var, value)) if self.middles.iter().all(|(known, _)| known != var) => {
+                    let mut value = value.clone();
+                    self.at_middles(&mut value);
+                    self.middles.extend(self.setting.is_on_host(&value).then_some((*var, value)));
+                    continue;
+                }
                 Work::Serial(_) => continue,
             };
             totals = totals.combined(own, &|a, b| a + b);
@@ -119,7 +125,7 @@ impl<'a> Survey<'a> {
                 }
                 _ => unknown,
             },
-            Stmt::While { .. } => unknown,
+            Stmt::While { .. } if !takes_strips(shell, parts) => unknown,
             _ => Expr::size(1),
         };
         let branches: Vec<_> = parts.iter().map(|part| self.works(part, depth)).collect();
