@@ -112,7 +112,7 @@ impl Planner<'_> {
 /// Whether the statement is a loop, or the scope that a loop breaks out of.
 pub fn repeats(shell: &Stmt, parts: &[Vec<Work>]) -> bool {
     let is_loop = |work: &Work| matches!(work, Work::Control(inner, _) if inner.is_loop());
-    (shell.is_loop() && !takes_strips(shell, parts))
+    (shell.is_loop() && !takes_strips(shell))
         || (matches!(shell, Stmt::Scope(..)) && parts.iter().flatten().any(is_loop))
 }
 

@@ -110,8 +110,7 @@ pub fn counter_names(loops: &[For], vars: &Variables) -> String {
     names.join(", ")
 }
 
-/// Whether the loop only takes a band's loop a strip at a time, which it does in few and long steps.
-pub fn takes_strips(shell: &Stmt, parts: &[Vec<Work>]) -> bool {
-    let mut spread = parts.iter().flat_map(|part| bands(part)).flat_map(|band| &band.loops);
-    matches!(shell, Stmt::While { source: Some(_), .. }) && spread.any(|counted| counted.source == shell.source())
+/// Whether the loop is the compiler's own, which takes a band a strip at a time in few and long steps.
+pub fn takes_strips(shell: &Stmt) -> bool {
+    matches!(shell, Stmt::While { source: None, .. })
 }

@@ -125,7 +125,7 @@ impl<'a> Survey<'a> {
                 }
                 _ => unknown,
             },
-            Stmt::While { .. } if !takes_strips(shell, parts) => unknown,
+            Stmt::While { .. } if !takes_strips(shell) => unknown,
             _ => Expr::size(1),
         };
         let branches: Vec<_> = parts.iter().map(|part| self.works(part, depth)).collect();
