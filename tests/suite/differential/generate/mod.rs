@@ -5,6 +5,7 @@
 
 mod arrays;
 mod cases;
+mod dependent;
 mod effects;
 mod folds;
 mod loops;
@@ -12,6 +13,7 @@ mod pipelines;
 mod respell;
 mod rows;
 mod shapes;
+mod tables;
 mod values;
 
 use arrays::Array;
@@ -71,6 +73,8 @@ pub fn generate(seed: u64, most_work: u64) -> String {
             (0, 4 | 9) | (1, _) => generator.respelled(),
             (0, 2) | (2, _) => generator.pipeline(),
             (0, 7) | (3, _) => generator.special_rows(),
+            (0, 5) | (5, _) => generator.dependent_loop(),
+            (0, 0) | (4, _) => generator.table(),
             _ => generator.top_level(),
         }
     }
