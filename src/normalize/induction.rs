@@ -2,6 +2,7 @@
 //!
 //! Temporaries and other counters on the way do not matter, since only the value at the iteration's end is looked at.
 
+use super::cycles::close_cycles;
 use super::fold;
 use crate::analysis::algebra::{Affine, is_one};
 use crate::analysis::carried::{is_only_updated, recurring};
@@ -22,7 +23,11 @@ pub fn close_inductions(block: &mut Block, vars: &mut Variables) -> bool {
             found |= close_inductions(inner, vars);
         }
         let [before, after] = match &mut stmt {
-            Stmt::For(counted) => close_loop(counted, false, vars),
+            Stmt::For(counted) => {
+                let cycles = close_cycles(counted, block, vars);
+                let [before, after] = close_loop(counted, false, vars);
+                [before, [after, cycles].concat()]
+            }
             _ => Default::default(),
         };
         found |= !after.is_empty();

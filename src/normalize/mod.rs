@@ -7,6 +7,7 @@ mod argmins;
 mod capacities;
 mod clamps;
 mod count_loops;
+mod cycles;
 mod flags;
 mod fold;
 mod induction;

@@ -301,6 +301,7 @@ impl Scheduler<'_> {
 
     /// Distributes a parallel loop over its inner nests, so that each can join it in a band.
     fn deepened_by_distribution(&mut self, counted: &For, context: &Context, works: &mut Vec<Work>) -> bool {
+        let tables = self.tables_inside(counted, context);
         let is_long = |stmt: &Stmt| {
             stmt.any(&Stmt::is_loop)
                 && (!is_short(stmt) || stmt.any(&|it| matches!(it, Stmt::For(it) if self.is_wanted(it))))
@@ -323,7 +324,10 @@ impl Scheduler<'_> {
         }
         let is_place = |front: &[Stmt], back: &[Stmt]| {
             let ends_nest = front.last().is_some_and(is_long);
-            is_map(&back[0]) || (ends_nest && (back.iter().any(is_long) || front.last().is_some_and(is_map)))
+            let is_beside_table = tables.contains(&back[0]) || front.last().is_some_and(|it| tables.contains(it));
+            is_beside_table
+                || is_map(&back[0])
+                || (ends_nest && (back.iter().any(is_long) || front.last().is_some_and(is_map)))
         };
         let (pieces, guards) = pieces(counted, context, self.vars, &is_place);
         let is_distributed = pieces.len() > 1;

@@ -6,7 +6,7 @@ use super::skew::{Diagonals, Form, Skewed, Skewer};
 use crate::analysis::context::Context;
 use crate::analysis::effects::may_fault;
 use crate::analysis::verdict::{Independence, classify};
-use crate::ir::{Block, Expr, For, LoopId, Stmt, Type};
+use crate::ir::{Block, Expr, For, LoopId, Stmt, Type, Visit};
 use crate::nest::wave::Wave;
 use crate::nest::{Band, Work};
 use std::rc::Rc;
@@ -59,6 +59,16 @@ impl Scheduler<'_> {
             }
         }
         true
+    }
+
+    /// The statements of a parallel loop that could be wavefronts, if they had the loop to themselves.
+    pub(super) fn tables_inside(&mut self, counted: &For, context: &Context) -> Block {
+        let is_table = |stmt: &&Stmt| {
+            let is_nest = counted.body.len() > 1 && stmt.blocks().any(|it| it.any(&Stmt::is_loop));
+            is_nest
+                && self.wave_inside(&counted.around(vec![Stmt::clone(stmt)]), context, context.loops.len()).0.is_some()
+        };
+        counted.body.iter().filter(is_table).cloned().collect()
     }
 
     /// The table that each iteration of a band's innermost loop fills, if it does nothing else.

@@ -1,7 +1,7 @@
-//! Rewrites that only change the speed apply to every spelling, and verdicts rest on no hollow guard.
+//! Rewrites that only change the speed apply to every spelling, guards are of use, and wavefronts need their flags.
 
 use crate::reference::program;
-use crate::support::Folder;
+use crate::support::{Folder, Run};
 
 fn printed(text: &str, arguments: &str) -> String {
     Folder::with("f.lp", text).loopc(arguments).succeeds().stdout
@@ -35,4 +35,19 @@ fn a_softening_argument_spares_rsqrtf_its_rescaling() {
 fn no_guard_needs_empty_loops() {
     let explained = printed(&program("hollow_guards").text, "explain f.lp");
     assert!(!explained.contains("guards:"), "{explained}");
+}
+
+/// The C++ compiler is wrapped so that it loses one kind of call from the wavefront's kernel.
+#[test]
+fn emulation_notices_a_missing_flag() {
+    let text = "void f(int n, unsigned A[n][n]) {
+        for (int i = 1; i < n; i++) for (int j = 1; j < n; j++) A[i][j] += A[i - 1][j] ^ A[i][j - 1] >> 1; }";
+    for (call, complaint) in [("announce_progress", "a flag is missing"), ("await_progress", "differ")] {
+        let folder = Folder::with("f.lp", text);
+        let edit = format!("case $word in *.cpp) sed -i '/lp::{call}(/d' $word;; esac");
+        folder.write("cxx", format!("for word; do {edit}; done\nexec g++ \"$@\"\n"));
+        let mut run = folder.command("run f.lp n=200 A=random --device emulate --check");
+        run.env("CXX", format!("sh {}", folder.join("cxx").display())).env("LOOPC_CACHE_DIR", folder.join("cache"));
+        run.run().fails(1, complaint);
+    }
 }

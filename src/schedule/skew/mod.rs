@@ -13,12 +13,12 @@ use super::promote::promote;
 use crate::analysis::carried::Carried;
 use crate::analysis::context::Context;
 use crate::analysis::dependence::{Dependences, Guard, Order};
-use crate::analysis::effects::{changed, changed_outside, may_fault};
+use crate::analysis::effects::{VarSet, changed, changed_outside, may_fault};
 use crate::analysis::poly::{Poly, trips};
 use crate::analysis::survey::Occurrence;
 use crate::analysis::verdict::{Verdict, classify, merge_guards, separate_all, shared_reductions};
 use crate::effort;
-use crate::ir::{Expr, For, LoopId, Stmt, Type, Variables, Visit};
+use crate::ir::{Block, Expr, For, LoopId, Stmt, Type, Variables, Visit};
 use crate::nest::wave::{PLANE_REACH, Planes, Wave};
 use cells::{Table, accesses, as_loop, has_unit_step, is_long, place};
 
@@ -191,7 +191,30 @@ impl Skewer<'_> {
 /// The loop with nothing beside its inner loop, where that can be had.
 fn perfected(rows: &For) -> For {
     let inner = inner_loop(rows).map(Stmt::from).filter(is_long);
-    inner.map_or_else(|| rows.clone(), |inner| rows.around(vec![inner]))
+    rows.around(inner.map_or_else(|| unbranched(&rows.body, &changed(&rows.body)), |inner| vec![inner]))
+}
+
+/// The statements with each test around loops moved into those, where the whole row agrees on it.
+fn unbranched(block: &Block, varying: &VarSet) -> Block {
+    let is_fixed = |test: &Expr| !test.has_load() && !may_fault(test) && !test.reads(&|var| varying.contains(&var));
+    let under = |test: &Expr, stmt: Stmt| match stmt {
+        Stmt::For(ref inner) if is_long(&stmt) => {
+            vec![inner.around(Stmt::when(test.clone(), inner.body.clone())).into()]
+        }
+        Stmt::Declare(_) => vec![stmt],
+        _ => Stmt::when(test.clone(), vec![stmt]),
+    };
+    let each = |stmt: &Stmt| match stmt {
+        Stmt::If(test, then, otherwise) if is_fixed(test) && stmt.any(&is_long) => {
+            let sides = [(test.clone(), then), (!test.clone(), otherwise)];
+            sides
+                .iter()
+                .flat_map(|(test, side)| unbranched(side, varying).into_iter().flat_map(|it| under(test, it)))
+                .collect()
+        }
+        _ => vec![stmt.clone()],
+    };
+    block.iter().flat_map(each).collect()
 }
 
 fn has_heavy_cells(rows: &For) -> bool {

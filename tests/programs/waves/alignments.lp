@@ -1,5 +1,5 @@
 // Tables of dynamic programming, as textbooks and libraries spell them.
-// wavefront: a b c d e f g h r s
+// wavefront: a b c d e f g h r s u v
 // case: n=150 m=140 p=0..4 q=0..4
 // case: n=3 m=200 p=0..4 q=0..4
 // case: n=135 m=1 p=0..4 q=0..4
@@ -45,6 +45,16 @@ void alignments(int n, int m, const char p[n], const char q[m], int local[(n + 1
         for (int h = 0; h <= m; h++)
             above[h] = here[h];
     }
+
+    int *old = above, *new = here;
+    for (int u = 0; u < n; u++) {
+        new[0] = u;
+        for (int v = 1; v <= m; v++)
+            new[v] = MIN(old[v - 1] + (p[u] != q[v - 1]), MIN(old[v], new[v - 1]) + 1);
+        int *was = old;
+        old = new, new = was;
+    }
+    gaps[0] = old[m];
 
     for (int r = n - 1; r >= 0; r--)
         for (int s = m - 1; s >= 0; s--)

@@ -26,10 +26,12 @@ void sweeps(int steps, int n, int m, double u[n][m], float v[n][m], const float 
         for (int y = 1; y < n; y++)
             for (int z = 1; z < m; z++)
                 cube[x][y][z] = cube[x - 1][y][z] * cube[x][y][z - 1] + (cube[x][y - 1][z] ^ cube[x - 1][y - 1][z - 1]);
-    for (int w = 0; w < steps; w++)
+    for (int w = 0; w < steps; w++) {
         for (int a = 1; a < n; a++)
             for (int b = 1; b < m; b++)
                 many[w][a][b] += many[w][a - 1][b] ^ many[w][a][b - 1] >> 1;
+        cube[w][0][0] = many[w][n - 1][m - 1];
+    }
     for (int c = 1; c <= n; c++)
         for (int d = c - 20 > 1 ? c - 20 : 1; d <= (c + 20 < m ? c + 20 : m); d++)
             warped[c][d] = fabsf(source[c - 1][0] - source[0][d - 1]) +

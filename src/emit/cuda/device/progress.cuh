@@ -15,7 +15,7 @@ __device__ inline void announce_progress(long long *flag, long long progress) {
     // Each block falls behind as far as it can, so that one that does not wait for it overtakes it.
     *flag = progress;
     lp_emulate::run_blocks_together();
-    __nanosleep(0);
+    for (int naps = 0; naps < 3; naps++) __nanosleep(0);
 #else
     asm volatile("st.release.gpu.s64 [%0], %1;" ::"l"(flag), "l"(progress) : "memory");
 #endif
