@@ -2,6 +2,7 @@
 
 use crate::analysis::bounds::{Bounds, check_bounds};
 use crate::analysis::effects::declared;
+use crate::analysis::passing::{twins, used_rows};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::gpu::Module;
 use crate::host::{Conditions, Planned, cliffs, plan};
@@ -46,6 +47,8 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
     let context = entry_context(&function);
     let Normalized { assumptions, before_reshaping, .. } = normalize(&mut function, options);
     let mut bounds = check_bounds(&mut function.body, &context, &function.vars);
+    bounds.used_rows = used_rows(&function, &context);
+    bounds.twins = twins(source, &context, || in_order(source, options));
     let remarks = enable(&mut function, &context, options);
     debug_assert_eq!(verify(&function), Ok(()));
     bounds.cover_sizes(&function);
@@ -98,6 +101,13 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
     let divisible_iterations = sliceable.and_then(|it| it.divisible_iterations(&context));
     compiled.reports.push(Report { loops, notes, choices, divisible_iterations });
     Ok(())
+}
+
+/// The function with its loops counted and its accesses in their order, and what that assumes.
+fn in_order(source: &Function, options: &Options) -> (Function, Expr) {
+    let mut counted = source.clone();
+    let assumptions = normalize_in_order(&mut counted, options).assumptions;
+    (counted, Expr::all(assumptions.into_iter().map(|it| it.condition)))
 }
 
 /// The function for one thread to run when the arrays overlap or an assumption fails. Its tests join `bounds`.

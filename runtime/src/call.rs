@@ -2,6 +2,7 @@
 
 use crate::Error;
 use crate::argument::Argument;
+use crate::device::Lease;
 use crate::size::Size;
 
 const SCRATCH_ALIGNMENT: i64 = 256;
@@ -50,6 +51,7 @@ pub struct Call<B: Backend> {
     backend: B,
     arenas: Vec<Allocation>,
     fault_word: Allocation,
+    outputs: Vec<Allocation>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -79,7 +81,7 @@ impl Allocation {
 
 impl<B: Backend> Call<B> {
     pub fn new(backend: B) -> Self {
-        Self { backend, arenas: Vec::new(), fault_word: Allocation::default() }
+        Self { backend, arenas: Vec::new(), fault_word: Allocation::default(), outputs: Vec::new() }
     }
 
     pub fn multiprocessors(&self) -> Size {
@@ -127,6 +129,29 @@ impl<B: Backend> Call<B> {
         Ok(self.fault_word.address)
     }
 
+    /// Room for one number that the kernels leave for the caller. It lasts as long as the call.
+    pub fn output(&mut self) -> Result<Lease<'static>, Error> {
+        let mut cell = Allocation::default();
+        cell.grow(&mut self.backend, size_of::<u64>())?;
+        self.outputs.push(cell);
+        Ok(Lease::new(cell.address, 1, None))
+    }
+
+    /// Waits for the stream, and returns an element of an array.
+    ///
+    /// # Safety
+    /// The array's elements have `N` bytes.
+    pub unsafe fn element<const N: usize>(
+        &mut self,
+        array: &Lease,
+        name: &'static str,
+        at: i64,
+    ) -> Result<[u8; N], Error> {
+        array.require(name, &[Size(at + 1)])?;
+        // SAFETY: the array is long enough.
+        unsafe { self.fetch(array.address() + at as u64 * N as u64) }
+    }
+
     /// Waits for the stream, and returns the bytes at an address.
     ///
     /// # Safety
@@ -172,7 +197,7 @@ fn dimensions([x, y, z]: [Size; 3]) -> Result<[u32; 3], Error> {
 
 impl<B: Backend> Drop for Call<B> {
     fn drop(&mut self) {
-        for allocation in self.arenas.iter_mut().chain([&mut self.fault_word]) {
+        for allocation in self.arenas.iter_mut().chain([&mut self.fault_word]).chain(&mut self.outputs) {
             allocation.free(&mut self.backend);
         }
     }

@@ -56,6 +56,24 @@ impl<'a> Lease<'a> {
         Self { address, length: length as u64, _records_use: None, _copy: Some(Box::new(copy)) }
     }
 
+    /// What a null pointer leads to.
+    #[inline]
+    pub fn none() -> Self {
+        Self::new(0, 0, None)
+    }
+
+    /// The same memory, with its elements of `from` bytes counted in elements of `to` bytes.
+    #[inline]
+    pub fn into_view(mut self, from: u64, to: u64) -> Self {
+        self.length = self.length * from / to;
+        self
+    }
+
+    #[inline]
+    pub fn view(&self, from: u64, to: u64) -> Lease<'_> {
+        Lease::new(self.address, (self.length * from / to) as usize, None)
+    }
+
     #[inline]
     pub fn address(&self) -> u64 {
         self.address

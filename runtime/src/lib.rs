@@ -15,6 +15,7 @@ mod gpu;
 mod nvrtc;
 mod program;
 mod region;
+mod shapes;
 mod size;
 
 pub use cudarc;
@@ -23,6 +24,7 @@ pub use device::{Array, ArrayMut, Device};
 pub use emulate::Emulator;
 pub use error::Error;
 pub use gpu::{check_replays, open_gpu, release_scratch};
+pub use shapes::{Complex, Rows};
 
 /// Includes the stub that `loopc::Build` wrote for `NAME.lp`: `include_stub!("NAME");`.
 #[macro_export]
@@ -44,5 +46,6 @@ pub mod internal {
     pub use crate::nvrtc::Nvrtc;
     pub use crate::program::Program;
     pub use crate::region::Region;
+    pub use crate::shapes::{apart, count, permute};
     pub use crate::size::{Size, divisor};
 }

@@ -20,6 +20,8 @@ pub struct Bounds {
     pub needed_lengths: BTreeMap<VarId, Expr>,
     /// The arrays among those that other subscripts may take further.
     pub open_ended: VarSet,
+    pub used_rows: BTreeMap<VarId, Vec<std::ops::Range<Expr>>>,
+    pub twins: Vec<super::passing::Twin>,
 }
 
 /// Marks the subscripts that only a kernel can test, in `Site::checked`, and returns what the launcher must test.

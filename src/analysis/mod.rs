@@ -12,6 +12,7 @@ pub mod effects;
 mod encode;
 mod extreme;
 pub mod overflow;
+pub mod passing;
 mod plausible;
 pub mod poly;
 pub mod prune;

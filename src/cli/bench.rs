@@ -2,7 +2,7 @@
 
 use super::bind::Bindings;
 use super::flags::BenchFlags;
-use super::run::first_difference;
+use super::results::first_difference;
 use super::source::Source;
 use super::{Failure, Outcome, Terminal, devices, print, view};
 use crate::exec::{self, Argument, Device, Executable, Job, Uses};

@@ -1,25 +1,30 @@
 //! Turns `NAME=VALUE` words into the arguments of a function.
 
 use super::infer::infer_sizes;
+use super::results::{given_name, structs_of};
 use super::{Failure, Outcome, Terminal};
-use crate::exec::{Argument, Array, Contents, Uses, evaluate_size, npy, shape_text};
+use crate::exec::{
+    Argument, Array, Contents, Structs, Uses, decode, encode, evaluate_size, npy, npy_structs, shape_text,
+};
 use crate::gpu::Entry;
-use crate::ir::{Expr, Function, Type, Value, VarId, Variable};
+use crate::ir::{Expr, Function, Origin, Path, Shape, Type, Value, VarId, Variable};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::BufReader;
 
-enum Given {
+pub(super) enum Given {
     File(String, Array),
-    /// With the outermost extent, if the user stated it.
-    Made(Contents, Option<usize>),
+    /// A recipe such as `random`, with the outermost extent, if the user stated it.
+    Made(String, Option<usize>),
 }
 
 /// The values that the user gave, and the sizes that follow from them.
 pub struct Bindings<'a> {
-    function: &'a Function,
+    pub(super) function: &'a Function,
     scalars: BTreeMap<VarId, Value>,
-    arrays: BTreeMap<VarId, Given>,
+    pub(super) arrays: BTreeMap<VarId, Given>,
+    /// The optional pointers that are `none`.
+    pub(super) absent: Vec<Path>,
 }
 
 fn is_pointer(var: VarId, function: &Function) -> bool {
@@ -28,19 +33,48 @@ fn is_pointer(var: VarId, function: &Function) -> bool {
 
 impl<'a> Bindings<'a> {
     pub fn parse(function: &'a Function, words: &[(String, String)], terminal: Terminal) -> Outcome<Self> {
-        let mut bindings = Self { function, scalars: BTreeMap::new(), arrays: BTreeMap::new() };
+        let mut bindings = Self { function, scalars: BTreeMap::new(), arrays: BTreeMap::new(), absent: Vec::new() };
+        let (signature, params) = (&function.signature, function.params.iter().copied());
+        let is_callers = |var: &VarId| {
+            matches!(signature.origin(*var), Some(Origin::Number(_) | Origin::Array(_) | Origin::Position(..)))
+        };
         for (name, text) in words {
-            let Some(&var) = function.params.iter().find(|&&param| function.vars[param].name == *name) else {
-                let (entry, names) = (&function.name, bindings.names(function.params.iter().copied()));
+            let mut optional = signature
+                .origins
+                .iter()
+                .filter_map(|(_, it)| if let Origin::IsGiven(path) = it { Some(path) } else { None });
+            if let Some(path) = optional.find(|path| text == "none" && signature.name(path) == *name) {
+                bindings.absent.push(path.clone());
+                continue;
+            }
+            let is_extent = |var: &VarId| matches!(signature.origin(*var), Some(Origin::RowLength(..)));
+            let mut named = params.clone().filter(|var| is_callers(var) || is_extent(var));
+            let Some(var) = named.find(|&param| given_name(function, param) == *name) else {
+                let (entry, names) = (&function.name, bindings.names(params.filter(is_callers)));
                 return Err(Failure::WrongCall(format!("`{entry}` has no parameter `{name}`; it has {names}")));
             };
-            let variable = &function.vars[var];
+            let variable = &Variable { name: name.clone(), ..function.vars[var].clone() };
+            let is_half =
+                matches!(signature.origin(var), Some(Origin::Number(path)) if *signature.shape(path) == Shape::Half);
             let is_repeated = match variable.is_array() {
-                true => bindings.arrays.insert(var, given(variable, text, terminal)?).is_some(),
+                true => bindings.arrays.insert(var, bindings.given(var, variable, text, terminal)?).is_some(),
+                false if is_half => {
+                    let number = scalar(&Variable { ty: Type::F64, ..variable.clone() }, text)?.as_float();
+                    bindings
+                        .scalars
+                        .insert(var, Value::int(Type::U16, half::f16::from_f64(number).to_bits().into()))
+                        .is_some()
+                }
                 false => bindings.scalars.insert(var, scalar(variable, text)?).is_some(),
             };
             if is_repeated {
                 return Err(Failure::WrongCall(format!("`{name}` is given twice")));
+            }
+        }
+        let is_flag = |var: &VarId| matches!(signature.origin(*var), Some(Origin::IsGiven(_)));
+        for var in params.filter(|var| !function.vars[*var].is_array() && !is_flag(var)) {
+            if let Some(value) = bindings.derived(var, false) {
+                bindings.scalars.entry(var).or_insert(value);
             }
         }
         let mut equations = Vec::new();
@@ -58,19 +92,42 @@ impl<'a> Bindings<'a> {
         Ok(bindings)
     }
 
+    /// For a size that is read from an array, that array's.
+    fn name(&self, var: VarId) -> String {
+        match self.function.signature.origin(var) {
+            Some(Origin::Element(array, _)) => self.name(self.function.signature.owner(*array)),
+            _ => given_name(self.function, var),
+        }
+    }
+
     fn names(&self, vars: impl Iterator<Item = VarId>) -> String {
-        vars.map(|var| format!("`{}`", self.function.vars[var].name)).collect::<Vec<_>>().join(", ")
+        vars.map(|var| format!("`{}`", self.name(var))).collect::<Vec<_>>().join(", ")
     }
 
     /// One for each parameter, and none for an array. A scalar that `default` does not give a value must have one.
-    pub fn scalars(&self, default: impl Fn(Type) -> Option<Value>) -> Outcome<Vec<Option<Value>>> {
+    pub fn scalars(
+        &self,
+        entry: Option<&Entry>,
+        default: impl Fn(Type) -> Option<Value>,
+    ) -> Outcome<Vec<Option<Value>>> {
         let (vars, params) = (&self.function.vars, self.function.params.iter().copied());
-        let value =
-            |var: VarId| self.scalars.get(&var).copied().or(default(vars[var].ty)).filter(|_| !vars[var].is_array());
+        let signature = &self.function.signature;
+        let is_absent = |var: VarId| {
+            let path = signature.origin(var)?.path()?;
+            self.absent
+                .iter()
+                .any(|it| it.param == path.param && path.steps.starts_with(&it.steps))
+                .then(|| Value::int(vars[var].ty, 0))
+        };
+        let known =
+            |var: VarId| self.scalars.get(&var).copied().or_else(|| self.derived(var, true)).or_else(|| is_absent(var));
+        let usual = |var: VarId| known(var).or(default(vars[var].ty)).filter(|_| !vars[var].is_array());
+        let needed = |var| self.needed_extent(var, entry?, &|at| usual(self.function.params[at]));
+        let value = |var: VarId| known(var).or_else(|| needed(var)).or_else(|| usual(var));
         let missing: Vec<_> = params.clone().filter(|&var| !vars[var].is_array() && value(var).is_none()).collect();
         let Some(&first) = missing.first() else { return Ok(params.map(value).collect()) };
         let mut message =
-            format!("no value for {}: write it as {}=VALUE", self.names(missing.iter().copied()), vars[first].name);
+            format!("no value for {}: write it as {}=VALUE", self.names(missing.iter().copied()), self.name(first));
         for (var, given) in &self.arrays {
             let is_hint = vars[*var].extents.iter().any(|extent| extent.mentions(first));
             if let (Given::File(path, array), true) = (given, is_hint) {
@@ -84,34 +141,133 @@ impl<'a> Bindings<'a> {
     /// Whether an array's length must come from the compiled entry point.
     pub fn needs_entry(&self) -> bool {
         let is_sized = |var| matches!(self.arrays.get(&var), Some(Given::File(..) | Given::Made(_, Some(_))));
-        self.function.params.iter().any(|&var| is_pointer(var, self.function) && !is_sized(var))
+        let is_open = |var| is_pointer(var, self.function) && !is_sized(self.function.signature.owner(var));
+        let is_extent = |var| matches!(self.function.signature.origin(var), Some(Origin::RowLength(..)));
+        self.function.params.iter().any(|&var| is_open(var) || (is_extent(var) && !self.scalars.contains_key(&var)))
     }
 
     /// Makes and checks the arrays. One that was not given is random if `invents_inputs`. Otherwise it must be one
     /// that the function writes, and is zeros.
     pub fn arguments(mut self, entry: Option<&Entry>, seed: u64, invents_inputs: bool) -> Outcome<Vec<Argument>> {
-        let (function, scalars) = (self.function, self.scalars(|_| None)?);
+        let (function, signature) = (self.function, &self.function.signature);
+        let random = |index: usize| fastrand::Rng::with_seed(seed.wrapping_mul(1009).wrapping_add(index as u64));
+        for (var, origin) in &signature.origins {
+            match origin {
+                Origin::IsGiven(_) => self.scalars.extend(self.derived(*var, invents_inputs).map(|it| (*var, it))),
+                Origin::Element(array, at) if !self.scalars.contains_key(var) => {
+                    let index = function.params.iter().position(|it| it == array).unwrap_or(0);
+                    let size = self.made_size(*array, *at as usize, invents_inputs, &mut random(index))?;
+                    self.scalars.extend(size.map(|it| (*var, it)));
+                }
+                _ => {}
+            }
+        }
+        let scalars = self.scalars(entry, |_| None)?;
+        self.scalars.extend(function.params.iter().zip(&scalars).filter_map(|(&var, value)| Some((var, (*value)?))));
         let mut arguments = Vec::new();
         for (index, (&var, uses)) in function.params.iter().zip(Uses::of(function)).enumerate() {
             if let Some(value) = scalars[index] {
                 arguments.push(Argument::Scalar(value));
                 continue;
             }
-            let (name, ty) = (&function.vars[var].name, function.vars[var].ty);
+            if signature.owner(var) != var {
+                arguments.push(Argument::Fields(
+                    function.params.iter().position(|&it| it == signature.owner(var)).unwrap_or(0),
+                ));
+                continue;
+            }
+            let (name, path) = (self.name(var), signature.pointer(var).map(|(path, _)| path));
+            let is_null = |(flag, origin): &(VarId, Origin)| {
+                matches!(origin, Origin::IsGiven(own) if Some(own) == path) && !self.scalars[flag].is_true()
+            };
+            let sizes: Vec<_> = signature
+                .origins
+                .iter()
+                .filter_map(|(size, origin)| match origin {
+                    Origin::Element(array, at) if signature.owner(*array) == var => {
+                        Some((*at as usize, self.scalars[size]))
+                    }
+                    _ => None,
+                })
+                .collect();
+            let initial =
+                self.initial(var).filter(|_| path.is_some()).map(|values| listed(values, function.vars[var].ty));
             let given = match self.arrays.remove(&var) {
                 Some(given) => given,
-                None if invents_inputs && uses.is_read => Given::Made(Contents::random(ty), None),
-                None if uses.is_written || !uses.is_read => Given::Made(Contents::Zeros, None),
+                None if signature.origins.iter().any(is_null) => {
+                    let mut shape = self.shape(index, entry, &scalars)?;
+                    shape[0] = 0;
+                    arguments.push(Argument::Array(Array::zeros(function.vars[var].ty, shape)?, 0));
+                    continue;
+                }
+                None if initial.is_some() => {
+                    let shape = self.shape(index, entry, &scalars)?;
+                    Given::File(
+                        "its initializer".into(),
+                        Array { shape, ..initial.unwrap_or_else(|| listed(&[], Type::U8)) },
+                    )
+                }
+                None if invents_inputs && uses.is_read => Given::Made("random".into(), None),
+                None if uses.is_written || !uses.is_read || !sizes.is_empty() => Given::Made("zeros".into(), None),
                 None => {
                     let message =
                         format!("no value for `{name}`: write {name}=FILE.npy, {name}=zeros or {name}=random");
                     return Err(Failure::WrongCall(message));
                 }
             };
-            let random = &mut fastrand::Rng::with_seed(seed.wrapping_mul(1009).wrapping_add(index as u64));
-            arguments.push(self.array(var, given, self.shape(index, entry, &scalars)?, random)?);
+            let mut shape = self.shape(index, entry, &scalars)?;
+            for (other, _) in
+                function.params.iter().enumerate().filter(|&(_, &it)| it != var && signature.owner(it) == var)
+            {
+                shape[0] = shape[0].max(self.shape(other, entry, &scalars)?[0]);
+            }
+            let mut argument = self.array(var, given, shape, &mut random(index))?;
+            for (at, size) in sizes {
+                let (Argument::Array(array, _), bytes) = (&mut argument, size.ty().bytes() as usize) else { continue };
+                let cell =
+                    array.bytes.get_mut(at * bytes..(at + 1) * bytes).ok_or(format!("`{name}` has no element {at}"))?;
+                cell.copy_from_slice(&encode(size)[..bytes]);
+            }
+            arguments.push(argument);
         }
         Ok(arguments)
+    }
+
+    /// The element that a size is read from, in an array that is still to be made.
+    fn made_size(
+        &self,
+        array: VarId,
+        at: usize,
+        invents_inputs: bool,
+        random: &mut fastrand::Rng,
+    ) -> Outcome<Option<Value>> {
+        let variable = &self.function.vars[array];
+        let recipe = match self.arrays.get(&self.function.signature.owner(array)) {
+            Some(Given::Made(recipe, _)) => recipe,
+            None if invents_inputs => "random",
+            _ => return Ok(None),
+        };
+        let length = evaluate_size(&Expr::product(Type::I64, variable.extents.iter().map(Expr::widened)), |var| {
+            self.scalars.get(&var).copied()
+        });
+        let mut made = Array::zeros(variable.ty, vec![length.map_or(0, |it| it.max(0) as usize).max(at + 1)])?;
+        made.fill(&contents(recipe, variable.ty)?, random);
+        Ok(Some(decode(variable.ty, &made.bytes[at * variable.ty.bytes() as usize..])))
+    }
+
+    fn given(&self, var: VarId, variable: &Variable, text: &str, terminal: Terminal) -> Outcome<Given> {
+        let is_own = |(_, origin): &(VarId, Origin)| matches!(origin, Origin::Element(array, _) if *array == var);
+        let is_short = variable.extents == [Expr::Length(var)]
+            || variable.extents[0].as_int().is_some() && variable.extents.len() == 1;
+        let structs = structs_of(self.function, var);
+        if text.split(',').all(is_number)
+            && structs.is_none()
+            && (is_short || self.function.signature.origins.iter().any(is_own))
+        {
+            let values = text.split(',').map(|number| scalar(variable, number)).collect::<Outcome<Vec<_>>>()?;
+            return Ok(Given::File(format!("{}={text}", variable.name), listed(&values, variable.ty)));
+        }
+        given(variable, structs, text, terminal)
     }
 
     /// The declared shape. A pointer's first extent is the least that it needs.
@@ -135,11 +291,14 @@ impl<'a> Bindings<'a> {
         let (variable, needed) = (&self.function.vars[var], shape.clone());
         let (origin, array) = match given {
             Given::File(path, array) => (path, array),
-            Given::Made(contents, rows) => {
+            Given::Made(recipe, rows) => {
                 shape[0] = rows.unwrap_or(shape[0]);
                 let mut array =
                     Array::zeros(variable.ty, shape).map_err(|error| format!("`{}`: {error}", variable.name))?;
-                array.fill(&contents, random);
+                match structs_of(self.function, var).filter(|_| recipe != "zeros") {
+                    Some(structs) => structs.fill(&mut array, |ty| contents(&recipe, ty), random)?,
+                    None => array.fill(&contents(&recipe, variable.ty)?, random),
+                }
                 (format!("`{}`", variable.name), array)
             }
         };
@@ -163,7 +322,7 @@ impl<'a> Bindings<'a> {
         let extent = |extent: &Expr| {
             if *extent == Expr::Length(var) { "[]".into() } else { format!("[{}]", extent.display(vars)) }
         };
-        format!("`{}{}`", vars[var].name, vars[var].extents.iter().map(extent).collect::<String>())
+        format!("`{}{}`", self.name(var), vars[var].extents.iter().map(extent).collect::<String>())
     }
 }
 
@@ -195,32 +354,46 @@ fn integer(text: &str) -> Option<i128> {
     }
 }
 
-fn given(variable: &Variable, text: &str, terminal: Terminal) -> Outcome<Given> {
-    let (name, ty) = (&variable.name, variable.ty);
+fn listed(values: &[Value], ty: Type) -> Array {
+    let bytes = values.iter().flat_map(|&value| encode(value).into_iter().take(ty.bytes() as usize)).collect();
+    Array { ty, shape: vec![values.len()], bytes }
+}
+
+fn is_number(text: &str) -> bool {
+    text.parse::<f64>().is_ok() || integer(text).is_some()
+}
+
+fn range_of(recipe: &str) -> Option<(&str, &str)> {
+    recipe.trim_start_matches("sorted:").split_once("..").filter(|(low, high)| is_number(low) && is_number(high))
+}
+
+fn contents(recipe: &str, ty: Type) -> Result<Contents, String> {
+    let Some((low, high)) = range_of(recipe) else {
+        return Ok(if recipe == "zeros" { Contents::Zeros } else { Contents::random(ty) });
+    };
+    let unsorted =
+        contents_between(low, high, ty).ok_or(format!("the range is empty, or not within `{}`", ty.c_name()))?;
+    Ok(if recipe.starts_with("sorted:") { Contents::Sorted(Box::new(unsorted)) } else { unsorted })
+}
+
+fn given(variable: &Variable, structs: Option<Structs>, text: &str, terminal: Terminal) -> Outcome<Given> {
+    let name = &variable.name;
     let (recipe, rows) =
         match text.rsplit_once('@').and_then(|(recipe, rows)| Some((recipe, integer(rows)?.try_into().ok()?))) {
             Some((recipe, rows)) => (recipe, Some(rows)),
             None => (text, None),
         };
-    let is_number = |text: &str| text.parse::<f64>().is_ok() || integer(text).is_some();
-    let range =
-        recipe.trim_start_matches("sorted:").split_once("..").filter(|(low, high)| is_number(low) && is_number(high));
-    let contents = match (recipe, range) {
-        ("zeros", _) => Contents::Zeros,
-        ("random", _) => Contents::random(ty),
-        (_, Some((low, high))) => {
-            let wrong = format!("{name}={text}: the range is empty, or not within `{}`", ty.c_name());
-            let unsorted = contents_between(low, high, ty).ok_or(Failure::WrongCall(wrong))?;
-            if recipe.starts_with("sorted:") { Contents::Sorted(Box::new(unsorted)) } else { unsorted }
-        }
-        _ if is_number(text) => {
-            return Err(Failure::WrongCall(format!(
-                "{name}={text}: `{name}` is an array, which is a .npy file, zeros or random"
-            )));
-        }
-        _ => return read_file(variable, text, terminal),
-    };
-    Ok(Given::Made(contents, rows))
+    if is_number(text) {
+        let message = format!("{name}={text}: `{name}` is an array, which is a .npy file, zeros or random");
+        return Err(Failure::WrongCall(message));
+    }
+    if !["zeros", "random"].contains(&recipe) && range_of(recipe).is_none() {
+        return read_file(variable, structs, text, terminal);
+    }
+    if structs.is_none() {
+        contents(recipe, variable.ty).map_err(|reason| Failure::WrongCall(format!("{name}={text}: {reason}")))?;
+    }
+    Ok(Given::Made(recipe.into(), rows))
 }
 
 fn contents_between(low: &str, high: &str, ty: Type) -> Option<Contents> {
@@ -232,9 +405,12 @@ fn contents_between(low: &str, high: &str, ty: Type) -> Option<Contents> {
     (ty.range().0 <= low && low < high && high <= ty.range().1 + 1).then_some(Contents::Integers(low..high))
 }
 
-fn read_file(variable: &Variable, path: &str, terminal: Terminal) -> Outcome<Given> {
+fn read_file(variable: &Variable, structs: Option<Structs>, path: &str, terminal: Terminal) -> Outcome<Given> {
     let (name, ty) = (&variable.name, variable.ty);
-    let read = File::open(path).map_err(|error| error.to_string()).and_then(|file| npy::read(BufReader::new(file), ty));
+    let read = File::open(path).map_err(|error| error.to_string()).and_then(|file| match structs {
+        Some(structs) => npy_structs::read(BufReader::new(file), structs, ty).map(|array| (array, None)),
+        None => npy::read(BufReader::new(file), ty),
+    });
     let (array, converted_from) = read.map_err(|error| format!("cannot read `{name}` from {path}: {error}"))?;
     if let Some(stored) = converted_from {
         terminal.note(&format!("{path} holds {stored}, which is converted to `{}` for `{name}`", ty.c_name()));

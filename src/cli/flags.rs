@@ -22,7 +22,10 @@ Values:
   A=a.npy             An array from a NumPy file
   A=zeros  A=random   Random floats are in -1..1, random integers in 0..100
   A=0..256            Random in a half-open range; A=sorted:0..256 is sorted too
-  A=zeros@1000        With a length, for a parameter declared as a pointer";
+  A=zeros@1000        With a length, for a parameter declared as a pointer
+  dims=4,5,6          A short array, or what a pointer to one number points to
+  grid.n=512          A field of a struct
+  bias=none           A null pointer, as an optional array is when it is left out";
 
 /// Compiles sequential C loop nests to CUDA kernels with C, Rust and Python launchers
 #[derive(Parser)]

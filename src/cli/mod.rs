@@ -3,10 +3,12 @@
 mod bench;
 mod bind;
 mod compile;
+mod derive;
 mod devices;
 mod explain;
 mod flags;
 mod infer;
+mod results;
 mod run;
 mod source;
 mod view;

@@ -2,14 +2,13 @@
 
 use super::bind::Bindings;
 use super::flags::{DeviceName, RunFlags};
+use super::results::{finish, first_difference};
 use super::source::Source;
-use super::{Failure, Outcome, Terminal, devices, print, view};
-use crate::exec::{self, Argument, Device, Executable, Job, Survey, Uses, evaluate_size, npy};
+use super::{Failure, Outcome, Terminal, devices};
+use crate::exec::{self, Argument, Device, Executable, Job, Survey, Uses, evaluate_size};
 use crate::ir::{Expr, Fault, Function, Type, Value};
 use crate::options::Options;
-use crate::output::Outputs;
 use indicatif::{ProgressBar, ProgressStyle};
-use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// About how many of a survey's operations a device does in a second.
@@ -38,7 +37,7 @@ pub fn run(flags: &RunFlags, terminal: Terminal) -> Outcome {
         if flags.check {
             terminal.note("there is nothing to check: `serial` is the sequential program");
         }
-        return finish(&function, &arguments, flags.out.as_deref());
+        return finish(&function, &arguments, flags.out.as_deref(), terminal);
     };
     let expected = flags.check.then(|| arguments.clone());
     let mut executable = Executable::new(compiled.module, &source.driver.source_name());
@@ -59,7 +58,7 @@ pub fn run(flags: &RunFlags, terminal: Terminal) -> Outcome {
         }
         terminal.say("check", "the result agrees with the sequential program's");
     }
-    finish(&function, &arguments, flags.out.as_deref())
+    finish(&function, &arguments, flags.out.as_deref(), terminal)
 }
 
 fn run_serially(source: &Source, function: &Function, arguments: &mut [Argument]) -> Outcome {
@@ -67,32 +66,6 @@ fn run_serially(source: &Source, function: &Function, arguments: &mut [Argument]
         Fault::Interrupted => Failure::Interrupted("interrupted; nothing was written".into()),
         _ => source.report(&[fault.diagnostic(function)]),
     })
-}
-
-pub fn first_difference(
-    function: &Function,
-    got: &[Argument],
-    expected: &[Argument],
-    tolerance: Option<f64>,
-) -> Option<String> {
-    let triples = function.params.iter().zip(got).zip(expected);
-    triples.zip(Uses::of(function)).filter(|(_, uses)| uses.is_written).find_map(|(((&var, got), expected), _)| {
-        exec::first_difference(&function.vars[var].name, got.array()?, expected.array()?, tolerance)
-    })
-}
-
-/// Writes or shows the arrays that the function stores to.
-fn finish(function: &Function, arguments: &[Argument], folder: Option<&Path>) -> Outcome {
-    let written = function.params.iter().zip(arguments).zip(Uses::of(function)).filter(|(_, uses)| uses.is_written);
-    let arrays = written.filter_map(|((&var, argument), _)| Some((&function.vars[var].name, argument.array()?)));
-    let Some(folder) = folder else {
-        return print(&arrays.map(|(name, array)| view::array(name, array)).collect::<String>());
-    };
-    let mut outputs = Outputs::default();
-    for (name, array) in arrays {
-        outputs.add_with(&folder.join(format!("{name}.npy")), |file| npy::write(file, array))?;
-    }
-    Ok(outputs.commit()?)
 }
 
 struct Run<'a> {

@@ -1,10 +1,14 @@
 //! Prints the header for C and C++.
 
-use super::interface::{ERROR_CODES, has_wrapper, namer, opening_comment, other_spelling, parameter};
+use super::c_types::CTypes;
+use super::interface::{
+    ERROR_CODES, callers_names, callers_parameters, callers_shapes, has_wrapper, is_mirrored, opening_comment,
+    other_spelling,
+};
 use super::text;
 use super::wrap::{Strings, write_wrapped};
-use crate::gpu::{Entry, Module, Param};
-use crate::ir::Storage;
+use crate::gpu::{Entry, Module};
+use crate::ir::{Reach, Role, Shape};
 
 /// It needs none of CUDA's headers, and may be included any number of times.
 pub fn header(module: &Module, source_name: &str) -> String {
@@ -16,18 +20,15 @@ pub fn header(module: &Module, source_name: &str) -> String {
     file += "\n};\n\nstatic inline const char *loopc_error_string(int code) {\n    switch (code) {\n";
     file += "    case LOOPC_SUCCESS: return \"no error\";\n";
     file.extend(ERROR_CODES.iter().map(|code| format!("    case LOOPC_{}: return \"{}\";\n", code.name, code.meaning)));
-    file +=
-        "    default: return \"unknown error\";\n    }\n}\n\n#endif\n\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n";
+    file += "    default: return \"unknown error\";\n    }\n}\n\n#endif\n";
+    let types = CTypes::of(module);
+    file += &types.definitions();
+    file += "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n";
     for entry in &module.entries {
-        let (name, namer) = (&entry.name, namer(entry));
+        let (name, (_, names)) = (&entry.name, callers_names(entry));
         file.push('\n');
-        for param in &entry.params {
-            let Some(array) = &param.array else { continue };
-            let shape: String = array.shape.iter().map(|extent| format!("[{}]", extent.display(&entry.vars))).collect();
-            let role = if array.is_written { "writes" } else { "reads" };
-            file += &format!("// {}\n", text::comment(&format!("It {role} {}{shape}.", entry.vars[param.var].name)));
-        }
-        let params: String = entry.params.iter().map(|param| parameter(entry, param, &namer) + ", ").collect();
+        file.extend(notes(entry, &types).iter().map(|note| format!("// {}\n", text::comment(note))));
+        let params: String = callers_parameters(entry, &types, &names).into_iter().map(|it| it + ", ").collect();
         if has_wrapper(entry) {
             file += &format!("#undef {name}_launch\n");
         }
@@ -39,31 +40,74 @@ pub fn header(module: &Module, source_name: &str) -> String {
         }
     }
     file += "\n#ifdef __cplusplus\n}\n#endif\n";
-    let wrappers: String = module.entries.iter().filter(|entry| has_wrapper(entry)).map(wrapper).collect();
-    if wrappers.is_empty() { file } else { file + "\n" + include_str!("spellings.h") + &wrappers }
+    let wrappers: String =
+        module.entries.iter().filter(|entry| has_wrapper(entry)).map(|it| wrapper(it, &types)).collect();
+    let has_values = module.entries.iter().flat_map(|entry| &entry.signature.params).any(|it| is_mirrored(&it.shape));
+    let values = if has_values { concat!("\n", include_str!("values.h")) } else { "" };
+    if wrappers.is_empty() { file } else { file + "\n" + include_str!("spellings.h") + values + &wrappers }
+}
+
+/// What the declaration does not say about the pointers.
+fn notes(entry: &Entry, types: &CTypes) -> Vec<String> {
+    let (signature, mut notes) = (&entry.signature, Vec::new());
+    for param in &signature.params {
+        let Some(pointer) = param.shape.as_pointer() else { continue };
+        let target = if pointer.to.as_pointer().is_some() { "pointer".into() } else { types.name(&pointer.to) };
+        notes.extend(match pointer.reach {
+            Reach::Host if param.role == Role::Result => {
+                Some(format!("{} receives the {target}, on the device or the host.", param.name))
+            }
+            Reach::Host => Some(format!("{} points to a {target} on the host.", param.name)),
+            Reach::Position => Some(format!("{} points into another of the arrays.", param.name)),
+            _ => None,
+        });
+    }
+    for param in entry.params.iter().filter(|param| signature.owner(param.var) == param.var) {
+        let (Some(array), Some((path, pointer))) = (&param.array, signature.pointer(param.var)) else { continue };
+        let extents = if array.used_rows.is_empty() {
+            array.shape.clone()
+        } else {
+            array.used_rows.iter().map(|it| it.end.clone()).collect()
+        };
+        let is_struct =
+            matches!(pointer.to, Shape::Record(_) | Shape::Complex(_)) && entry.vars[param.var].extents.len() > 1;
+        let outer = &extents[..extents.len() - usize::from(is_struct && array.used_rows.is_empty())];
+        let shape: String = outer.iter().map(|extent| format!("[{}]", extent.display(&entry.vars))).collect();
+        let role = if entry.writes(param.var) { "writes" } else { "reads" };
+        let ty = if is_struct { format!(", of {}", types.name(&pointer.to)) } else { String::new() };
+        notes.push(format!(
+            "It {role} {}{shape}{ty}{}.",
+            signature.name(path),
+            if pointer.is_optional { ", unless it is null" } else { "" }
+        ));
+    }
+    notes
 }
 
 /// A macro that lets a call pass either spelling of an element type. An overload would not serve C, and would make the
 /// launcher's address ambiguous in C++.
-fn wrapper(entry: &Entry) -> String {
-    let (launcher, namer) = (format!("{}_launch", entry.name), namer(entry));
-    let name = |param: &Param| namer.get(param.var).unwrap_or_default();
-    let spellings = |param: &Param| {
-        let (variable, other) = (&entry.vars[param.var], other_spelling(entry, param)?);
-        let is_const = variable.storage == Storage::Parameter { is_const: true };
-        Some((is_const, format!("{}, {other}", variable.ty.c_name())))
+fn wrapper(entry: &Entry, types: &CTypes) -> String {
+    let (launcher, (_, own_names), shapes) =
+        (format!("{}_launch", entry.name), callers_names(entry), callers_shapes(entry));
+    let spellings = |shape: &Shape| {
+        other_spelling(shape)
+            .map(|(ty, other)| (shape.as_pointer().is_some_and(|it| it.is_const), format!("{}, {other}", ty.c_name())))
     };
-    let list = |each: &dyn Fn(&Param) -> String| entry.params.iter().map(|it| each(it) + ", ").collect::<String>();
-    let names = list(&|param| name(param).into());
-    let declared = list(&|param| match spellings(param) {
-        Some((true, both)) => format!("loopc_pointer<const {}> {}", both.replace(", ", ", const "), name(param)),
-        Some((false, both)) => format!("loopc_pointer<{both}> {}", name(param)),
-        None => parameter(entry, param, &namer),
+    let list = |each: &dyn Fn(&Shape, &str) -> String| {
+        shapes.iter().zip(&own_names).map(|(it, name)| each(it, name) + ", ").collect::<String>()
+    };
+    let names = list(&|_, name| name.into());
+    let declared = list(&|shape, name| match spellings(shape) {
+        Some((true, both)) => format!("loopc_pointer<const {}> {name}", both.replace(", ", ", const ")),
+        Some((false, both)) => format!("loopc_pointer<{both}> {name}"),
+        None if is_mirrored(shape) => format!("loopc_value<{}> {name}", types.name(shape)),
+        None => types.parameter(shape) + name,
     });
-    let converted = list(&|param| match spellings(param) {
-        Some((true, both)) => format!("LOOPC_CONST_POINTER({both}, {})", name(param)),
-        Some((false, both)) => format!("LOOPC_POINTER({both}, {})", name(param)),
-        None => name(param).into(),
+    let converted = list(&|shape, name| match spellings(shape) {
+        Some((true, both)) => format!("LOOPC_CONST_POINTER({both}, {name})"),
+        Some((false, both)) => format!("LOOPC_POINTER({both}, {name})"),
+        None if is_mirrored(shape) => format!("LOOPC_VALUE({}, {name})", types.name(shape)),
+        None => name.into(),
     });
     format!(
         "

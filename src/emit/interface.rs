@@ -1,9 +1,10 @@
 //! The C interface of a module, which the `.cu` defines and the header declares.
 
+use super::c_types::CTypes;
 use super::namer::{Language, Namer};
 use super::{BANNER, kernel_symbol, text};
 use crate::gpu::{Entry, Module, Param, RefusalKind};
-use crate::ir::{MathFn, Storage, Type};
+use crate::ir::{MathFn, Reach, Shape, Storage, Type};
 
 #[derive(Clone, Copy)]
 pub struct ErrorCode {
@@ -54,13 +55,57 @@ pub fn opening_comment(module: &Module, source_name: &str) -> String {
 
 /// The names of a launcher, with its parameters named.
 pub fn namer(entry: &Entry) -> Namer {
-    let own = ["call".into(), "stream".into(), format!("{}_launch", entry.name)];
+    let mut namer = empty_namer(entry);
+    namer.declare_all(entry.params.iter().map(|param| param.var), &entry.vars);
+    namer
+}
+
+/// The launcher that takes [`Entry::params`].
+pub fn plan_launcher(entry: &Entry) -> String {
+    format!("{}_launch{}", entry.name, if entry.signature.is_plain() { "" } else { "_unpacked" })
+}
+
+/// The names of the parameters that a caller passes, in a namer that knows them.
+pub fn callers_names(entry: &Entry) -> (Namer, Vec<String>) {
+    let mut namer = empty_namer(entry);
+    let names = name_parameters(entry, &mut namer);
+    (namer, names)
+}
+
+/// Names the caller's parameters, and with them those of the plan's that are the same.
+pub fn name_parameters(entry: &Entry, namer: &mut Namer) -> Vec<String> {
+    let signature = &entry.signature;
+    let same = entry.params.iter().map(|param| param.var).filter(|&var| signature.is_passed_itself(var));
+    namer.declare_all(same.clone(), &entry.vars);
+    let name = |(at, param): (usize, &crate::ir::Parameter)| {
+        let is_own = |&var: &crate::ir::VarId| {
+            signature.origin(var).and_then(|it| it.path()).is_some_and(|path| path.param == at)
+        };
+        let known = same.clone().find(is_own).and_then(|var| namer.get(var)).map(String::from);
+        known.unwrap_or_else(|| namer.fresh(&param.name))
+    };
+    let mut names: Vec<_> = signature.params.iter().enumerate().map(name).collect();
+    // A slice's bounds come last.
+    names.extend(entry.params[signature.origins.len()..].iter().filter_map(|it| namer.get(it.var)).map(String::from));
+    names
+}
+
+/// The shapes that go with those names.
+pub fn callers_shapes(entry: &Entry) -> Vec<Shape> {
+    let bounds = entry.params[entry.signature.origins.len()..].iter().map(|it| Shape::Number(entry.vars[it.var].ty));
+    entry.signature.params.iter().map(|param| param.shape.clone()).chain(bounds).collect()
+}
+
+pub fn callers_parameters(entry: &Entry, types: &CTypes, names: &[String]) -> Vec<String> {
+    callers_shapes(entry).iter().zip(names).map(|(shape, name)| types.parameter(shape) + name).collect()
+}
+
+fn empty_namer(entry: &Entry) -> Namer {
+    let own = ["call".into(), "stream".into(), format!("{}_launch", entry.name), plan_launcher(entry)];
     let kernels = entry.kernels.iter().map(|kernel| kernel_symbol(entry, kernel));
     let on_host = MathFn::ALL.iter().filter(|function| function.runs_on_host());
     let math = on_host.flat_map(|function| [Type::F32, Type::F64, Type::I64].map(|ty| function.c_name(ty)));
-    let mut namer = Namer::new(Language::Cuda, own.into_iter().chain(kernels).chain(math));
-    namer.declare_all(entry.params.iter().map(|param| param.var), &entry.vars);
-    namer
+    Namer::new(Language::Cuda, own.into_iter().chain(kernels).chain(math))
 }
 
 pub fn parameter(entry: &Entry, param: &Param, namer: &Namer) -> String {
@@ -74,16 +119,21 @@ pub fn parameter(entry: &Entry, param: &Param, namer: &Namer) -> String {
 
 /// The other spelling of an array's element type, which the header accepts too. `loopc_long` is `long` where that has
 /// 64 bits.
-pub fn other_spelling(entry: &Entry, param: &Param) -> Option<&'static str> {
-    param.array.as_ref().and(match entry.vars[param.var].ty {
-        Type::I8 => Some("char"),
-        Type::I64 => Some("loopc_long"),
-        Type::U64 => Some("loopc_unsigned_long"),
+pub fn other_spelling(shape: &Shape) -> Option<(Type, &'static str)> {
+    match shape.as_pointer().filter(|it| !matches!(it.reach, Reach::Rows(_)))?.to {
+        Shape::Number(ty @ Type::I8) => Some((ty, "char")),
+        Shape::Number(ty @ Type::I64) => Some((ty, "loopc_long")),
+        Shape::Number(ty @ Type::U64) => Some((ty, "loopc_unsigned_long")),
         _ => None,
-    })
+    }
+}
+
+/// Whether a caller has its own type for a value of this shape.
+pub fn is_mirrored(shape: &Shape) -> bool {
+    matches!(shape, Shape::Record(_) | Shape::Complex(_) | Shape::Half)
 }
 
 /// Whether the header wraps the launcher in a macro of its name.
 pub fn has_wrapper(entry: &Entry) -> bool {
-    entry.params.iter().any(|param| other_spelling(entry, param).is_some())
+    entry.signature.params.iter().any(|param| other_spelling(&param.shape).is_some() || is_mirrored(&param.shape))
 }

@@ -1,5 +1,6 @@
 //! Printers of a [`crate::gpu::Module`]. They decide nothing.
 
+mod c_types;
 mod cuda;
 mod header;
 mod interface;

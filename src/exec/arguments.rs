@@ -11,20 +11,22 @@ pub enum Argument {
     Scalar(Value),
     /// With its outermost extent as the parameter's declaration counts it, which a file's shape may not.
     Array(Array, i64),
+    /// Other fields of the structs in the argument at this place.
+    Fields(usize),
 }
 
 impl Argument {
     pub fn scalar(&self) -> Option<Value> {
         match self {
             Self::Scalar(value) => Some(*value),
-            Self::Array(..) => None,
+            _ => None,
         }
     }
 
     pub fn array(&self) -> Option<&Array> {
         match self {
             Self::Array(array, _) => Some(array),
-            Self::Scalar(_) => None,
+            _ => None,
         }
     }
 }
@@ -37,19 +39,24 @@ pub struct Uses {
 }
 
 impl Uses {
-    /// One for each parameter.
+    /// One for each parameter. What happens to any field of an array of structs counts for its first array.
     pub fn of(function: &Function) -> Vec<Self> {
         let mut uses = BTreeMap::<VarId, Self>::new();
         function.body.walk(&mut |stmt| {
             if let Stmt::Store(access, _) = stmt {
-                uses.entry(access.array).or_default().is_written = true;
+                uses.entry(function.signature.owner(access.array)).or_default().is_written = true;
             }
         });
         function.body.walk_exprs(&mut |expr| {
             if let Some(var) = expr.variable() {
-                uses.entry(var).or_default().is_read = true;
+                uses.entry(function.signature.owner(var)).or_default().is_read = true;
             }
         });
+        for (_, origin) in &function.signature.origins {
+            if let ir::Origin::Element(array, _) = origin {
+                uses.entry(function.signature.owner(*array)).or_default().is_read = true;
+            }
+        }
         function.params.iter().map(|param| uses.get(param).copied().unwrap_or_default()).collect()
     }
 }
@@ -61,9 +68,31 @@ pub fn evaluate_size(size: &Expr, scalar: impl Fn(VarId) -> Option<Value>) -> Op
 }
 
 pub fn run_serially(function: &Function, arguments: &mut [Argument], interrupt: &AtomicBool) -> Result<(), Fault> {
+    // The fields of each type get a copy of the structs. No two write the same byte.
+    let bytes = |argument: &Argument| {
+        if let Argument::Fields(at) = argument {
+            arguments[*at].array().map(|it| (*at, it.bytes.clone()))
+        } else {
+            None
+        }
+    };
+    let before: Vec<_> = arguments.iter().filter_map(bytes).collect();
+    let mut copies = before.clone();
+    let mut next = copies.iter_mut();
     let bound = arguments.iter_mut().map(|argument| match argument {
         Argument::Scalar(value) => ir::Argument::Scalar(*value),
         Argument::Array(array, _) => ir::Argument::Array(&mut array.bytes),
+        Argument::Fields(_) => ir::Argument::Array(next.next().map_or(&mut [], |(_, copy)| copy)),
     });
-    ir::interpret(function, bound.collect(), Hooks { interrupt: Some(interrupt), ..Hooks::default() })
+    let outcome = ir::interpret(function, bound.collect(), Hooks { interrupt: Some(interrupt), ..Hooks::default() });
+    for ((at, old), (_, new)) in before.iter().zip(&copies) {
+        let Argument::Array(whole, _) = &mut arguments[*at] else { continue };
+        whole
+            .bytes
+            .iter_mut()
+            .zip(old.iter().zip(new))
+            .filter(|(_, (old, new))| old != new)
+            .for_each(|(byte, (_, new))| *byte = *new);
+    }
+    outcome
 }

@@ -113,7 +113,7 @@ pub fn decode(ty: Type, bytes: &[u8]) -> Value {
     }
 }
 
-fn encode(value: Value) -> [u8; 8] {
+pub fn encode(value: Value) -> [u8; 8] {
     let bits = match value.ty() {
         Type::F32 => (value.as_float() as f32).to_bits().into(),
         Type::F64 => value.as_float().to_bits(),

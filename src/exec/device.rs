@@ -111,6 +111,7 @@ impl<'a> Job<'a> {
         for (param, argument) in entry.params.iter().zip(arguments) {
             match argument {
                 Argument::Scalar(value) => job.bound.push(Bound::Scalar(*value)),
+                Argument::Fields(at) => job.bound.push(job.bound[*at]),
                 Argument::Array(array, rows) => job.add_array(entry, param, Cow::Borrowed(&array.bytes), *rows)?,
             }
         }
@@ -123,6 +124,7 @@ impl<'a> Job<'a> {
         for (param, argument) in entry.params.iter().zip(arguments) {
             match argument {
                 Argument::Scalar(value) => job.bound.push(Bound::Scalar(*value)),
+                Argument::Fields(at) => job.bound.push(job.bound[*at]),
                 Argument::Array(array, rows) => job.add_array(entry, param, take(&mut array.bytes).into(), *rows)?,
             }
         }
@@ -134,7 +136,7 @@ impl<'a> Job<'a> {
     }
 
     fn add_array(&mut self, entry: &Entry, param: &Param, bytes: Cow<[u8]>, rows: i64) -> Result<(), Error> {
-        let is_written = param.array.as_ref().is_some_and(|array| array.is_written);
+        let is_written = entry.writes(param.var);
         let (address, memory) = match self.device {
             Device::Cuda(stream) => {
                 // The driver refuses an empty allocation.

@@ -5,16 +5,19 @@ mod array;
 mod compare;
 mod device;
 pub mod npy;
+pub mod npy_structs;
 mod plan;
 mod probe;
+mod structs;
 mod survey;
 
 #[cfg(test)]
 pub use crate::gpu::evaluate;
 pub use arguments::{Argument, Uses, evaluate_size, run_serially};
-pub use array::{Array, Contents, shape_text, value_text};
+pub use array::{Array, Contents, decode, encode, shape_text, value_text};
 pub use compare::first_difference;
 pub use device::{Device, Executable, Job};
 pub use plan::Launched;
 pub use probe::{Coalescing, Probe, SECTOR, Touch};
+pub use structs::Structs;
 pub use survey::{Gpu, Survey, Surveyed};

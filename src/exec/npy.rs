@@ -38,6 +38,11 @@ pub fn read(file: impl Read, ty: Type) -> Result<(Array, Option<&'static str>), 
         ErrorKind::UnexpectedEof => "it is truncated in its header".into(),
         _ => format!("it is not a .npy file, as numpy.save writes: {error}"),
     })?;
+    read_after(file, ty)
+}
+
+/// The same, once the header is read.
+pub fn read_after(file: NpyFile<impl Read>, ty: Type) -> Result<(Array, Option<&'static str>), String> {
     let kind = match file.dtype() {
         DType::Plain(plain) => Some((plain.type_char(), plain.size_field())),
         _ => None,
@@ -117,7 +122,7 @@ fn row_major_place(mut column_major: usize, shape: &[usize]) -> usize {
 }
 
 /// Floats may be rounded to other floats. Every other value must stay what it is.
-fn is_kept(value: Value, ty: Type) -> bool {
+pub fn is_kept(value: Value, ty: Type) -> bool {
     let new = value.cast(ty);
     match (value.ty().is_float(), ty.is_float()) {
         (true, true) => new.as_float().is_finite() == value.as_float().is_finite(),

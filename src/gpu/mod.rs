@@ -36,7 +36,6 @@ pub struct Entry {
     pub span: Span,
     pub params: Vec<Param>,
     /// What the launcher takes, and how it finds `params` in that. The two that end a slice's are not in it.
-    #[allow(dead_code)]
     pub signature: Arc<Signature>,
     /// The variables of the plan and of all kernels. A kernel sees only its parameters and its own locals.
     pub vars: Variables,
@@ -48,6 +47,14 @@ pub struct Entry {
     pub fault_word: Option<VarId>,
     /// Whether `--unchecked` removed a test, so that a launch can touch memory outside its arrays.
     pub is_unchecked: bool,
+}
+
+impl Entry {
+    /// Whether any field of the array's elements is written.
+    pub fn writes(&self, array: VarId) -> bool {
+        let is_part = |param: &&Param| self.signature.owner(param.var) == self.signature.owner(array);
+        self.params.iter().filter(is_part).any(|param| param.array.as_ref().is_some_and(|it| it.is_written))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -63,6 +70,10 @@ pub struct ArrayParam {
     /// subscripts need, and the caller may pass more. A caller that knows the array's length checks it against these.
     pub shape: Vec<Expr>,
     pub is_written: bool,
+    /// For a table of rows, the subscripts that the loops use in each dimension, as `Size`s.
+    pub used_rows: Vec<std::ops::Range<Expr>>,
+    /// When this holds, the array is also passed for one that is written, and the launcher gives the plan a copy.
+    pub needs_copy: Expr,
 }
 
 #[derive(Clone, Debug)]

@@ -1,7 +1,7 @@
 //! What the launcher tests before it runs anything.
 
 use super::Planner;
-use super::overlap::{around_sizes, regions};
+use super::overlap::{admit_twins, around_sizes, regions};
 use crate::analysis::bounds::Bounds;
 use crate::analysis::dependence::Guard;
 use crate::analysis::effects::VarSet;
@@ -48,13 +48,24 @@ impl Planner<'_> {
             }
             described.push(Param {
                 var,
-                array: (!shape.is_empty()).then(|| ArrayParam { shape, is_written: written.contains(&var) }),
+                array: (!shape.is_empty()).then(|| ArrayParam {
+                    shape,
+                    is_written: written.contains(&var),
+                    used_rows: bounds.used_rows.get(&var).cloned().unwrap_or_default(),
+                    needs_copy: Expr::bool(false),
+                }),
             });
         }
         described
     }
 
-    pub(super) fn checked(&mut self, params: &[Param], signature: &Signature, works: &[Work], conditions: Conditions) {
+    pub(super) fn checked(
+        &mut self,
+        params: &mut [Param],
+        signature: &Signature,
+        works: &[Work],
+        conditions: Conditions,
+    ) {
         for Condition { holds, span, failure } in &signature.conditions {
             let message =
                 format!("line {}: {failure}, since {} is false", span.line, holds.display(&self.builder.vars));
@@ -63,7 +74,19 @@ impl Planner<'_> {
         let assumed: Vec<_> =
             conditions.assumptions.iter().map(|assumption| self.assumption_test(assumption)).collect();
         let free: Vec<_> = merged(&conditions.guards).iter().map(|(source, it)| self.guard_test(*source, it)).collect();
-        let regions = regions(params, signature, &self.builder);
+        let mut regions = regions(params, signature, &self.builder);
+        let open_ended = &conditions.bounds.open_ended;
+        admit_twins(&conditions.bounds.twins, works, open_ended, params, regions.as_deref_mut().unwrap_or_default());
+        // Only this tells a C launcher that it cannot use a null pointer.
+        for param in params.iter().filter(|it| signature.pointer(it.var).is_some_and(|(_, it)| it.is_optional)) {
+            if let (Some(array), [Expr::Length(_), ..]) = (&param.array, &self.builder.vars[param.var].extents[..]) {
+                let message = format!("`{}` is null or too short", self.builder.vars[param.var].name);
+                self.require((
+                    array.shape[0].clone().at_most(Expr::Length(param.var).sized()),
+                    refusal(RefusalKind::OutOfBounds, message),
+                ));
+            }
+        }
         let Bounds { fits, requirements, .. } = &conditions.bounds;
         let fits = fits.iter().map(|(fit, line)| self.fit_test(fit, *line));
         let in_range: Vec<_> =

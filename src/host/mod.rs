@@ -66,8 +66,8 @@ pub fn plan(function: Function, works: &[Work], conditions: Conditions, options:
         launched,
         staying_bands,
     };
-    let params = planner.parameters(&function.params, &written, &conditions.bounds);
-    planner.checked(&params, &function.signature, works, conditions);
+    let mut params = planner.parameters(&function.params, &written, &conditions.bounds);
+    planner.checked(&mut params, &function.signature, works, conditions);
     let Builder { vars, plan, kernels: Kernels { built: kernels, fault_word, is_unchecked, .. }, .. } = planner.builder;
     let entry = Entry {
         name: function.name,

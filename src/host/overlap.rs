@@ -1,13 +1,16 @@
 //! The memory that the launcher tests for overlap.
 
+use crate::analysis::effects::VarSet;
+use crate::analysis::passing::Twin;
 use crate::codegen::Builder;
 use crate::gpu::{ArrayParam, Param, Region, UNKNOWN_LENGTH};
-use crate::ir::{Expr, Origin, Signature, Type};
+use crate::ir::{Expr, Intrinsic, Origin, Signature, Stmt, Type, Visit};
+use crate::nest::{Work, bands, in_order};
 
 /// What the loops may touch through each array, unless no two arrays could conflict.
 pub fn regions(params: &[Param], signature: &Signature, builder: &Builder) -> Option<Vec<Region>> {
     let region = |param: &Param| {
-        let (array, ArrayParam { shape, is_written }) = (param.var, param.array.as_ref()?);
+        let (array, ArrayParam { shape, is_written, .. }) = (param.var, param.array.as_ref()?);
         let mut length = builder.setting.lengths[&array].clone();
         if builder.setting.open_ended.contains(&array) {
             // The data may lead anywhere in the array. Where its end is unknown, at least its start counts.
@@ -42,4 +45,40 @@ pub fn around_sizes(regions: &[Region], signature: &Signature) -> Vec<Vec<Region
         others.map(|it| Region { is_written: false, ..it.clone() }).chain([written.clone()]).collect::<Vec<_>>()
     };
     regions.iter().filter(|region| region.is_written).map(with_sizes).filter(|set| set.len() > 1).collect()
+}
+
+/// Lets an array that is only read be passed for a written one too: as it is if the kernels cannot tell, and else
+/// as a copy.
+pub fn admit_twins(twins: &[Twin], works: &[Work], open_ended: &VarSet, params: &mut [Param], regions: &mut [Region]) {
+    for twin in twins {
+        let address = |array| Expr::call(Intrinsic::ArrayAddress(array), Type::Size, []);
+        let is_same = address(twin.read).equals(address(twin.written)).and(&twin.condition);
+        let place = |array| regions.iter().position(|region: &Region| region.array == array);
+        let (Some(read), Some(_)) = (place(twin.read), place(twin.written)) else { continue };
+        if is_cell_by_cell(twin, works) {
+            regions[read].bytes = is_same.select(Expr::size(0), regions[read].bytes.clone());
+        } else if let Some(array) = params.iter_mut().find(|it| it.var == twin.read).and_then(|it| it.array.as_mut())
+            && !open_ended.contains(&twin.read)
+        {
+            array.needs_copy = array.needs_copy.clone().or(is_same);
+        }
+    }
+}
+
+/// Whether the work is one map with one store, which needs each load of the twin and has the same subscripts.
+fn is_cell_by_cell(twin: &Twin, works: &[Work]) -> bool {
+    let [band] = bands(works)[..] else { return false };
+    let (all, mut stores) = (in_order(works), Vec::new());
+    let (mut loops, mut loads) = (0, Vec::new());
+    all.walk(&mut |stmt| {
+        loops += usize::from(stmt.is_loop());
+        stores.extend(if let Stmt::Store(access, _) = stmt { Some(access) } else { None });
+    });
+    all.walk_exprs(&mut |node| loads.extend(if let Expr::Load(access) = node { Some(access) } else { None }));
+    let [store] = stores[..] else { return false };
+    let is_map =
+        loops == band.loops.len() && band.carried.is_empty() && band.accumulated.is_empty() && !band.is_ordered();
+    is_map
+        && band.body.any(&|stmt| matches!(stmt, Stmt::Store(..)))
+        && loads.iter().all(|load| load.array != twin.read || load.subscripts == store.subscripts)
 }

@@ -12,7 +12,6 @@ mod interpret;
 mod intrinsic;
 mod math;
 mod print;
-#[allow(dead_code)]
 mod signature;
 mod stmt;
 mod types;

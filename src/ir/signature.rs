@@ -106,7 +106,7 @@ pub enum Origin {
     IsGiven(Path),
     /// A `Bool`: whether two arrays start at the same address.
     AreSame(VarId, VarId),
-    /// An `I64`: the extent of a table of rows in this dimension, which is not the first.
+    /// An `I64`: the extent of a table of rows in this dimension.
     RowLength(Path, usize),
     /// An `I64`: how many outermost elements the pointer is past the start of the array.
     Position(Path, VarId),
@@ -157,6 +157,26 @@ impl Shape {
         }
     }
 
+    /// The numbers in it, each with its offset and with what follows the whole's name, as `.at.x`.
+    pub fn numbers(&self) -> Vec<(String, u64, &Shape)> {
+        let parts: Vec<_> = match self {
+            Self::Number(_) | Self::Half => return vec![(String::new(), 0, self)],
+            Self::Complex(ty) => vec![(".re".into(), 0), (".im".into(), ty.bytes().into())],
+            Self::List(element, length) => (0..*length).map(|at| (format!("[{at}]"), at * element.bytes())).collect(),
+            Self::Record(record) => {
+                record.fields.iter().map(|field| (format!(".{}", field.name), field.offset)).collect()
+            }
+            Self::Pointer(_) | Self::Opaque { .. } => Vec::new(),
+        };
+        let inside = |(at, (name, start)): (u32, (String, u64))| {
+            self.part(at)
+                .numbers()
+                .into_iter()
+                .map(move |(rest, offset, number)| (name.clone() + &rest, start + offset, number))
+        };
+        (0..).zip(parts).flat_map(inside).collect()
+    }
+
     /// What one step of a [`Path`] leads to.
     pub fn part(&self, step: u32) -> &Shape {
         match self {
@@ -170,7 +190,46 @@ impl Shape {
     }
 }
 
+impl Origin {
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Number(path) | Self::Array(path) | Self::IsGiven(path) | Self::Output(path) => Some(path),
+            Self::RowLength(path, _) | Self::Position(path, _) | Self::Choice(path, _) => Some(path),
+            Self::Fields(_) | Self::AreSame(..) | Self::Element(..) => None,
+        }
+    }
+}
+
 impl Signature {
+    /// Whether the function's parameter is one of the caller's, as it is.
+    pub fn is_passed_itself(&self, param: VarId) -> bool {
+        match self.origin(param) {
+            Some(Origin::Number(path) | Origin::Array(path)) if path.steps.is_empty() => match self.shape(path) {
+                Shape::Pointer(pointer) => pointer.reach == Reach::Device && matches!(pointer.to, Shape::Number(_)),
+                shape => matches!(shape, Shape::Number(_)),
+            },
+            origin => origin.is_none(),
+        }
+    }
+
+    /// Whether there is nothing to unpack.
+    pub fn is_plain(&self) -> bool {
+        self.origins.len() == self.params.len() && self.origins.iter().all(|(param, _)| self.is_passed_itself(*param))
+    }
+
+    /// Whether the function needs anything of the caller's parameter at this place.
+    pub fn uses(&self, param: usize) -> bool {
+        self.origins.iter().any(|(_, origin)| origin.path().is_some_and(|path| path.param == param))
+    }
+
+    /// Whether the C launcher waits for the stream, to read sizes or rows, or to change what is on the host.
+    pub fn waits(&self) -> bool {
+        self.origins.iter().any(|(_, origin)| match origin {
+            Origin::Output(path) => self.params[path.param].role != Role::Result,
+            _ => matches!(origin, Origin::Element(..) | Origin::RowLength(..) | Origin::Choice(..)),
+        })
+    }
+
     /// Each step of the path, with the shape that it is taken in.
     pub fn walk<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = (&'a Shape, u32)> {
         let start = &self.params[path.param].shape;

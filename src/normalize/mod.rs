@@ -20,9 +20,11 @@ mod restyle;
 mod retest;
 mod steps;
 mod structure;
+mod swaps;
 mod unflatten;
 mod unwrap;
 mod updates;
+mod walks;
 
 pub use fold::fold;
 pub use induction::close_loop;
@@ -63,7 +65,8 @@ pub fn normalize(function: &mut Function, options: &Options) -> Normalized {
     passes.run("remove dead code", remove_dead_code);
     passes.run("restyle", |body, _, _| restyle::restyle(body));
     passes.run("localize", localize_all);
-    let is_changed = passes.run("spell updates", |body, _, it| updates::spell_updates_of_loops(body, it.vars))
+    let is_changed = passes.run("unroll swaps", |body, _, it| swaps::unroll_swaps(body, it.vars))
+        | passes.run("spell updates", |body, _, it| updates::spell_updates_of_loops(body, it.vars))
         | passes.run("jump at flags", |body, context, it| flags::jump_at_flags(body, context, it.vars))
         | passes.run("go on when full", |body, context, it| {
             capacities::go_on_when_full(body, context, it.vars, it.assumptions)
@@ -74,6 +77,7 @@ pub fn normalize(function: &mut Function, options: &Options) -> Normalized {
         passes.run("propagate", propagate_values);
         passes.run("structure", |body, _, _| structure(body));
     }
+    passes.run("straighten walks", |body, context, it| walks::straighten_walks(body, context, it.vars));
     passes.run("simplify argmins", |body, context, it| argmins::simplify_argmins(body, context, it.vars));
     passes.run("privatize arrays", |body, context, it| privatize::privatize_arrays(body, context, it.vars));
     tidy(&mut passes);

@@ -62,6 +62,8 @@ pub struct Entry {
     pub are_same: BTreeMap<(ObjectId, ObjectId), VarId>,
     /// The `static` variables that are written.
     pub thawed: HashSet<Span>,
+    /// The parameters that are declared `_Float16`.
+    pub halves: HashSet<Name>,
 }
 
 /// What belongs to one pass over an entry point.

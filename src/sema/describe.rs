@@ -77,9 +77,13 @@ impl Checker<'_> {
         let span = self.objects[id].span;
         let last = self.read_cell(id, route, &Kind::Void.into(), span)?;
         let array = |target: &Target| match target {
-            Target::At(array, steps) if matches!(self.objects[*array].source, Some(Source::Pointee(..))) => {
+            Target::At(array, steps) => {
+                let Some(Source::Pointee(outer, way)) = &self.objects[*array].source else { return None };
+                let (outer, is_array) = (&self.objects[*outer], self.objects[*array].home == Home::Device);
+                let is_changed = outer.cells.get(way).is_some_and(|cell| cell.is_changed)
+                    && !matches!(outer.source, Some(Source::Declared(_)));
                 let is_start = matches!(&steps[..], [Step::Index(at) | Step::Flat(at)] if at.as_int() == Some(0));
-                is_start.then_some(*array)
+                (is_start && ((is_changed && is_array) || last.only().is_some())).then_some(*array)
             }
             _ => None,
         };
@@ -166,7 +170,7 @@ impl Checker<'_> {
             own.extend(object.given.map(|given| (given, Origin::IsGiven(pointer.clone()))));
             if let (Some(array), Home::Device) = (first_view(id), object.home) {
                 let rows =
-                    object.row_lengths.iter().zip(1..).map(|(&var, at)| (var, Origin::RowLength(pointer.clone(), at)));
+                    object.row_lengths.iter().zip(0..).map(|(&var, at)| (var, Origin::RowLength(pointer.clone(), at)));
                 own.extend(rows.chain([(array, Origin::Array(pointer.clone()))]));
                 let others = object.views.iter().filter(|&&view| view != array && needed.contains(&view));
                 own.extend(others.map(|&view| (view, Origin::Fields(array))));
@@ -298,7 +302,7 @@ impl Describer<'_> {
                     .iter()
                     .filter_map(|(id, route)| self.checker.entry.ids.get(&Key::Pointee(*id, route.clone())));
                 match found.copied().collect::<Vec<_>>() {
-                    ids if ids.is_empty() => unused_pointer(),
+                    ids if ids.is_empty() => unused_pointer(ty),
                     ids => self.pointer_to(&ids),
                 }
             }
@@ -307,7 +311,13 @@ impl Describer<'_> {
     }
 }
 
-fn unused_pointer() -> Shape {
-    let to = Shape::Opaque { bytes: 0, alignment: 1 };
-    Shape::Pointer(Box::new(ir::Pointer { to, reach: Reach::Device, is_const: true, is_optional: true }))
+fn unused_pointer(ty: &CType) -> Shape {
+    let (element, depth) = (deepest(ty), ty.depth());
+    let (to, reach) = match *element.kind {
+        Kind::Scalar(number) if ty.extents().is_empty() => {
+            (Shape::Number(number), if depth > 1 { Reach::Rows(depth) } else { Reach::Device })
+        }
+        _ => (Shape::Opaque { bytes: 0, alignment: 1 }, Reach::Device),
+    };
+    Shape::Pointer(Box::new(ir::Pointer { to, reach, is_const: element.is_const, is_optional: true }))
 }

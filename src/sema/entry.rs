@@ -10,7 +10,7 @@ use super::names::Symbol;
 use super::objects::{Home, Source};
 use super::places::{Place, Step, Target};
 use super::transfer::Write;
-use super::types::CType;
+use super::types::{CType, Kind};
 use crate::diagnostics::{Checked, Diagnostic, Severity, Span};
 use crate::ir::{Block, Expr, Function, Type};
 use crate::limits;
@@ -158,7 +158,9 @@ impl<'a> Checker<'a> {
     fn parameter(&mut self, name: &Identifier, typed: &Typed, position: usize) -> Checked<Place> {
         self.within_limit(limits::PARAMETERS, position + 1, typed.span)?;
         let ty = self.parameter_type(typed).inspect_err(|_| self.advise_on_order(name))?;
-        self.add_parameter(name, ty, position)
+        // Few languages can pass a `_Float16`, and a `float` holds any.
+        self.entry.halves.extend(matches!(*ty.kind, Kind::Half).then(|| name.text.clone()));
+        self.add_parameter(name, if matches!(*ty.kind, Kind::Half) { Type::F32.into() } else { ty }, position)
     }
 
     /// Memory that the function allocates and returns is an array of the caller's. Any other pointer is a position.
@@ -231,7 +233,13 @@ impl<'a> Checker<'a> {
 
     /// The body works on a copy of a scalar parameter that it assigns to.
     fn copy_if_changed(&mut self, name: &Identifier) -> Checked<()> {
-        if let Some(Symbol::Object(place)) = self.frame.scopes.symbol(&name.text).cloned()
+        if let Some(Symbol::Object(passed)) = self.frame.scopes.symbol(&name.text).cloned()
+            && self.entry.halves.contains(&name.text)
+        {
+            let own = self.declare_object(&name.text, Kind::Half.into(), name.span)?;
+            self.store(&own, Operand::Place(passed), Write::First, name.span)?;
+            self.frame.scopes.bind(name, Symbol::Object(own));
+        } else if let Some(Symbol::Object(place)) = self.frame.scopes.symbol(&name.text).cloned()
             && let Some(&Target::At(id, ref steps)) = place.only()
             && self.changes_of(&name.text) > 0
             && place.ty.stored().is_some()

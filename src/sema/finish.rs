@@ -18,7 +18,7 @@ impl Checker<'_> {
             self.expand_allocations(&mut body);
         }
         resolve_selectors(&mut body, &self.pass.selectors, &mut self.vars);
-        let sizes = if self.pass.stops.len() == usize::MAX { self.hoist_sizes(&mut body) } else { Vec::new() };
+        let sizes = self.hoist_sizes(&mut body);
         self.settle_stops(&mut body)?;
         let used = self.used_variables(&body)?;
         let mut signature = self.describe(&used, &outputs, &sizes)?;

@@ -245,7 +245,7 @@ impl Checker<'_> {
             && let Some(ty) = start.ty.stored()
         {
             self.view(id, ty, span)?;
-            let length = self.vars.read(self.objects[id].row_lengths[0]).greatest(1);
+            let length = self.vars.read(self.objects[id].row_lengths[1]).greatest(1);
             let steps = vec![Step::Index(index.widened() / &length), Step::Index(index.widened() % &length)];
             return Ok(Place::new(start.ty, Target::At(id, steps)));
         }

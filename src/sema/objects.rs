@@ -284,12 +284,21 @@ impl Checker<'_> {
             name += &format!("_{}", ty.c_name().replace(' ', "_"));
         }
         let (var, mut extents, mut rows) = (self.add_local(&name, ty, Vec::new(), declared), Vec::new(), 0);
+        let is_table = inner.innermost().pointee().is_some();
         while let Kind::Array(element, _) | Kind::Pointer(element) = &*inner.kind.clone() {
+            if is_table && inner.is_array() && !extents.is_empty() {
+                let message = format!("`{name}` mixes arrays with pointers");
+                return self.refuse(span, message, "declare it with pointers alone, or with extents alone");
+            }
             extents.push(match &*inner.kind {
-                Kind::Array(_, extent) => extent.clone().unwrap_or(Expr::Length(var)),
+                Kind::Array(_, extent) if !is_table => extent.clone().unwrap_or(Expr::Length(var)),
                 _ => {
                     if rows == self.objects[id].row_lengths.len() {
-                        let length = self.scalar_parameter(&format!("{name}_row_length"), Type::I64, declared);
+                        let length = self.scalar_parameter(
+                            &format!("{name}_{}", if rows == 0 { "rows" } else { "columns" }),
+                            Type::I64,
+                            declared,
+                        );
                         self.objects[id].row_lengths.push(length);
                     }
                     rows += 1;

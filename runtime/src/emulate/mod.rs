@@ -44,10 +44,11 @@ impl Emulator {
     pub unsafe fn call_launcher(program: &Program, entry: &str, arguments: &[Argument]) -> Result<(), Error> {
         let (mut run, stream) = (Run::of(program)?, Argument::from(0u64));
         let machine = Machine::lock()?;
-        let fault = format!("{entry}_fault");
+        let (fault, unpacked) = (format!("{entry}_fault"), format!("{entry}_launch_unpacked"));
+        let launcher = if run.has(&unpacked) { unpacked } else { format!("{entry}_launch") };
         // SAFETY: the caller's promise, and the signatures that loopc gives these functions.
         unsafe {
-            let code = machine.call(&mut run, &format!("{entry}_launch"), &[arguments, &[stream]].concat());
+            let code = machine.call(&mut run, &launcher, &[arguments, &[stream]].concat());
             let line = if run.has(&fault) { machine.call(&mut run, &fault, &[stream])? } else { 0 };
             let refusal = match code? {
                 0 if line == 0 => return Ok(()),

@@ -16,7 +16,7 @@ pub struct Explained<'a> {
 impl Explained<'_> {
     pub fn notes(&self) -> impl Iterator<Item = &str> {
         let waits = "the launcher may wait for a result, and such a launch cannot be captured into a CUDA graph";
-        let may_wait = self.entry.plan.iter().any(HostStmt::may_wait);
+        let may_wait = self.entry.plan.iter().any(HostStmt::may_wait) || self.entry.signature.waits();
         self.report.notes.iter().map(String::as_str).chain(may_wait.then_some(waits))
     }
 }

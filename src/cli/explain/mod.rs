@@ -30,7 +30,7 @@ pub fn explain(flags: &ExplainFlags, terminal: Terminal) -> Outcome {
     for (function, report) in source.functions.iter().zip(&compiled.reports) {
         let entry = compiled.module.entries.iter().find(|entry| entry.name == function.name);
         let entry = entry.ok_or(Failure::Refused(format!("`{}` was not compiled", function.name)))?;
-        let sized = sizes(flags, &source, function)?
+        let sized = sizes(flags, &source, function, entry)?
             .map(|(scalars, are_examples)| Launches::of(entry, &scalars, are_examples, gpu));
         explained.push(Explained { entry, report, sized });
     }
@@ -54,7 +54,12 @@ pub fn explain(flags: &ExplainFlags, terminal: Terminal) -> Outcome {
 }
 
 /// The scalars to launch with, and whether they are only examples, which a page needs when none are given.
-fn sizes(flags: &ExplainFlags, source: &Source, function: &Function) -> Outcome<Option<(Vec<Option<Value>>, bool)>> {
+fn sizes(
+    flags: &ExplainFlags,
+    source: &Source,
+    function: &Function,
+    entry: &crate::gpu::Entry,
+) -> Outcome<Option<(Vec<Option<Value>>, bool)>> {
     let words = &flags.program.bindings();
     let integers =
         function.params.iter().map(|&param| &function.vars[param]).filter(|it| !it.is_array() && it.ty.is_integer());
@@ -69,5 +74,5 @@ fn sizes(flags: &ExplainFlags, source: &Source, function: &Function) -> Outcome<
     }
     // Floats seldom decide a launch.
     let default = |ty: Type| Some(Value::int(ty, if ty.is_float() { 1 } else { example? }));
-    Ok(Some((Bindings::parse(function, words, source.terminal)?.scalars(default)?, example.is_some())))
+    Ok(Some((Bindings::parse(function, words, source.terminal)?.scalars(Some(entry), default)?, example.is_some())))
 }

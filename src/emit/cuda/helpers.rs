@@ -18,6 +18,8 @@ pub enum HostHelper {
     Lock,
     Memory,
     Arena,
+    Passing,
+    Rows,
     Faults,
 }
 
@@ -36,6 +38,8 @@ impl HostHelper {
             Self::Lock => include_str!("host/lock.cuh"),
             Self::Memory => include_str!("host/memory.cuh"),
             Self::Arena => include_str!("host/arena.cuh"),
+            Self::Passing => include_str!("host/passing.cuh"),
+            Self::Rows => include_str!("host/rows.cuh"),
             Self::Faults => include_str!("host/faults.cuh"),
         }
     }

@@ -8,7 +8,7 @@ use crate::emit::interface::{self, ErrorCode};
 use crate::emit::lifetimes::{Lifetime, plan_variables};
 use crate::emit::namer::Namer;
 use crate::emit::{kernel_symbol, text};
-use crate::gpu::{Entry, HostStmt, Launch, Region, Reservation};
+use crate::gpu::{Entry, HostStmt, Launch, Param, Region, Reservation};
 use crate::ir::{Expr, Intrinsic, Type, VarId};
 use std::collections::{BTreeMap, HashSet};
 
@@ -27,7 +27,7 @@ pub fn write_launcher(out: &mut String, (number, entry): (usize, &Entry), needs:
     if interface::has_wrapper(entry) {
         *out += &format!("#undef {name}_launch  // The header makes it a macro too.\n");
     }
-    super::write_signature(out, &format!("extern \"C\" int {name}_launch("), &params);
+    super::write_signature(out, &format!("extern \"C\" int {}(", interface::plan_launcher(entry)), &params);
     let exprs = Exprs { vars: &entry.vars, namer, side: Side::Host, needs, tables };
     let body = Printer { entry, number, exprs, undeclared, read, arenas: BTreeMap::new() }.body();
     if write_body(out, body, RETURN) {
@@ -40,7 +40,7 @@ pub fn write_launcher(out: &mut String, (number, entry): (usize, &Entry), needs:
     }
 }
 
-const RETURN: &str = "return call.status;";
+pub const RETURN: &str = "return call.status;";
 
 fn note_reads(stmts: &[HostStmt], read: &mut HashSet<VarId>) {
     for stmt in stmts {
@@ -79,7 +79,7 @@ struct Printer<'a> {
 }
 
 /// A call that returns false when the launcher must give up.
-fn step(call: String) -> Code {
+pub fn step(call: String) -> Code {
     Code::If(format!("!{call}"), vec![Code::Line(RETURN.into())], Vec::new())
 }
 
@@ -94,6 +94,7 @@ impl Printer<'_> {
         let all: Vec<_> =
             self.undeclared.iter().map(|(&var, lifetime)| (var, lifetime.starts_at_first_write)).collect();
         start.extend(all.iter().filter(|(_, is_late)| !is_late).filter_map(|&(var, _)| self.declare_as_zero(var)));
+        start.extend(entry.params.iter().flat_map(|param| self.detach(param)));
         // Refusals come first and need no device.
         let is_check =
             |stmt: &&HostStmt| matches!(stmt, HostStmt::Assign(..) | HostStmt::Require(..) | HostStmt::Disjoint(..));
@@ -112,6 +113,19 @@ impl Printer<'_> {
         start.extend(self.arenas.values().map(|name| Code::Declaration(format!("lp::Arena {name}(call);"))));
         start.extend(plan);
         start
+    }
+
+    /// Replaces an array by a copy if it is also passed for a written one.
+    fn detach(&mut self, param: &Param) -> Vec<Code> {
+        let Some(array) = param.array.as_ref().filter(|array| !array.needs_copy.is_false()) else { return Vec::new() };
+        self.exprs.needs.host.extend([HostHelper::Lock, HostHelper::Memory, HostHelper::Arena, HostHelper::Passing]);
+        let (name, length) =
+            (self.exprs.name(param.var), self.exprs.assigned(&Expr::product(Type::Size, array.shape.clone())));
+        let copy = step(format!("lp::detach(call, _copy_{name}, {name}, {length})"));
+        vec![
+            Code::Declaration(format!("lp::Arena _copy_{name}(call);")),
+            Code::If(self.exprs.print(&array.needs_copy).text, vec![copy], Vec::new()),
+        ]
     }
 
     /// The type and the name of a variable that is not declared yet.

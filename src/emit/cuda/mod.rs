@@ -11,7 +11,9 @@ mod literal;
 mod tables;
 #[cfg(all(test, feature = "cli"))]
 mod tests;
+mod unpack;
 
+use super::c_types::CTypes;
 use super::interface::{self, ERROR_CODES};
 use super::wrap::{Strings, write_wrapped};
 use crate::gpu::Module;
@@ -24,7 +26,8 @@ const HOST_PART: &str = "\n#ifndef __CUDACC_RTC__\n";
 /// The kernels, and then the host functions, which NVRTC does not see.
 pub fn cuda(module: &Module, source_name: &str) -> String {
     let (mut needs, mut tables) = (Needs::default(), Tables::default());
-    let (mut kernels, mut launchers) = (String::new(), String::new());
+    let (mut kernels, types) = (String::new(), CTypes::of(module));
+    let mut launchers = types.definitions();
     for (number, entry) in module.entries.iter().enumerate() {
         for kernel in &entry.kernels {
             kernels.push('\n');
@@ -32,10 +35,16 @@ pub fn cuda(module: &Module, source_name: &str) -> String {
         }
         launchers.push('\n');
         launcher::write_launcher(&mut launchers, (number, entry), &mut needs, &mut tables);
+        if !entry.signature.is_plain() {
+            launchers.push('\n');
+            unpack::write_unpacking(&mut launchers, entry, &types, &mut needs, &mut tables);
+        }
     }
 
     let mut file = interface::opening_comment(module, source_name);
     let atomic = if needs.host.contains(&HostHelper::Lock) { "#include <atomic>\n" } else { "" };
+    let has_rows = needs.host.contains(&HostHelper::Rows);
+    let atomic = if has_rows { "#include <algorithm>\n#include <atomic>\n#include <vector>\n" } else { atomic };
     file += &format!("\n#ifndef __CUDACC_RTC__\n{atomic}#include <cuda_runtime.h>\n#endif\n");
     file += "\n#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 750\n";
     file += "#error \"these kernels need sm_75 or newer: pass -arch=sm_75, or set CMAKE_CUDA_ARCHITECTURES\"\n#endif\n";

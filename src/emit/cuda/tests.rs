@@ -17,7 +17,15 @@ impl Sample {
     fn new(length: usize) -> Self {
         let mut vars = Variables::default();
         let out = vars.array("out", Type::I64, vec![Expr::i32(length as i32)], Storage::Parameter { is_const: false });
-        let params = vec![Param { var: out, array: Some(ArrayParam { shape: Vec::new(), is_written: true }) }];
+        let params = vec![Param {
+            var: out,
+            array: Some(ArrayParam {
+                shape: Vec::new(),
+                is_written: true,
+                used_rows: Vec::new(),
+                needs_copy: Expr::bool(false),
+            }),
+        }];
         let (name, span, kernels, plan) = ("sample".into(), Default::default(), Vec::new(), Vec::new());
         let entry = Entry {
             name,

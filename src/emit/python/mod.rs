@@ -5,21 +5,25 @@
 mod expr;
 mod layout;
 mod plan;
+mod unpack;
 
+use super::interface::{callers_shapes, name_parameters};
 use super::namer::{Language, Namer};
 use super::text::{BANNER, comment};
-use crate::gpu::{Entry, Module, Param};
+use crate::gpu::{Entry, Module};
 use crate::ir::{BinaryOp, Expr, Type, VarId};
 use expr::{Expressions, type_code};
+use unpack::{Unpacker, annotation};
 
 const SUPPORT: &str = include_str!("support.py");
 /// The line of the support code that lets it be checked alone.
 const SOURCE_PLACEHOLDER: &str = "\n_SOURCE = \"\"\n";
 
 /// What the functions use, apart from names with a leading underscore, which the namer never gives.
-const USED_BY_FUNCTIONS: &str = "Any DeviceArray LaunchError abs bool call float int math max min stream struct";
+const USED_BY_FUNCTIONS: &str =
+    "Any DeviceArray LaunchError abs bool call complex float int math max min stream struct";
 /// The other globals and built-ins that the support code uses.
-const USED_BY_SUPPORT: &str = "Callable Exception Iterator OSError Path Protocol RuntimeError Sequence TypeError \
+const USED_BY_SUPPORT: &str = "Callable Exception Mapping setattr AttributeError LookupError classmethod Iterator OSError Path Protocol RuntimeError Sequence TypeError \
     ValueError annotations bytes contextlib ctypes dict enumerate functools getattr hasattr hashlib isinstance len \
     list map object operator os property range shutil str sys tempfile tuple type";
 
@@ -59,7 +63,7 @@ struct Extent {
 
 /// The extents from which a scalar parameter can be read.
 fn extents_of(entry: &Entry, scalar: VarId) -> Vec<Extent> {
-    let arrays = entry.params.iter().filter(|param| param.array.is_some());
+    let arrays = entry.params.iter().filter(|param| param.array.is_some() && entry.signature.is_passed_itself(scalar));
     let axes = arrays.flat_map(|param| entry.vars[param.var].extents.iter().enumerate().map(|axis| (param.var, axis)));
     axes.filter_map(|(array, (axis, extent))| Some(Extent { array, axis, added: added_to(scalar, extent)? })).collect()
 }
@@ -75,26 +79,29 @@ fn added_to(scalar: VarId, extent: &Expr) -> Option<i128> {
 
 fn function(entry: &Entry, name: &str) -> String {
     let mut namer = Namer::new(Language::Python, USED_BY_FUNCTIONS.split(' '));
-    namer.declare_all(entry.params.iter().map(|param| param.var), &entry.vars);
+    let names = name_parameters(entry, &mut namer);
+    let locals = entry.params.iter().map(|param| param.var).filter(|&var| namer.get(var).is_none());
+    namer.declare_all(locals.collect::<Vec<_>>(), &entry.vars);
     let exprs = Expressions::new(&entry.vars, namer);
-    let (required, implied): (Vec<_>, Vec<_>) =
-        entry.params.iter().partition(|param| extents_of(entry, param.var).is_empty());
-    let annotation = |param: &Param| match entry.vars[param.var].ty {
-        _ if param.array.is_some() => "DeviceArray",
-        Type::Bool => "bool",
-        Type::F32 | Type::F64 => "float",
-        _ => "int",
-    };
-    let mut params: Vec<_> =
-        required.iter().map(|param| format!("{}: {}", exprs.name(param.var), annotation(param))).collect();
+    let unpacker = Unpacker { entry, exprs: &exprs, names: &names };
+    let implied: Vec<_> = entry.params.iter().filter(|param| !extents_of(entry, param.var).is_empty()).collect();
+    let result = unpacker.returns().map(|_| &names[entry.signature.params.len() - 1]);
+    let is_required = |name: &String| Some(name) != result && implied.iter().all(|it| exprs.name(it.var) != name);
+    let required = names.iter().zip(callers_shapes(entry)).filter(|(name, _)| is_required(name));
+    let mut params: Vec<_> = required.map(|(name, shape)| format!("{name}: {}", annotation(&shape))).collect();
     params.push("*".into());
     params.extend(implied.iter().map(|param| format!("{}: int | None = None", exprs.name(param.var))));
     let params: String = params.iter().map(|param| format!("    {param},\n")).collect();
     let documentation: String =
         documentation(entry, &exprs).iter().map(|line| format!("    {line}").trim_end().to_owned() + "\n").collect();
-    let checks: String = checks(entry, &exprs).iter().map(|line| layout::statement(1, line)).collect();
-    let (parts, body) = plan::Body::print(entry, exprs);
-    format!("\n\ndef {name}(\n{params}    stream: Any = None,\n) -> None:\n{documentation}{parts}{checks}{body}")
+    let checks: String = checks(&unpacker).iter().map(|line| layout::statement(1, line)).collect();
+    let (result, [before, after, last]) =
+        (unpacker.returns().map_or("None".into(), |_| "Any".to_owned()), unpacker.outputs());
+    let last: String = last.iter().map(|line| layout::statement(1, line)).collect();
+    let (parts, body) = plan::Body::print(entry, exprs, [before, after]);
+    format!(
+        "\n\ndef {name}(\n{params}    stream: Any = None,\n) -> {result}:\n{documentation}{parts}{checks}{body}{last}"
+    )
 }
 
 fn dtype(ty: Type) -> String {
@@ -110,7 +117,7 @@ fn documentation(entry: &Entry, exprs: &Expressions) -> Vec<String> {
         format!("\"\"\"Runs the C function `{}` on the arrays' current stream, or on `stream`.", escape(&entry.name));
     let mut lines = vec![summary, String::new()];
     for param in &entry.params {
-        let Some(array) = &param.array else { continue };
+        let (Some(array), Some(_)) = (&param.array, entry.signature.pointer(param.var)) else { continue };
         let extent = |extent: &Expr| match extent {
             Expr::Length(_) => "[]".into(),
             _ => format!("[{}]", escape(&extent.display(&entry.vars))),
@@ -125,21 +132,30 @@ fn documentation(entry: &Entry, exprs: &Expressions) -> Vec<String> {
 }
 
 /// Checks the arrays' types, then the scalars, which may come from the arrays, then the arrays' shapes.
-fn checks(entry: &Entry, exprs: &Expressions) -> Vec<String> {
+fn checks(unpacker: &Unpacker) -> Vec<String> {
+    let Unpacker { entry, exprs, .. } = unpacker;
     let (mut types, mut scalars, mut shapes) = (Vec::new(), Vec::new(), Vec::new());
     let boolean = |value| exprs.print(&Expr::bool(value));
     for param in &entry.params {
         let (name, variable) = (exprs.name(param.var), &entry.vars[param.var]);
         if let Some(array) = &param.array {
-            let (checked, dtype, is_written) = (exprs.array(param.var), dtype(variable.ty), boolean(array.is_written));
-            types.push(format!("{checked} = _Array(\"{name}\", {name}, \"{dtype}\", is_written={is_written})"));
+            let (checked, Some(value)) =
+                (exprs.array(param.var), unpacker.array(param.var, &boolean(array.is_written)))
+            else {
+                continue;
+            };
+            types.push(format!("{checked} = {value}"));
             let may_be_longer = boolean(matches!(variable.extents[0], Expr::Length(_)));
             shapes.push(format!("{checked}.require([{}], may_be_longer={may_be_longer})", exprs.list(&array.shape)));
+            if !array.needs_copy.is_false() {
+                shapes.push(format!("{checked}.needs_copy = {}", exprs.print(&array.needs_copy)));
+            }
             continue;
         }
         let place = |Extent { array, axis, added }| {
             format!(", ({}, {}, {axis}, {added})", exprs.array(array), entry.vars[array].extents.len())
         };
+        scalars.extend(unpacker.scalar(param.var).map(|value| format!("{name} = {value}")));
         let places: String = extents_of(entry, param.var).into_iter().map(place).collect();
         if !places.is_empty() {
             scalars.push(format!("{name} = _implied(\"{name}\"{places}) if {name} is None else {name}"));

@@ -27,7 +27,7 @@ pub struct Body<'a> {
 
 impl<'a> Body<'a> {
     /// The local functions, and the `with` statement that runs the plan. The parameters have their names.
-    pub fn print(entry: &'a Entry, mut exprs: Expressions<'a>) -> (String, String) {
+    pub fn print(entry: &'a Entry, mut exprs: Expressions<'a>, [before, after]: [Vec<String>; 2]) -> (String, String) {
         let variables = plan_variables(entry);
         exprs.namer.declare_all(variables.keys().copied().chain(entry.fault_word), &entry.vars);
         let (assigned, shared) = Default::default();
@@ -36,11 +36,19 @@ impl<'a> Body<'a> {
             let zero = Expr::int(if entry.vars[var].is_array() { Type::U64 } else { entry.vars[var].ty }, 0);
             body.assign(var, &body.exprs.print(&zero));
         }
-        let arrays = entry.params.iter().filter(|param| param.array.is_some());
+        let arrays = entry.params.iter().filter(|param| entry.signature.pointer(param.var).is_some());
         let arrays = arrays.map(|param| body.exprs.array(param.var)).collect::<Vec<_>>().join(", ");
         let (tests, fault_word) = entry.fault_word.map_or(("False", "_"), |var| ("True", body.exprs.name(var)));
         let head = format!("with _begin(stream, [{arrays}], tests_subscripts={tests}) as (call, {fault_word})");
-        body.nested(head, &entry.plan);
+        body.line(head + ":");
+        body.depth += 1;
+        before.iter().for_each(|line| body.line(line));
+        entry.plan.iter().for_each(|stmt| body.stmt(stmt));
+        after
+            .iter()
+            .map(String::as_str)
+            .chain(entry.plan.is_empty().then_some("pass"))
+            .for_each(|line| body.line(line));
         let shared: String = body.shared.difference(&body.assigned).map(|name| format!("    {name}: Any\n")).collect();
         (shared + &body.exprs.into_parts(), body.text)
     }

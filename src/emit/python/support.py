@@ -11,7 +11,7 @@ import shutil
 import struct
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -153,8 +153,14 @@ def _is_of_torch(value: Any, kind: str) -> bool:
     return isinstance(value, getattr(sys.modules.get("torch"), kind, ()))
 
 
+_KINDS = {"i": "int", "u": "uint", "f": "float", "c": "complex"}
+
+
 class _Array:
     """An argument that has the right element type and is contiguous."""
+
+    # Whether it is also passed for an array that is written, so that the kernels must read a copy.
+    needs_copy = False
 
     def __init__(self, name: str, owner: Any, dtype: str, is_written: bool) -> None:
         if _is_of_torch(owner, "Tensor"):
@@ -171,22 +177,35 @@ class _Array:
         if interface is None:
             raise TypeError(f"`{name}` must be a PyTorch or CuPy array on a GPU, not this {type(owner).__name__}")
         order, kind, width = interface["typestr"][0], interface["typestr"][1], int(interface["typestr"][2:])
-        found = "bool" if kind == "b" else {"i": "int", "u": "uint", "f": "float"}.get(kind, kind) + str(8 * width)
+        found = "bool" if kind == "b" else _KINDS.get(kind, kind) + str(8 * width)
         if found != dtype or order == ">":
             raise TypeError(f"`{name}` must have {dtype} elements, not {getattr(owner, 'dtype', interface['typestr'])}")
         self.name, self.owner, self.is_written, self.stream = name, owner, is_written, interface.get("stream")
         self.shape: tuple[int, ...] = tuple(interface["shape"])
-        self.length = math.prod(self.shape)
+        self.length, self.width = math.prod(self.shape), width
         self.address: int = interface["data"][0] or 0
         for axis, stride in enumerate(interface.get("strides") or ()):
             if self.length and self.shape[axis] > 1 and stride != width * math.prod(self.shape[axis + 1 :]):
                 raise ValueError(f"`{name}` must be contiguous in row-major order")
         if self.length and not self.address:
             raise ValueError(f"`{name}` has no memory")
-        if self.address % width:
+        if kind in "biuf" and self.address % width:
             raise ValueError(f"`{name}` must be aligned to {width} bytes")
         if is_written and interface["data"][1]:
             raise ValueError(f"`{name}` is written, but this array is read-only")
+
+    @classmethod
+    def none(cls, name: str, address: int = 0) -> _Array:
+        """A null pointer, or a cell of the launcher's own."""
+        array = cls.__new__(cls)
+        array.name, array.owner, array.is_written, array.stream = name, None, False, None
+        array.shape, array.length, array.width, array.address = (0,), 0, 1, address
+        return array
+
+    def extent(self, axis: int, rank: int) -> int:
+        if self.owner is not None and len(self.shape) != rank:
+            raise ValueError(f"`{self.name}` stands for a table of rows, so its shape cannot be {self.shape}")
+        return self.shape[axis] if self.owner is not None else 0
 
     def require(self, extents: Sequence[_Size], may_be_longer: bool) -> None:
         """An array of several dimensions may arrive flat, and a flat one in any shape."""
@@ -215,6 +234,79 @@ class _Array:
         """Lets autograd see that a tensor which it saved for the backward pass has changed."""
         if self.is_written and _is_of_torch(self.owner, "Tensor") and not self.owner.is_inference():
             sys.modules["torch"].autograd.graph.increment_version(self.owner)
+
+
+def _list_numbers(fields: Sequence[Any], numbers: list[tuple[int, str]], offset: int) -> int:
+    """Appends the offset and type of each number in a structured type's `descr`, and returns the offset after them."""
+    for _, kind, *shape in fields:
+        for _ in range(math.prod(shape[0]) if shape else 1):
+            if not isinstance(kind, str):
+                offset = _list_numbers(kind, numbers, offset)
+                continue
+            width = int(kind[2:])
+            parts = [(0, f"f{width // 2}"), (width // 2, f"f{width // 2}")] if kind[1] == "c" else [(0, kind[1:])]
+            numbers += [(offset + start, kind[0].strip("<|") + code) for start, code in parts if kind[1] != "V"]
+            offset += width
+    return offset
+
+
+def _structs(name: str, owner: Any, numbers: list[tuple[int, str]], size: int, width: int, is_written: bool) -> _Array:
+    """An array of structs of `size` bytes, as one with a further axis of elements of `width` bytes.
+
+    It has a structured or complex type with the struct's layout, or a last axis of the struct's numbers or bytes.
+    """
+    plain = owner.detach() if _is_of_torch(owner, "Tensor") else owner
+    if _is_of_torch(owner, "Tensor") and owner.is_conj():
+        raise ValueError(f"`{name}` is a view that is conjugated lazily: pass its `resolve_conj()`")
+    interface = getattr(plain, "__cuda_array_interface__", {"typestr": "|u1"})
+    kind, own = interface["typestr"][1], int(interface["typestr"][2:])
+    array = _Array(name, owner, "bool" if kind == "b" else _KINDS.get(kind, kind) + str(8 * own), is_written)
+    described = interface.get("descr") if kind == "V" else None
+    found: list[tuple[int, str]] = []
+    _list_numbers([(0, described or interface["typestr"], (size // own,))], found, 0)
+    is_raw = interface["typestr"][1:] == "u1" or not found
+    outer = array.shape if own == size else array.shape[:-1]
+    if (found != numbers and not is_raw) or (own != size and array.shape[-1:] != (size / own,)):
+        raise TypeError(f"`{name}` must hold structs of {size} bytes, with these offsets and types: {numbers}")
+    if array.address % width:
+        raise ValueError(f"`{name}` must be aligned to {width} bytes")
+    array.shape, array.width = (*outer, size // width), width
+    array.length = math.prod(array.shape)
+    return array
+
+
+def _part(name: str, whole: Any, *keys: str | int, optional: bool = False) -> Any:
+    """A field of a dictionary or of any other object, or an element of a list."""
+    for key in keys:
+        if whole is None and optional:
+            return None
+        try:
+            whole = whole[key] if isinstance(key, int) or isinstance(whole, Mapping) else getattr(whole, key)
+        except (AttributeError, LookupError, TypeError) as error:
+            raise TypeError(f"`{name}` lacks {key!r}: pass a dictionary or an object with the C fields") from error
+    return whole
+
+
+def _set_part(value: Any, whole: Any, *keys: str | int) -> None:
+    owner, key = _part("an argument", whole, *keys[:-1], optional=True), keys[-1]
+    if isinstance(owner, (int, float, complex)) and key in ("real", "imag"):
+        _set_part(complex(value, owner.imag) if key == "real" else complex(owner.real, value), whole, *keys[:-1])
+    elif owner is not None and isinstance(key, str) and not isinstance(owner, Mapping):
+        setattr(owner, key, value)
+    elif owner is not None:
+        operator.setitem(owner, key, value)
+
+
+def _half_bits(value: float) -> int:
+    return int(struct.unpack("H", struct.pack("e", value))[0])
+
+
+def _element(stream: Any, array: _Array, at: int, code: str) -> Any:
+    """Reads a size from an array."""
+    if at >= array.length:
+        raise ValueError(f"`{array.name}` has the shape {array.shape}, but element {at} of it is read")
+    with _begin(stream, [array], tests_subscripts=False) as (call, _):
+        return call.fetch(array.address + at * array.width, code)
 
 
 def _implied(name: str, *extents: tuple[_Array, int, int, int]) -> int:
@@ -478,6 +570,17 @@ class _Call:
             _cuda("cuMemsetD8Async", _Address(address), ctypes.c_ubyte(0), ctypes.c_size_t(end), self.stream)
         return [address + offset for offset in offsets]
 
+    def scratch(self, size: int) -> int:
+        return self.reserve(-2 - len(self.arenas), [(_Size(size), 1)], zeroed=False)[0]
+
+    def output(self) -> _Array:
+        return _Array.none("the result", self.scratch(8))
+
+    def detach(self, array: _Array) -> None:
+        size = array.length * array.width
+        original, array.address = _Address(array.address), self.scratch(size)
+        _cuda("cuMemcpyDtoDAsync_v2", _Address(array.address), original, ctypes.c_size_t(size), self.stream)
+
     def fetch(self, address: int, code: str) -> Any:
         if self.is_captured:
             raise LaunchError("this call waits for a result, so it cannot be captured into a graph")
@@ -530,6 +633,9 @@ def _begin(stream: Any, arrays: Sequence[_Array], tests_subscripts: bool) -> Ite
         for array in arrays:
             array.note_write()
         try:
+            for array in arrays:
+                if array.needs_copy and array.length:
+                    call.detach(array)
             fault_word = call.fault_word() if tests_subscripts else 0
             yield call, fault_word
             if tests_subscripts and not call.is_captured:

@@ -5,12 +5,17 @@
 
 mod expr;
 mod plan;
+mod types;
+mod unpack;
 
+use super::interface::name_parameters;
 use super::namer::{Language, Namer};
 use super::text::{BANNER, comment};
-use crate::gpu::{Entry, Module, Param};
-use crate::ir::{Expr, Storage};
-use expr::{Expressions, type_name};
+use crate::gpu::{Entry, Module};
+use crate::ir::Expr;
+use expr::Expressions;
+use types::Types;
+use unpack::{Unpacked, Unpacker};
 
 /// The values of the private module, which neither a function nor a variable may be named after.
 const ITEMS: [&str; 6] = ["Size", "divisor", "PROGRAM", "KERNELS", "SOURCE", "PRECOMPILED"];
@@ -26,26 +31,38 @@ pub fn rust(module: &Module, source_name: &str, cuda: &str, precompiled: &[u8]) 
     let names: Vec<_> = module.entries.iter().map(|entry| namer.fresh(&entry.name)).collect();
     let private = format!("__loopc_{}", names.first().map_or("", String::as_str));
     let (mut functions, mut symbols) = (String::new(), Vec::new());
+    let mut types = Types::of(module);
     for (entry, name) in module.entries.iter().zip(&names) {
-        functions += &function(entry, name, symbols.len());
+        functions += &function(entry, name, symbols.len(), &mut types);
         symbols.extend(entry.kernels.iter().map(|kernel| string(&super::kernel_symbol(entry, kernel))));
     }
     let symbols: String = symbols.iter().map(|symbol| format!("        {symbol},\n")).collect();
     // Rust drops the spaces at the start of a continued string.
     let pieces = precompiled.chunks(28).map(|piece| piece.escape_ascii().to_string().replace(' ', "\\x20"));
     let precompiled: String = pieces.map(|piece| format!("\\\n{piece}")).collect();
+    let types = types.into_module();
+    let exports = types
+        .as_ref()
+        .map(|_| format!("#[allow(unreachable_pub, unused_imports)]\npub use self::{private}::types::*;\n"));
+    let (types, exports) = (types.unwrap_or_default(), exports.unwrap_or_default());
+    let imports = match module.entries.iter().all(|entry| entry.signature.is_plain()) {
+        true => "",
+        false => {
+            "    use ::loopc_runtime::internal::{Lease, apart, count, permute};\n    use ::loopc_runtime::{Complex, Rows};\n"
+        }
+    };
     let (source_name, names, source) = (comment(source_name), names.join(", "), long_string(cuda));
     format!(
         "// {BANNER} from {source_name}. Do not edit.
 
 #[allow(unreachable_pub, unused_imports)]
 pub use self::{private}::{{{names}}};
-
+{exports}
 {ALLOWED}
 mod {private} {{
     use ::loopc_runtime::internal::{{Argument, Program, Region, Size, divisor}};
     use ::loopc_runtime::{{Array, ArrayMut, Device, Error}};
-{functions}
+{imports}{types}{functions}
     static PROGRAM: Program = Program::new(SOURCE, KERNELS, PRECOMPILED);
     const KERNELS: &[&str] = &[
 {symbols}    ];
@@ -56,39 +73,31 @@ mod {private} {{
     )
 }
 
-fn function(entry: &Entry, name: &str, first_kernel: usize) -> String {
+fn function(entry: &Entry, name: &str, first_kernel: usize, types: &mut Types) -> String {
     let mut namer = Namer::new(Language::Rust, ITEMS.into_iter().chain(LOCALS));
-    namer.declare_all(entry.params.iter().map(|param| param.var), &entry.vars);
+    if !entry.signature.is_plain() {
+        _ = ["it", "apart", "count", "permute"].map(|name| namer.fresh(name));
+    }
+    let names = name_parameters(entry, &mut namer);
+    let locals = entry.params.iter().map(|param| param.var).filter(|&var| namer.get(var).is_none());
+    namer.declare_all(locals.collect::<Vec<_>>(), &entry.vars);
     let exprs = Expressions { vars: &entry.vars, namer };
-    let declare = |param: &Param| {
-        let element = type_name(entry.vars[param.var].ty);
-        let ty = match param.array {
-            None => element.into(),
-            Some(_) if is_mutable(entry, param) => format!("&mut (impl ArrayMut<{element}, D> + ?Sized)"),
-            Some(_) => format!("&(impl Array<{element}, D> + ?Sized)"),
-        };
-        format!("        {}: {ty},\n", exprs.name(param.var))
-    };
-    let params: String = entry.params.iter().map(declare).collect();
+    let Unpacked { params, result, before, after } = Unpacker { entry, types, exprs: &exprs, names: &names }.unpack();
+    let (lifetime, result) = (if params.contains("'a") { "'a, " } else { "" }, result.unwrap_or("()".into()));
     let docs: String = documentation(entry, &exprs)
         .lines()
         .map(|line| format!("    /// {line}").trim_end().to_owned() + "\n")
         .collect();
     let qualifier = if entry.is_unchecked { "unsafe " } else { "" };
-    let body = plan::Body::print(entry, exprs, first_kernel);
+    let body = plan::Body::print(entry, exprs, first_kernel, [before, after]);
     format!(
         "
-{docs}    pub {qualifier}fn {name}<D: Device>(
+{docs}    pub {qualifier}fn {name}<{lifetime}D: Device>(
         device: &D,
-{params}    ) -> Result<(), Error> {{
+{params}    ) -> Result<{result}, Error> {{
 {body}    }}
 "
     )
-}
-
-fn is_mutable(entry: &Entry, param: &Param) -> bool {
-    param.array.as_ref().is_some_and(|array| array.is_written)
-        || entry.vars[param.var].storage != (Storage::Parameter { is_const: true })
 }
 
 fn documentation(entry: &Entry, exprs: &Expressions) -> String {
@@ -98,11 +107,16 @@ fn documentation(entry: &Entry, exprs: &Expressions) -> String {
             "It waits for the stream, to learn whether a subscript left its array. While the stream is \
                     captured\ninto a graph, it leaves that to `loopc_runtime::check_replays`.\n"
         }
+        None if entry.signature.waits()
+            || entry.params.iter().any(|it| it.array.is_some() && entry.signature.pointer(it.var).is_none()) =>
+        {
+            "It waits for the stream, so it cannot be captured into a graph.\n"
+        }
         None => "On a stream, it may return before the kernels have finished.\n",
     };
     let mut separator = "\n";
     for param in &entry.params {
-        let Some(array) = &param.array else { continue };
+        let (Some(array), Some(_)) = (&param.array, entry.signature.pointer(param.var)) else { continue };
         let extent = |extent: &Expr| match extent {
             Expr::Length(_) => "[]".into(),
             _ => format!("[{}]", comment(&extent.display(&entry.vars))),

@@ -1,7 +1,8 @@
 //! The body of a stub's function.
 
-use super::expr::{Expressions, type_name};
+use super::expr::Expressions;
 use super::string;
+use super::unpack::from_bytes;
 use crate::emit::lifetimes::{Lifetime, plan_variables};
 use crate::emit::wrap::{Strings, write_wrapped};
 use crate::gpu::{Entry, HostStmt, Launch, RefusalKind, Region, Reservation};
@@ -21,33 +22,27 @@ pub struct Body<'a> {
 
 impl<'a> Body<'a> {
     /// The parameters already have their names.
-    pub fn print(entry: &'a Entry, mut exprs: Expressions<'a>, first_kernel: usize) -> String {
+    pub fn print(
+        entry: &'a Entry,
+        mut exprs: Expressions<'a>,
+        first_kernel: usize,
+        [before, after]: [Vec<String>; 2],
+    ) -> String {
         let undeclared = plan_variables(entry);
         exprs.namer.declare_all(undeclared.keys().copied().chain(entry.fault_word), &entry.vars);
         let mut body = Self { entry, exprs, first_kernel, undeclared, depth: 2, text: String::new() };
-        body.lease_arrays();
-        body.line("let mut call = device.begin(&PROGRAM)?;");
+        before.iter().for_each(|line| body.line(line));
         if let Some(fault_word) = entry.fault_word {
             body.line(format!("let {} = call.fault_word()?;", body.exprs.name(fault_word)));
         }
         body.declare_early();
         body.block(&entry.plan);
-        body.line("call.finish()");
+        after.iter().for_each(|line| body.line(line));
         body.text
     }
 
     fn line(&mut self, line: impl AsRef<str>) {
         write_wrapped(&mut self.text, [self.depth, self.depth + 2], line.as_ref(), Strings::Escaped);
-    }
-
-    fn lease_arrays(&mut self) {
-        for param in &self.entry.params {
-            let Some(array) = &param.array else { continue };
-            let name = self.exprs.name(param.var).to_owned();
-            let lease = if super::is_mutable(self.entry, param) { "lease_mut" } else { "lease" };
-            self.line(format!("let {name} = {name}.{lease}(device)?;"));
-            self.line(format!("{name}.require({}, &[{}])?;", string(&name), self.exprs.list(&array.shape)));
-        }
     }
 
     fn declare_early(&mut self) {
@@ -121,12 +116,7 @@ impl<'a> Body<'a> {
             HostStmt::Reserve(reservation) => self.reserve(reservation),
             HostStmt::Fetch { scalar, array } => {
                 let bytes = format!("unsafe {{ call.fetch({}) }}?", self.exprs.address(*array));
-                let value = match self.entry.vars[*scalar].ty {
-                    Type::Bool => format!("u8::from_ne_bytes({bytes}) != 0"),
-                    Type::Size => format!("Size(i64::from_ne_bytes({bytes}))"),
-                    ty => format!("{}::from_ne_bytes({bytes})", type_name(ty)),
-                };
-                self.assign(*scalar, &value);
+                self.assign(*scalar, &from_bytes(self.entry.vars[*scalar].ty, &bytes));
             }
             HostStmt::Launch(launch) => self.launch(launch),
         }

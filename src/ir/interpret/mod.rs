@@ -6,7 +6,7 @@ mod expr;
 mod machine;
 mod stmt;
 
-use super::{Function, LoopId, Value, VarId};
+use super::{Condition, Function, LoopId, Value, VarId};
 use crate::diagnostics::{Diagnostic, Span};
 use machine::Machine;
 use std::sync::atomic::AtomicBool;
@@ -91,6 +91,15 @@ pub fn interpret<'a>(function: &Function, arguments: Vec<Argument<'a>>, hooks: H
     for (param, bytes) in arrays {
         let extents = translator.extents(param).iter().map(|extent| extent(&mut machine) as i64).collect();
         machine.bind(param, &function.vars[param], extents, bytes)?;
+    }
+    for Condition { holds, span, failure } in &function.signature.conditions {
+        if translator.expr(holds)(&mut machine) == 0 {
+            return Err(Fault::Refused(format!(
+                "line {}: {failure}, since {} is false",
+                span.line,
+                holds.display(&function.vars)
+            )));
+        }
     }
     translator.block(&function.body)(&mut machine);
     machine.stop.or(machine.first_skipped).map_or(Ok(()), Err)

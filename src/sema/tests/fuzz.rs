@@ -12,7 +12,9 @@ const QUICK_ROUNDS: u64 = 400;
 /// Separated by `|`. Anything else that is inserted comes from the programs themselves.
 const FRAGMENTS: &str = "\n#if |\n#else\n|\n#endif\n|\n#define |\n#undef |##|#|\\\n|/*|\"|'|\0|é|…|...|defined|_Pragma(|\
     sizeof |(void)|typedef |static |const |extern |enum |case 0:|default:|return |break;|continue;|do |[0]|[]|{}|()|&|*|\
-    ++|--|-1|0|2147483647|0xffffffffffffffff|1e999|0x1p-99999|\"text\"|__attribute__|\n#pragma loopc x\n";
+    ++|--|-1|0|2147483647|0xffffffffffffffff|1e999|0x1p-99999|\"text\"|__attribute__|\n#pragma loopc x\n|\
+    struct |union |.x|->x|goto done;|done:|NULL|(char *)|(void *)|**|complex |_Float16 |malloc(n)|memset(|?:|({|})|\
+    __typeof__(|static int once;|exit(1);|assert(|printf(|+ 1|: 3|__attribute__((packed))|\n#pragma pack(1)\n";
 
 /// Runs of letters and digits, and each other character.
 fn pieces(text: &str) -> Vec<&[u8]> {

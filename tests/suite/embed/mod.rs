@@ -6,6 +6,7 @@ mod install;
 mod launchers;
 mod python;
 mod released;
+mod shapes;
 mod stubs;
 
 use crate::support::{Folder, Run, loopc, root, toolkit};

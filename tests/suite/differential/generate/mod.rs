@@ -10,6 +10,7 @@ mod effects;
 mod folds;
 mod loops;
 mod pipelines;
+mod pointers;
 mod respell;
 mod rows;
 mod shapes;
@@ -66,6 +67,11 @@ pub fn generate(seed: u64, most_work: u64) -> String {
     generator.is_strict = generator.chance(12);
     generator.mischief = generator.pick(&[0, 0, 5, 12, 30]);
     generator.variety = generator.pick(&[0, 10, 25, 60]);
+    let has_pointers = matches!((seed / SEEDS_OF_A_KIND, seed % 10), (0, 6) | (3, _));
+    if has_pointers && generator.chance(60) {
+        let (flags, device) = (generator.flags(), generator.device());
+        return format!("// flags: {flags}\n{device}{}", generator.with_pointers());
+    }
     let integer = generator.pick(&INTEGERS);
     generator.usual_type = generator.pick(&["int", "int", "float", "float", "double", integer, integer]);
     for _ in 0..generator.pick(&[1, 1, 1, 1, 1, 1, 2, 2, 3]) {
@@ -82,7 +88,9 @@ pub fn generate(seed: u64, most_work: u64) -> String {
     let (flags, device, cases) = (generator.flags(), generator.device(), generator.cases(most_work));
     let scalars = generator.parameters.iter().map(|it| format!("{} {}", it.ty, it.name));
     let parameters: Vec<_> = scalars.chain(generator.arrays.iter().map(Array::declaration)).collect();
-    let function = format!("void generated({}) {{\n{}}}\n", parameters.join(", "), generator.body);
+    let (helper, body) =
+        if has_pointers { generator.through_a_struct(&parameters) } else { (String::new(), generator.body) };
+    let function = format!("{helper}void generated({}) {{\n{body}}}\n", parameters.join(", "));
     let used = DEFINITIONS.iter().filter(|(name, _)| function.contains(name));
     let definitions: String = used.map(|(_, text)| format!("{text}\n")).collect();
     format!("// flags: {flags}\n{device}{cases}{definitions}{function}")

@@ -115,6 +115,8 @@ CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CU
     IN_CONTEXT(use(stream); memcpy((void *)to, from, bytes))
 CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes, CUstream stream)
     IN_CONTEXT(use(stream); REQUIRE(!capture_of(stream)); memcpy(to, (void *)from, bytes))
+CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream)
+    IN_CONTEXT(queue(stream, [=] { memcpy((void *)to, (void *)from, bytes); }))
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream)
     ANYWHERE(*address = (CUdeviceptr)Emulated::get().allocate_array(bytes))
 CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t bytes)
