@@ -80,7 +80,9 @@ pub fn twins(source: &Function, context: &Context, counted: impl FnOnce() -> (Fu
             arrays.partition(|&var| uses.iter().any(|it| it.array == var && it.is_write));
         let mut pairs = Vec::new();
         for (&read, &written) in read.iter().flat_map(|read| written.iter().map(move |written| (read, written))) {
-            if vars[read].ty == vars[written].ty && vars[read].extents[1..] == vars[written].extents[1..] {
+            let is_result = vars[written].extents.iter().all(|it| it.as_int() == Some(1));
+            if !is_result && vars[read].ty == vars[written].ty && vars[read].extents[1..] == vars[written].extents[1..]
+            {
                 pairs.extend(needs_solver(&uses, read, written).map(|needs_solver| (read, written, needs_solver)));
             }
         }

@@ -67,7 +67,7 @@ pub fn generate(seed: u64, most_work: u64) -> String {
     generator.is_strict = generator.chance(12);
     generator.mischief = generator.pick(&[0, 0, 5, 12, 30]);
     generator.variety = generator.pick(&[0, 10, 25, 60]);
-    let has_pointers = matches!((seed / SEEDS_OF_A_KIND, seed % 10), (0, 6) | (3, _));
+    let has_pointers = matches!((seed / SEEDS_OF_A_KIND, seed % 10), (0, 6) | (8, _));
     if has_pointers && generator.chance(60) {
         let (flags, device) = (generator.flags(), generator.device());
         return format!("// flags: {flags}\n{device}{}", generator.with_pointers());
