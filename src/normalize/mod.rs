@@ -59,7 +59,7 @@ pub fn entry_context(function: &Function) -> Context {
 pub fn normalize(function: &mut Function, options: &Options) -> Normalized {
     let mut passes = Passes::new(function, options);
     passes.run("structure", |body, _, _| structure(body));
-    passes.run("gather steps", |body, _, _| steps::gather_steps(body));
+    passes.run("gather steps", |body, _, it| steps::gather_steps(body, &mut it.fates));
     passes.run("choose bounds", |body, _, _| clamps::choose_bounds(body));
     passes.run("propagate", propagate_values);
     passes.run("remove dead code", remove_dead_code);

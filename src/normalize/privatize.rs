@@ -31,7 +31,7 @@ fn sink(stmts: &mut [Stmt], array: VarId, context: &Context, vars: &mut Variable
         match stmt {
             _ if !uses(stmt) => {}
             Stmt::For(counted) if !counted.header_reads(&|var| var == array) => {
-                if !is_written_before_read(&counted.body, array, &here.inside(counted)) {
+                if !is_written_before_read(&counted.body, array, &here.inside(counted), vars) {
                     return false;
                 }
             }
@@ -51,14 +51,19 @@ fn sink(stmts: &mut [Stmt], array: VarId, context: &Context, vars: &mut Variable
 }
 
 /// Whether the statements read only elements that they have written.
-pub fn is_written_before_read(block: &[Stmt], array: VarId, context: &Context) -> bool {
-    is_written_first(block, array, context, Vec::new())
+pub fn is_written_before_read(block: &[Stmt], array: VarId, context: &Context, vars: &Variables) -> bool {
+    is_written_first(block, (array, &vars[array].extents), context, Vec::new())
 }
 
 /// For each dimension, the first and the last subscript.
 type Region = Vec<[Poly; 2]>;
 
-fn is_written_first(block: &[Stmt], array: VarId, context: &Context, mut written: Vec<Region>) -> bool {
+fn is_written_first(
+    block: &[Stmt],
+    (array, extents): (VarId, &[Expr]),
+    context: &Context,
+    mut written: Vec<Region>,
+) -> bool {
     let mut context = context.clone();
     for stmt in block {
         let changed = changed(stmt.stmts());
@@ -68,10 +73,15 @@ fn is_written_first(block: &[Stmt], array: VarId, context: &Context, mut written
         let here = if let Stmt::While { body, .. } = stmt { context.repeating(body) } else { context.clone() };
         let reads = survey(own.stmts(), &here, &|access| access.array == array).into_iter().filter(|it| !it.is_write);
         let covers = |region: &Region, subscripts: &[Expr]| {
-            let sides = region.iter().zip(subscripts).flat_map(|([first, last], subscript)| {
-                [Poly::of(subscript) - first.clone(), last.clone() - Poly::of(subscript)]
-            });
-            Expr::all(sides.map(|side| side.not_negative(Type::I64)))
+            let along = |(([first, last], subscript), extent): ((&[Poly; 2], &Expr), &Expr)| {
+                let spans = |low: Poly, high: Poly| {
+                    Expr::all([low - first.clone(), last.clone() - high].map(|side| side.not_negative(Type::I64)))
+                };
+                // Data may pick any element, but none outside the array.
+                let is_whole = subscript.has_load().then(|| spans(Poly::default(), Poly::of(extent) - 1));
+                Expr::any_of([spans(Poly::of(subscript), Poly::of(subscript))].into_iter().chain(is_whole))
+            };
+            Expr::all(region.iter().zip(subscripts).zip(extents).map(along))
         };
         let mut reads =
             reads.map(|at| (Expr::any_of(written.iter().map(|it| covers(it, &at.access.subscripts))), at.context));
@@ -85,7 +95,9 @@ fn is_written_first(block: &[Stmt], array: VarId, context: &Context, mut written
         };
         let mut inner = context.in_blocks(stmt).into_iter().zip(stmt.blocks());
         if !reads.all(|(is_covered, context)| context.proves(&is_covered))
-            || !inner.all(|(inside, block)| is_written_first(block, array, &inside, [&written[..], &so_far].concat()))
+            || !inner.all(|(inside, block)| {
+                is_written_first(block, (array, extents), &inside, [&written[..], &so_far].concat())
+            })
         {
             return false;
         }

@@ -36,7 +36,8 @@ pub fn accumulate_in_place(block: &mut Block, context: &Context, rewriter: &Rewr
         for (inside, inner) in context.in_blocks(&block[at]).iter().zip(block[at].blocks_mut()) {
             found |= accumulate_in_place(inner, inside, rewriter);
         }
-        let edit = merged_with_target(block, at, &|_| true, rewriter);
+        let edit =
+            merged_with_target(block, at, &|_| true, rewriter).or_else(|| without_second_start(block, at, rewriter));
         match edit.or_else(|| moved_to_target(block, at, &|_| true, &context)) {
             Some(Edit { range, with }) => {
                 (found, at) = (true, range.start);

@@ -12,7 +12,7 @@ use crate::analysis::context::Context;
 use crate::analysis::effects::{VarSet, changed, changed_outside, declared, mentioned};
 use crate::analysis::poly::Poly;
 use crate::analysis::verdict::classify;
-use crate::ir::{Access, Block, Expr, For, Stmt, VarId, Visit, relocate, remove};
+use crate::ir::{Access, Block, Expr, For, Stmt, VarId, Variables, Visit, relocate, remove};
 use crate::normalize::passes::Rewriter;
 
 const MOST_USERS: usize = 8;
@@ -83,7 +83,7 @@ pub fn work_in_target(block: &[Stmt], at: usize, context: &Context, rewriter: &m
 
 /// Fuses the loops that use an array, where each iteration then needs one element, which a scalar can hold.
 pub fn fuse_users(block: &[Stmt], at: usize, context: &Context, rewriter: &mut Rewriter) -> Option<Edit> {
-    let (array, users) = buffer_at(block, at, rewriter).filter(|(array, _)| !is_small(&rewriter.vars[*array]))?;
+    let (array, users) = buffer_at(block, at, rewriter)?;
     let loops: Vec<_> = users.iter().map(|&it| as_loop(&block[it])).collect::<Option<_>>()?;
     let end = users.last().filter(|_| users.len() > 1)? + 1;
     let (mut ahead, mut passed) = (Block::new(), Block::new());
@@ -141,17 +141,17 @@ fn fused(last: &For, parts: &[Block], array: VarId, context: &Context, rewriter:
     (1..parts.len()).all(is_legal).then_some(())?;
     let inside = context.inside(&fused);
 
-    let buffers = |body: &[Stmt], rewriter: &Rewriter| {
-        declared(body).into_iter().filter(|&it| rewriter.vars[it].is_array() && !is_small(&rewriter.vars[it])).count()
+    let arrays = |body: &[Stmt], vars: &Variables| -> VarSet {
+        declared(body).into_iter().filter(|&it| vars[it].is_array()).collect()
     };
-    let before = buffers(&fused.body, rewriter);
+    let others = arrays(&parts.concat(), rewriter.vars);
+    let remains = |body: &[Stmt], vars: &Variables| &arrays(body, vars) - &others;
     apply(contract_arrays, &mut fused.body, &inside, rewriter);
-    let is_scalar = buffers(&fused.body, rewriter) < before;
+    let is_scalar = remains(&fused.body, rewriter.vars).is_empty();
     count_where_stored(&mut fused.body, rewriter.vars);
-    if !is_scalar {
-        apply(fuse_users, &mut fused.body, &inside, rewriter);
-        (buffers(&fused.body, rewriter) < before).then_some(())?;
-    }
+    apply(fuse_users, &mut fused.body, &inside, rewriter);
+    let left = remains(&fused.body, rewriter.vars);
+    (!left.contains(&array) && left.iter().all(|&it| is_small(&rewriter.vars[it]))).then_some(())?;
     let shared =
         classify(&fused, context, rewriter.vars, rewriter.options.strict_fp).ok().filter(|it| it.guards.is_empty())?;
 
@@ -161,7 +161,7 @@ fn fused(last: &For, parts: &[Block], array: VarId, context: &Context, rewriter:
     let mut nests = (0..parts.len()).filter(|&it| parts[it].any(&is_long));
     let is_better = match (nests.next(), nests.next()) {
         (None, _) => true,
-        _ if !is_scalar => shared.carried.scans.is_empty(),
+        _ if !is_scalar && left.is_empty() => shared.carried.scans.is_empty(),
         (Some(nest), None) => {
             let is_constant = |part: &Block| accesses(part).iter().all(|it| it.array == array);
             parts[..nest].iter().all(is_constant) && (shared.is_plain() || parts[nest].any(&is_tile))

@@ -9,7 +9,7 @@ use crate::analysis::poly::Poly;
 use crate::analysis::survey::{Occurrence, each_access, survey};
 use crate::ir::{Access, Block, Expr, Stmt, Storage, VarId, Variable, Variables, Visit, relocate};
 use crate::normalize::passes::Rewriter;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const MOST_SCALARS: usize = 64;
 /// A larger local array is no record or set of accumulators.
@@ -89,6 +89,7 @@ fn without_dimension(
     });
     let used = Poly::of(used.filter(|it| !it.has_load() && !it.reads(&|var| varying.contains(&var)))?);
     let is_used = |access: &Access| Poly::of(&access.subscripts[dimension]) == used;
+    let (start, life) = uniform_start(array, dimension, life, vars);
     let accesses = survey(life, context, &|access| access.array == array);
     let is_dropped = |it: &Occurrence| it.is_write && !is_used(&it.access) && is_in_range(it, vars);
     let is_kept = |it: &Occurrence| is_used(&it.access) && is_in_range_along(it, dimension, vars);
@@ -98,7 +99,28 @@ fn without_dimension(
     let filling = Filling { array, dimension, used: &used };
     filling.restrict(&mut life, &inside);
     survey(&life, context, &|access| access.array == array).iter().all(|it| is_used(&it.access)).then_some(())?;
-    Some(drop_dimension(array, dimension, life, context, vars))
+    Some(drop_dimension(array, dimension, [start, life].concat(), context, vars))
+}
+
+/// If the statements begin by giving each element the same constant, those stores for one subscript, and the rest.
+fn uniform_start<'a>(array: VarId, dimension: usize, life: &'a [Stmt], vars: &Variables) -> (Block, &'a [Stmt]) {
+    let uniform = || {
+        let (start, rest) = life.split_at_checked(vars[array].constant_length()?.try_into().ok()?)?;
+        let (value @ Expr::Const(_), mut cells) = (start.first()?.as_write()?.1, BTreeSet::new()) else { return None };
+        let mut kept = Block::new();
+        for stmt in start {
+            let Stmt::Store(cell, stored) = stmt else { return None };
+            let inside =
+                |(it, extent): (&Expr, &Expr)| it.as_int().filter(|it| (0..extent.as_int().unwrap_or(0)).contains(it));
+            let position: Vec<_> =
+                cell.subscripts.iter().zip(&vars[array].extents).map(inside).collect::<Option<_>>()?;
+            (cell.array == array && stored == value).then_some(())?;
+            kept.extend((position[dimension] == 0).then(|| stmt.clone()));
+            cells.insert(position).then_some(())?;
+        }
+        Some((kept, rest))
+    };
+    uniform().unwrap_or((Block::new(), life))
 }
 
 /// The statements with a smaller array in place of this one, after its declaration.

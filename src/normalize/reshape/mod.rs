@@ -5,9 +5,10 @@
 
 mod accumulators;
 mod buffers;
+mod carries;
+mod chunks;
 mod compare;
 mod contract;
-mod counters;
 mod extremes;
 mod forward;
 mod fuse;
@@ -42,8 +43,8 @@ const MOST_ROUNDS: usize = 8;
 type Rules = &'static [(&'static str, Rule)];
 
 const TAKING_APART: Rules = &[
-    ("count chunks", counters::count_chunks),
-    ("split carries", counters::split_carries),
+    ("count chunks", chunks::count_chunks),
+    ("split carries", carries::split_carries),
     ("narrow loops", narrow::narrow_loops),
     ("test before storing", lists::test_before_storing),
     ("append directly", lists::append_directly),
@@ -51,9 +52,11 @@ const TAKING_APART: Rules = &[
     ("bypass shared buffers", buffers::bypass_shared),
     ("merge lanes", lanes::merge_lanes),
     ("unroll trees", tables::unroll_trees),
+    ("unroll digits", tables::unroll_digits),
     ("compare as extremes", extremes::compare_from_constants),
     ("choose as extremes", extremes::choose_as_extremes),
     ("merge accumulators", accumulators::merge_accumulators),
+    ("cancel steps", shifts::cancel_steps),
     ("merge tiles", tiles::merge_tiles),
     ("reroll", reroll::reroll),
     ("count up", shifts::count_up),

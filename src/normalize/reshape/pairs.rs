@@ -11,7 +11,7 @@ use super::rule::{Edit, as_loop, has_jumps};
 use super::substitute::{fresh_copy, inline_temporaries, settle_tests, with_counters};
 use super::updates::{Step, chain, only_updates, terms};
 use crate::analysis::context::Context;
-use crate::analysis::effects::{changed, changed_outside};
+use crate::analysis::effects::{changed, changed_outside, read};
 use crate::analysis::poly::Poly;
 use crate::ir::{Block, Combiner, Expr, For, Stmt, Type, UnaryOp, Visit};
 use crate::normalize::passes::Rewriter;
@@ -22,9 +22,18 @@ pub fn distribute_pairs(block: &[Stmt], at: usize, context: &Context, rewriter: 
     outer.body.iter().any(is_triangle).then_some(())?;
     let (inside, mut body) = (context.inside(outer), outer.body.clone());
     accumulate_in_place(&mut body, &inside, rewriter);
+    let whole = outer.around(body.clone());
+    // An iteration may start its own element, which only later ones add to.
+    let (starts, body): (Block, Block) =
+        body.into_iter().partition(|stmt| matches!(stmt, Stmt::Store(_, Expr::Const(_))));
     let (last, before) = body.split_last()?;
     let inner = as_loop(last).filter(|_| changed_outside(before).is_empty() && !before.any(&Stmt::is_loop))?;
     let (written, private) = (changed_outside(&inner.body), changed(before));
+    let can_start_early = whole.body.last() == Some(last)
+        && read(&starts).is_disjoint(&changed(&body))
+        && read(before).is_disjoint(&changed(&starts))
+        && rewriter.may_separate(&whole, [&starts, &body], context);
+    (starts.is_empty() || can_start_early).then_some(())?;
     let is_fixed = !inner.header_reads(&|var| private.contains(&var)) && written.is_disjoint(&private);
     let pair = [before, &inner.body].concat();
     let nest = outer.around(vec![inner.around(pair.clone()).into()]);
@@ -69,6 +78,9 @@ pub fn distribute_pairs(block: &[Stmt], at: usize, context: &Context, rewriter: 
         .find(|end| encloses(&|it| at_most(&(it.clone() + 1), end)))
         .copied()?;
     let square = Interval { first: first.clone(), end: end.clone() };
+    // Pairs of tiles would each get the square that encloses both.
+    (!square.reads(&|var| context.loops.iter().any(|it| it.counter == var && it.step.as_int() != Some(1))))
+        .then_some(())?;
     (outer.start.ty() == inner.start.ty()).then_some(())?;
 
     let swapped =
@@ -86,7 +98,7 @@ pub fn distribute_pairs(block: &[Stmt], at: usize, context: &Context, rewriter: 
         ],
         false => [(as_written, results.slice(&[&sides[0][..], &sides[2]].concat())), (mirrored, swapped)],
     };
-    let mut with = Block::new();
+    let mut with: Block = (!starts.is_empty()).then(|| outer.around(starts).into()).into_iter().collect();
     for (test, mut body) in nests.into_iter().filter(|(_, body)| !body.is_empty()) {
         inline_temporaries(&mut body, rewriter.vars, &|value| matches!(value, Expr::Load(_)));
         share_factors(&mut body, rewriter);

@@ -6,7 +6,7 @@ use super::interval::{Extremes, Interval, at_most, equal, exact_test, holds, iff
 use super::narrow::comparison;
 use super::rule::{Edit, as_loop, declarations, following, has_jumps, is_declaration, preceding};
 use super::substitute::{fresh_copy, inline_temporaries, settle_tests, with_counter};
-use super::updates::{Step, chain, terms};
+use super::updates::{Step, chain, is_neutral, terms};
 use crate::analysis::context::Context;
 use crate::analysis::effects::{VarSet, changed, changed_outside, declared, may_fault, mentioned, read, read_by};
 use crate::analysis::poly::Poly;
@@ -130,10 +130,15 @@ fn tested_beginning(
     (some != first && !first.iter().any(is_declaration) && !some.iter().chain(&none).any(is_declaration))
         .then_some(())?;
     let Beginning { stmts, is_idle } = beginning(&some, iteration, context, rewriter)?;
-    Some(Beginning {
-        stmts: if stmts == some { first.to_vec() } else { vec![Stmt::If(is_empty, none, stmts)] },
-        is_idle,
-    })
+    let stmts = match [&none, &stmts].map(|it| it.first().filter(|_| it.len() == 1).and_then(Stmt::as_write)) {
+        _ if stmts == some => first.to_vec(),
+        [Some((place, a)), Some((same, b))] if place == same => {
+            let are_zeros = [a, b].iter().all(|it| is_neutral(it, Combiner::Add)) && rewriter.may_regroup(place.ty());
+            vec![Stmt::write(place, if are_zeros { a.clone() } else { is_empty.select(a.clone(), b.clone()) })]
+        }
+        _ => vec![Stmt::If(is_empty, none, stmts)],
+    };
+    Some(Beginning { stmts, is_idle })
 }
 
 /// Whether the statements touch only other elements of the array that this one stores to.

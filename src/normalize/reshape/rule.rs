@@ -131,15 +131,15 @@ impl Rewriter<'_> {
         from.into_iter().zip(to).for_each(|(gone, kept)| self.note_merged(gone, kept));
     }
 
-    pub fn assume(&mut self, counted: &For, condition: Expr, meaning: &'static str) {
+    fn assume(&mut self, source: Option<LoopId>, condition: Expr, meaning: &'static str) {
         if !self.assumptions.iter().any(|known| known.condition == condition) {
-            self.assumptions.push(Assumption { source: counted.source, condition, meaning, is_vital: false });
+            self.assumptions.push(Assumption { source, condition, meaning, is_vital: false });
         }
     }
 
     /// Makes sure that a condition on the arguments holds wherever the loop is reached.
-    pub fn assume_here(&mut self, counted: &For, condition: Expr, context: &Context, meaning: &'static str) {
-        self.assume(counted, condition.or(context.when_skipped().0), meaning);
+    pub fn assume_here(&mut self, source: Option<LoopId>, condition: Expr, context: &Context, meaning: &'static str) {
+        self.assume(source, condition.or(context.when_skipped().0), meaning);
     }
 
     /// Tries a proof again with no negative argument in these bounds, since masks and remainders round those the other way.
@@ -157,14 +157,14 @@ impl Rewriter<'_> {
             let sizes: Vec<_> = sizes.filter(|size| !context.implies(size)).collect();
             let signs = |ty| Expr::all(sizes.iter().map(|size| size.not_negative(ty)));
             let found = prove(&context.assuming(&Some(signs(Type::I64)).filter(|it| !it.is_true())?))?;
-            self.assume_here(counted, signs(Type::Size), context, "the sizes must not be negative");
+            self.assume_here(counted.source, signs(Type::Size), context, "the sizes must not be negative");
             Some(found)
         })
     }
 
     pub fn rely_on(&mut self, counted: &For, guards: Vec<Guard>) {
         for Guard { condition, excuses } in guards {
-            self.assume(counted, condition.or(Expr::any_of(excuses)), "the iterations must not conflict");
+            self.assume(counted.source, condition.or(Expr::any_of(excuses)), "the iterations must not conflict");
         }
     }
 

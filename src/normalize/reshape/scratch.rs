@@ -24,7 +24,7 @@ pub fn privatize_parameters(block: &[Stmt], at: usize, context: &Context, rewrit
         variable.is_parameter()
             && stores_alike(&counted.body, array, &varying)
             && counted.body.any(&|stmt| stmt.is_loop() && changed(stmt.stmts()).contains(&array))
-            && is_written_before_read(&counted.body, array, &context.inside(counted))
+            && is_written_before_read(&counted.body, array, &context.inside(counted), rewriter.vars)
     };
     let scratch: VarSet = written.iter().copied().filter(is_scratch).collect();
     (!scratch.is_empty() && scratch != written).then_some(())?;

@@ -9,7 +9,8 @@ use super::substitute::with_counter;
 use crate::analysis::context::Context;
 use crate::analysis::effects::changed_outside;
 use crate::analysis::poly::Poly;
-use crate::ir::{Expr, For, Stmt, Type, Visit};
+use crate::analysis::survey::each_access;
+use crate::ir::{BinaryOp, Expr, For, Stmt, Type, Visit};
 use crate::normalize::passes::Rewriter;
 
 /// The subscripts that the counter moves, each as its factor and the rest, unless one is not linear in it.
@@ -40,6 +41,26 @@ fn from_zero(
         if is_reversed { values.end.clone() - 1 - Poly::of(&start) } else { values.first.clone() + Poly::of(&start) };
     let body = with_counter(&counted.body, counted.counter, &value);
     steps.as_loop(&For { counter, start, ..counted.header() }, body, context)
+}
+
+/// A second counter that keeps step with `i += 4` has become `i / 4 * 4`, which is `i`.
+pub fn cancel_steps(block: &[Stmt], at: usize, context: &Context, _: &mut Rewriter) -> Option<Edit> {
+    let counted = as_loop(&block[at]).filter(|it| has_plain_bounds(it, context))?;
+    let step = counted.step.as_int().filter(|&step| step > 1)?;
+    let moved = (Poly::of(&counted.counter_value()) - Poly::of(&counted.start)) * counted.direction();
+    let counts_steps = |it: &&Expr| matches!(it, Expr::Binary(BinaryOp::Div, a, b) if b.as_int() == Some(step) && Poly::of(a) == moved);
+    let (mut body, mut found) = (counted.body.clone(), false);
+    each_access(&mut body, context, &mut |access, _, _| {
+        for subscript in &mut access.subscripts {
+            let whole = Poly::of(subscript);
+            let Some(steps) = whole.atoms().find(counts_steps) else { continue };
+            let (factor, rest) = whole.divided_by(&(Poly::atom(steps.clone()) * step));
+            if !factor.is_zero() {
+                (*subscript, found) = ((factor * moved.clone() + rest).to_expr(Type::I64), true);
+            }
+        }
+    });
+    found.then(|| Edit::replace(at, vec![counted.around(body).into()]))
 }
 
 /// Makes a loop count up and walk its arrays forwards, where that keeps its order or its order does not matter.

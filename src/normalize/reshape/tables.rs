@@ -3,14 +3,14 @@
 use super::contract::is_small;
 use super::interval::{constant_length, has_plain_bounds};
 use super::reorder::{accesses, is_short};
-use super::rule::{Edit, as_loop, value_before};
+use super::rule::{Edit, as_loop, has_jumps, value_before};
 use super::substitute::{fresh_copy, with_counter};
 use super::updates::Step;
 use crate::analysis::context::Context;
-use crate::analysis::effects::changed;
+use crate::analysis::effects::{changed, changed_outside, mentioned};
 use crate::analysis::poly::Poly;
 use crate::analysis::verdict::classify;
-use crate::ir::{Access, BinaryOp, Block, Expr, Fate, For, MathFn, Stmt, Storage, Variables, Visit};
+use crate::ir::{Access, BinaryOp, Block, Expr, Fate, For, MathFn, Stmt, Storage, VarId, Variables, Visit};
 use crate::normalize::fold;
 use crate::normalize::passes::Rewriter;
 use crate::report::Verdict;
@@ -20,6 +20,7 @@ const MOST_COPIES: i128 = 27;
 const MOST_NODES: usize = 1500;
 /// The levels of a tree over that many elements, and some more.
 const MOST_LEVELS: usize = 6;
+const MOST_DIGITS: i128 = 8;
 
 pub fn unroll_lookups(block: &[Stmt], at: usize, context: &Context, rewriter: &mut Rewriter) -> Option<Edit> {
     let counted = as_loop(&block[at])?;
@@ -96,6 +97,38 @@ pub fn unroll_trees(block: &[Stmt], at: usize, _: &Context, rewriter: &mut Rewri
         with.push(Stmt::Assign(*counter, Expr::int(next.ty(), value)));
     }
     None
+}
+
+/// Writes out a loop that steps the digits in a small local array, and stops at the first that does not carry.
+pub fn unroll_digits(block: &[Stmt], at: usize, context: &Context, rewriter: &mut Rewriter) -> Option<Edit> {
+    let counted = as_loop(&block[at]).filter(|it| has_jumps(&it.body) && has_plain_bounds(it, context))?;
+    let count = constant_length(counted).filter(|&count| count <= MOST_DIGITS)?;
+    let written = changed_outside(&counted.body);
+    let is_digits = |&var: &VarId| rewriter.vars[var].is_array() && is_small(&rewriter.vars[var]);
+    let mut body = counted.body.clone();
+    // The value of `++v[e]` is in the element too.
+    if let [
+        Stmt::Declare(own),
+        Stmt::Assign(var, next),
+        Stmt::Store(cell, stored),
+        Stmt::If(test, then, otherwise),
+        rest @ ..,
+    ] = &counted.body[..]
+        && own == var
+        && *stored == rewriter.vars.read(*var)
+        && !cell.subscripts.iter().any(|it| it.has_load() || it.mentions(*var))
+        && [then, otherwise, rest].iter().all(|it| !mentioned(it).contains(var))
+    {
+        let test = Stmt::If(test.with_value(*var, &Expr::Load(cell.clone())), then.clone(), otherwise.clone());
+        body = [&[Stmt::Store(cell.clone(), next.clone()), test], rest].concat();
+    }
+    let is_scope = |stmt: &Stmt| stmt.is_loop() || matches!(stmt, Stmt::Scope(..) | Stmt::Declare(_));
+    (!written.is_empty() && written.iter().all(is_digits) && !body.any(&is_scope)).then_some(())?;
+    let value = |done| Poly::of(&counted.start) + Poly::of(&counted.step) * (done * counted.direction());
+    let mut with: Block = (0..count).flat_map(|done| with_counter(&body, counted.counter, &value(done))).collect();
+    read_tables(&mut with, rewriter.vars);
+    rewriter.fates.extend(counted.source.map(|source| (source, Fate::WrittenOutInOrder)));
+    Some(Edit::replace(at, with))
 }
 
 /// The iterations of a loop of constant length one after another, unless it is serial and must be reported as such.

@@ -10,7 +10,7 @@ use super::interval::{Extremes, Interval, alternatives, at_most, exact, has_plai
 use super::lift::lift;
 use super::narrow::narrowed;
 use super::rule::{Edit, apply, as_loop, has_jumps};
-use super::substitute::{inline_temporaries, settle_tests, with_counter};
+use super::substitute::{expr_with_counters, inline_temporaries, settle_tests, with_counter};
 use crate::analysis::context::Context;
 use crate::analysis::effects::{VarSet, changed, changed_outside, declared, mentioned};
 use crate::analysis::poly::Poly;
@@ -114,7 +114,16 @@ impl<'a> Tiling<'a> {
         let counter = rewriter.vars.add(rewriter.vars[points.counter].clone());
         rewriter.vars[counter].ty = if is_narrow { Type::I32 } else { Type::I64 };
         let position = rewriter.vars.read(counter);
-        let body = with_counter(&points.body, points.counter, &(Poly::of(&position) - offset));
+        let mut body = with_counter(&points.body, points.counter, &(Poly::of(&position) - offset));
+        // A test for a full tile may go when the tiles along the other axis are merged too.
+        if let ([Stmt::If(test, then, otherwise)], Some(width)) = (&mut body[..], self.width(context).as_constant())
+            && [then, otherwise].iter().all(|branch| branch.any(&Stmt::is_loop))
+            && !context.loops.is_empty()
+        {
+            let index = Poly::of(&((Poly::of(&position) - whole.first.clone()).to_expr(Type::I64) / width));
+            *test =
+                expr_with_counters(test, &[(tiles.counter, Poly::of(&tiles.start) + index * Poly::of(&tiles.step))]);
+        }
         (!mentioned(&body).contains(&tiles.counter)).then_some(())?;
 
         let guards = lifted.check(&inside, rewriter)?.guards;
@@ -154,7 +163,7 @@ impl<'a> Tiling<'a> {
             // A share of nothing is empty, and rightly so.
             let is_idle = Some(-whole.length()).filter(|it| context.is_given_poly(it));
             let cases = [scale - 1].into_iter().chain(is_idle).map(|it| it.not_negative(Type::Size));
-            rewriter.assume_here(tiles, Expr::any_of(cases), outside, "a tile must not be empty");
+            rewriter.assume_here(tiles.source, Expr::any_of(cases), outside, "a tile must not be empty");
         }
         Some(whole)
     }

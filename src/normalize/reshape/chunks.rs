@@ -1,8 +1,7 @@
-//! Finds the counted loops in a loop whose counters the programmer moves by hand.
+//! Counts a loop that takes its range in chunks, of which the last may be shorter.
 
-use super::interval::{Extremes, Interval, alternatives, at_most, equal, exact, holds, narrowest};
-use super::rule::{Edit, as_loop, has_jumps, is_declaration, value_before};
-use super::substitute::with_counter;
+use super::interval::{Extremes, alternatives, at_most, equal, exact, holds, narrowest};
+use super::rule::{Edit, has_jumps, value_before};
 use crate::analysis::context::Context;
 use crate::analysis::effects::{changed, changed_outside, may_fault};
 use crate::analysis::poly::Poly;
@@ -89,65 +88,4 @@ fn values_after(body: &[Stmt], is_plain: &dyn Fn(&Expr) -> bool) -> BTreeMap<Var
         values.extend(changed(stmt.stmts()).into_iter().map(|var| (var, value.clone())));
     }
     values.into_iter().filter_map(|(var, value)| Some((var, value?))).collect()
-}
-
-/// A loop over `n * m` that ends with `if (++j == m) { j = 0; … }` is a loop over `n` around one over `m`.
-pub fn split_carries(block: &[Stmt], at: usize, context: &Context, rewriter: &mut Rewriter) -> Option<Edit> {
-    let whole =
-        as_loop(&block[at]).filter(|it| matches!(it.body.last(), Some(Stmt::If(..))) && !has_jumps(&it.body))?;
-    let (mut outer, mut widths) = (whole.clone(), Vec::new());
-    while let Some((rows, width)) =
-        split_at_carry(&outer, &|var| value_before(block, at, var) == Some(0), context, rewriter)
-    {
-        outer = rows;
-        widths.push(width);
-    }
-    let length = Interval::of(whole, context).filter(|_| !widths.is_empty())?.length();
-    let are_positive = |ty| Expr::all(widths.iter().map(|width| (width.clone() - 1).not_negative(ty)));
-    let is_idle = (-length).not_negative(Type::Size);
-    rewriter.assume_here(whole, are_positive(Type::Size).or(is_idle), context, "the sizes must not be negative");
-    Some(Edit::replace(at, Stmt::when(are_positive(Type::I64), vec![outer.into()])))
-}
-
-/// The outer loop, and the inner one's length.
-fn split_at_carry(
-    counted: &For,
-    starts_at_zero: &dyn Fn(VarId) -> bool,
-    context: &Context,
-    rewriter: &mut Rewriter,
-) -> Option<(For, Poly)> {
-    let [front @ .., Stmt::Assign(digit, stepped), Stmt::If(Expr::Binary(op, a, b), carry, none)] = &counted.body[..]
-    else {
-        return None;
-    };
-    let (own, values) = (rewriter.vars.read(*digit), Interval::of(counted, context)?);
-    let reset = carry.iter().rposition(|stmt| changed(stmt.stmts()).contains(digit))?;
-    let width = Poly::of(b);
-    let (rows, rest) = values.length().divided_by(&width);
-    let is_carry = matches!(op, BinaryOp::Eq | BinaryOp::Ge)
-        && matches!(own.ty(), Type::I32 | Type::I64)
-        && (**a == own && Poly::of(stepped) == Poly::of(&own) + 1)
-        && (carry[reset] == Stmt::Assign(*digit, Expr::int(own.ty(), 0)) && none.is_empty())
-        && (starts_at_zero(*digit) && !changed(front).contains(digit))
-        && (rest.is_zero() && !width.is_zero() && !may_fault(b))
-        && [&width, &values.length()].iter().all(|it| context.is_given_poly(it));
-    // The carry runs outside the inner loop, so it must not need what that declares.
-    let is_own = |stmt: &Stmt| {
-        is_declaration(stmt)
-            && stmt
-                .target()
-                .is_some_and(|var| carry.any(&|it| it.exprs().any(|it| it.mentions(var)) || it.target() == Some(var)))
-    };
-    (is_carry && !front.iter().any(is_own)).then_some(())?;
-
-    let [row, column] = [counted.counter, *digit].map(|like| rewriter.vars.add(rewriter.vars[like].clone()));
-    let [row, column] =
-        [row, column].map(|counter| For { counter, start: rewriter.vars.read(counter), ..counted.header() });
-    let row_start = values.first + Poly::of(&row.start) * width.clone();
-    let front = with_counter(front, counted.counter, &(row_start.clone() + Poly::of(&column.start)));
-    let front = [vec![Stmt::Assign(*digit, column.start.clone())], front].concat();
-    let inner = Interval { first: 0.into(), end: width.clone() }.as_loop(&column, front, context)?;
-    let carry = with_counter(carry, counted.counter, &(row_start + width.clone() - 1));
-    let body = [vec![inner.into(), Stmt::Assign(*digit, Expr::clone(b))], carry].concat();
-    Some((Interval { first: 0.into(), end: rows }.as_loop(&row, body, context)?, width))
 }
