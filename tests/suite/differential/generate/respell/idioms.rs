@@ -8,7 +8,9 @@ use super::{Type, nest};
 impl Generator {
     pub(super) fn idiom(&mut self, ty: Type, counters: &[Counter]) -> Nodes {
         let last = &counters[counters.len() - 1..];
-        match self.below(7) {
+        match self.below(10) {
+            7 => self.skipping(ty, last),
+            8 | 9 => self.full_or_edge(ty, counters),
             0 => self.odometer(ty, counters),
             1 | 2 => self.list(ty, last),
             3 => self.tree(ty, last),
@@ -36,7 +38,11 @@ impl Generator {
             counters.iter().map(|it| declare("int", &it.name, &self.or_slip("0  |  1", &[]))).collect();
         let total = counters.iter().map(|it| it.size).collect::<Vec<_>>().join(" * ");
         let value = self.spell("$0  |  ($0 + $1 % 5)", &[&term, &done]);
-        let header = format!("for (int {done} = 0; {done} < {total}; {done}++)");
+        let mut header = format!("for (int {done} = 0; {done} < {total}; {done}++)");
+        if self.chance(35) {
+            nodes.push(declare("int", &done, "3"));
+            header = format!("while ({} < {} && {total} > 0)", counters[0].name, counters[0].size);
+        }
         nodes.push(Node::Block(header, [vec![assign(&cell, &value)], carry].concat()));
         let digit = self.pick(counters).name;
         [nodes, vec![assign(&self.cell_over("int", &[], false), &digit)]].concat()
@@ -79,6 +85,59 @@ impl Generator {
         let staged = vec![Node::Block(format!("for (int {tile} = 0; {tile} < {size}; {tile} += 7)"), staged)];
         let nodes = self.pick(&[branchless, staged, flagged.concat()]);
         [vec![declare("int", &count, "0")], nodes, vec![assign(&self.cell_over("int", &[], false), &count)]].concat()
+    }
+
+    /// An inner loop that skips what a list does not keep.
+    fn skipping(&mut self, ty: Type, items: &[Counter]) -> Nodes {
+        let Counter { name, size, .. } = &items[0];
+        let (list, count) = (self.new_row(ty, &[], &format!("{size} + 1"), false), self.name("count"));
+        let term = self.term_over(ty, items);
+        let parts = [name, *size, &term, &list, &count];
+        let skip =
+            self.or_slip("while ($0 < $1 && $2 <= 1) { $0++; }  |  while ($0 < $1 && $2 <= 1) { $0 += 2; }", &parts);
+        let keep = self.spell(
+            "if ($0 == $1) { break; } $3[$4++] = $2; $0++;  |  if ($0 >= $1) { break; } $3[$4++] = $2; $0++;  |  \
+             if ($0 < $1) { $3[$4++] = $2; $0++; }  |  while ($0 < $1 && $2 > 1) { $3[$4++] = $2; $0++; }  |  \
+             while ($0 < $1 && $2 > 0) { $3[$4++] = $2; $0++; }",
+            &parts,
+        );
+        let all = Node::Block(format!("while ({name} < {size})"), vec![Node::Line(skip), Node::Line(keep)]);
+        let results = [name, &count].map(|it| assign(&self.cell_over("int", &[], false), it));
+        [vec![declare("int", name, "0"), declare("int", &count, "0"), all], results.into()].concat()
+    }
+
+    /// Tiles along all axes but the last, with a path for full tiles that sums in a local array.
+    fn full_or_edge(&mut self, ty: Type, counters: &[Counter]) -> Nodes {
+        let (axes, summed) = counters.split_at(counters.len() - 1);
+        let (op, term, cell) = (self.associative(ty), self.term_over(ty, counters), self.cell_over(ty, axes, false));
+        let (sums, sum, width) = (self.name("sums"), self.name("sum"), self.pick(&[2, 4, 5]));
+        let own = axes.iter().fold(sums.clone(), |own, it| format!("{own}[{0} - {0}_tile]", it.name));
+        let points = |is_full: bool, body: Nodes| {
+            axes.iter().rfold(body, |body, Counter { name, size, .. }| {
+                let end = if is_full {
+                    format!("{name}_tile + {width}")
+                } else {
+                    format!("MIN({name}_tile + {width}, {size})")
+                };
+                vec![Node::Block(format!("for (int {name} = {name}_tile; {name} < {end}; {name}++)"), body)]
+            })
+        };
+        let full = [
+            vec![Node::Declare(ty, sums, format!("[{width}]").repeat(axes.len()))],
+            points(true, vec![assign(&own, op.start)]),
+            nest(summed, points(true, vec![op.on(&own, &term)])),
+            points(true, vec![assign(&cell, &own)]),
+        ];
+        let start = self.or_slip("$0  |  2", &[op.start]);
+        let edge = [vec![declare(ty, &sum, &start)], nest(summed, vec![op.on(&sum, &term)]), vec![assign(&cell, &sum)]];
+        let tests: String = axes.iter().map(|it| format!("{}_tile + {width} <= {} && ", it.name, it.size)).collect();
+        let both = vec![
+            Node::Block(format!("if ({tests}1)"), full.concat()),
+            Node::Block("else".into(), points(false, edge.concat())),
+        ];
+        axes.iter().rfold(both, |body, Counter { name, size, .. }| {
+            vec![Node::Block(format!("for (int {name}_tile = 0; {name}_tile < {size}; {name}_tile += {width})"), body)]
+        })
     }
 
     /// Lanes that are combined by halving.

@@ -214,6 +214,7 @@ impl Generator {
         let result = self.same_or_near(&own, &bin);
         let other = if self.bends() { self.associative(ty) } else { op };
         let passes = [
+            vec![Node::Line(format!("if ({} == 0) {{ return; }}", bin.size))],
             declared,
             nest(bins, vec![assign(&own, op.start)]),
             nest(items, replaced(&vec![op.on(&own, &term)], &bin.name, &key)),

@@ -7,6 +7,9 @@ use super::tree::{
     Loop, Node, Nodes, Operation, assign, counting, declare, declared, jammed, mentions, replaced, walk,
 };
 
+/// A loop with more statements stays as it is, or nested copies would exceed the compiler's limits.
+const MOST_COPIED: usize = 16;
+
 /// A loop over tiles, which may go around the loops that enclose its points.
 pub struct Tiles {
     before: Nodes,
@@ -33,7 +36,9 @@ impl Generator {
             let mut tiles = Vec::new();
             counted.body = self.tuned(counted.body, percent, Some(&mut tiles));
             let is_fixed = !counted.first.contains(char::is_alphabetic) && !counted.end.contains(['i', 'j', 'k']);
-            let mut nodes = match self.chance(percent) {
+            let mut size = 0;
+            walk(&mut counted.body, &mut |_| size += 1);
+            let mut nodes = match size <= MOST_COPIED && self.chance(percent) {
                 true => self.tuned_loop(counted, &mut tiles),
                 false => vec![Node::Loop(counted)],
             };
@@ -143,8 +148,10 @@ impl Generator {
         } else if self.bends() {
             offsets.reverse();
         }
+        // A second counter may keep step with the first.
+        let twin = if self.chance(20) { self.name("twin") } else { at.clone() };
         let mut copies: Vec<_> =
-            offsets.iter().map(|offset| self.iteration(&counted, &format!("{at} + {offset}"))).collect();
+            offsets.iter().map(|offset| self.iteration(&counted, &format!("{twin} + {offset}"))).collect();
         let (mut before, mut combined) = (vec![declare("int", &at, first)], Nodes::new());
         if let Some((place, op)) = accumulator(&counted).filter(|_| self.chance(60)) {
             let mut total = place.clone();
@@ -156,7 +163,11 @@ impl Generator {
             }
             combined.push(assign(&place, &total));
         }
-        let body = if self.chance(60) { jammed(&copies) } else { copies.concat() };
+        let mut body = if self.chance(60) { jammed(&copies) } else { copies.concat() };
+        if twin != at {
+            before.push(declare("int", &twin, first));
+            body.push(Node::Line(format!("{twin} += {};", self.about(count))));
+        }
         let (step, reach, last) = (count.to_string(), self.about(count), (count - 1).to_string());
         let parts = [&at, first, end, &step, &reach, &last].map(String::as_str);
         let header = self.spell(
