@@ -105,7 +105,7 @@ fn merged_with_sibling(block: &[Stmt], at: usize, rewriter: &Rewriter) -> Option
             it.is_combined_by(op, &reads, block, at) && (stmt.target() == Some(it.var) || it.is_dead_after(block, at))
         });
         partials.sort_by_key(|it| it.start);
-        found = (partials.len() > 1).then(|| (node, op, partials));
+        found = (partials.len() > 1).then_some((node, op, partials));
     });
     let (node, op, partials) = found?;
     let (kept, gone) = (rewriter.vars.read(partials[0].var), &partials[1]);

@@ -349,7 +349,7 @@ fn overwrites(nest: &Stmt, definition: &Definition, context: &Context, rewriter:
             _ => return false,
         }
     };
-    let mut bare = vec![nest.clone()];
+    let mut bare = [nest.clone()];
     bare.rewrite(&mut |stmt| match stmt {
         Stmt::Store(cell, value) if cell.array == array => *value = Expr::int(cell.ty, 0),
         _ => stmt.exprs_mut().for_each(|expr| {
