@@ -73,7 +73,10 @@ impl Expander<'_> {
             |it: &Stmt| matches!(it, Stmt::For(it) if it.source.is_some_and(|id| self.mapped.contains(&id)));
         let whole = Stmt::from(outermost.clone());
         (roles::may_gain(&loops, &body, self.vars) && !whole.any(&is_mapped)).then_some(())?;
-        let sharing = self.sharing(&loops, &body, context)?;
+        let varying = changed(&body);
+let is_sized_inside = |var: &VarId| self.vars[*var].extents.iter().any(|it| it.reads(&|read| varying.contains(&read)));
+(!declared(&body).iter().any(is_sized_inside)).then_some(())?;
+let sharing = self.sharing(&loops, &body, context)?;
         let inside = loops.iter().fold(context.repeating(&body), |context, counted| context.inside(counted));
         let body = without_fixed_scalars(opened(body, self.vars));
         let shares_sums = sharing.accumulated.iter().any(|it| !it.is_scattered);
@@ -103,7 +106,7 @@ impl Expander<'_> {
             passed.is_empty() && !is_cut && !roles.iter().any(|(role, has_loops)| *has_loops && is_freed(role));
         let pays = roles::pays(&roles, &loops, spills, holds_nests, shares_sums)?;
 
-        let strips = Strips::new(&loops, &passed, &changed(&outermost.body), &inside, self.vars)?;
+        let strips = Strips::new(&loops, &passed, &inside, self.vars)?;
         place_declarations(&mut pieces, &private, &passed, self.vars);
         let (mut nests, mut is_deepened) = (Block::new(), false);
         for (at, (role, piece)) in pieces.iter().enumerate() {

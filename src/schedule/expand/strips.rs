@@ -32,7 +32,6 @@ impl Strips {
     pub fn new(
         loops: &[For],
         passed: &VarSet,
-        varying: &VarSet,
         inside: &Context,
         vars: &mut Variables,
     ) -> Option<Self> {
@@ -51,7 +50,7 @@ impl Strips {
         let mut shapes = Vec::new();
         for &var in passed {
             let extents = vars[var].extents.iter().map(largest).collect::<Option<Vec<_>>>()?;
-            let is_known = |it: &Expr| !it.has_load() && !it.reads(&|var| is_counter(var) || varying.contains(&var));
+            let is_known = |it: &Expr| !it.has_load() && !it.reads(&is_counter);
             shapes.push((var, extents.iter().all(is_known).then_some(extents)?));
         }
         let bytes = |(var, extents): &(VarId, Vec<Expr>)| {
