@@ -7,8 +7,8 @@ use super::Builder;
 use super::inputs::Staged;
 use super::reductions::{Reductions, marked};
 use crate::analysis::effects::{VarSet, changed, declared, escapes, may_fault};
-use crate::ir::{Block, Expr, For, Stmt, Type, Unroll, Visit};
-use crate::nest::footprint::is_in_memory;
+use crate::ir::{Block, Expr, For, Stmt, Type, Unroll, Variables, Visit};
+use crate::nest::footprint::{distinct, is_in_memory, traffic};
 
 /// More loads than this in one iteration keep the memory busy without any unrolling.
 const MOST_STAGED: usize = 8;
@@ -25,6 +25,16 @@ pub struct Dealt<'a> {
     pub unroll: u32,
 }
 
+/// How many iterations a lane has in flight. Lanes that share a row can skip half of them together.
+pub fn slots_for(body: &[Stmt], lanes: &Expr, vars: &Variables) -> u32 {
+    let bytes: u32 = distinct(traffic(body, vars)).iter().map(|it| it.bytes().max(4)).sum();
+    match lanes.as_int() {
+        Some(1) => 6,
+        Some(_) if bytes <= 12 => 8,
+        _ => 4,
+    }
+}
+
 pub fn walk_gathering(builder: &mut Builder, dealt: Dealt) -> Block {
     let Dealt { counted, body, reductions, numbers: [from, to], lane, lanes, unroll } = dealt;
     let mut block = Block::new();
@@ -37,16 +47,25 @@ pub fn walk_gathering(builder: &mut Builder, dealt: Dealt) -> Block {
         let first = builder.define(&mut round, "first", counted.counter_after(item.clone()));
         let (at, from_first) = (builder.vars.read(slot), For { start: first, ..counted.header() });
         let ahead = &at * lanes;
-        let each_slot = |ahead: Expr, stmts: Block| {
-            let counter = Stmt::Assign(counted.counter, from_first.counter_after(ahead));
-            Stmt::counted(slot, [0, unroll, 1].map(Expr::i32), Unroll::Full, [vec![counter], stmts].concat())
+        let each_slot = |[from, to]: [u32; 2], ahead: &Expr, stmts: Block| {
+            let counter = Stmt::Assign(counted.counter, from_first.counter_after(ahead.clone()));
+            Stmt::counted(slot, [from, to, 1].map(Expr::i32), Unroll::Full, [vec![counter], stmts].concat())
         };
         let body = marked(builder, reductions, body, &(item + ahead.clone().cast(Type::I64)));
         let Staged { loads, body, .. } = stage_gathers(builder, &body, unroll, &at);
         // Slots past the end load for the last iteration again, which needs no branch.
         let existing = ahead.clone().least(&left - 1);
-        round.extend(loads.into_iter().map(|load| each_slot(existing.clone(), vec![load])));
-        round.push(each_slot(existing, Stmt::when(ahead.below(&left), body)));
+        let half = if unroll >= 8 { unroll / 2 } else { unroll };
+        for load in loads {
+            round.push(each_slot([0, half], &existing, vec![load.clone()]));
+            // Short rows skip the second half.
+            if let Some((register, _)) = load.as_write().filter(|_| half < unroll) {
+                let unset = Stmt::write(register.clone(), Expr::i32(0).cast(register.ty()));
+                let [load, unset] = [load, unset].map(|it| vec![each_slot([half, unroll], &existing, vec![it])]);
+                round.push(Stmt::If((lanes * half).below(&left), load, unset));
+            }
+        }
+        round.push(each_slot([0, unroll], &existing, Stmt::when(ahead.below(&left), body)));
         round
     }));
     block

@@ -3,7 +3,7 @@
 //! Every lane of a group runs the statements between the inner bands, so all have the same scalars and take the same
 //! branches. Only the first lane stores. The launcher sizes the group from the length of the rows.
 
-use super::gathers::{Dealt, walk_gathering};
+use super::gathers::{Dealt, slots_for, walk_gathering};
 use super::kernel::{Draft, launch};
 use super::outputs::{Outputs, blocks_for, leave_results};
 use super::reductions::{Reductions, across_lanes, begin_reductions, marked, reductions};
@@ -28,13 +28,23 @@ pub struct Group {
     /// The small arrays of which each lane has a copy.
     pub copied: VarSet,
     pub uses_vectors: bool,
+    /// Whether it keeps few loads in flight.
+    pub is_frugal: bool,
     resident: Option<Resident>,
 }
 
 impl Group {
     pub fn new(builder: &Builder, band: &Band, lane: Expr, lanes: Expr) -> Self {
         let copied = declared(&band.body).into_iter().filter(|&var| !is_spilled(&builder.vars[var])).collect();
-        Self { lane, lanes, contested: contested(builder, band), copied, uses_vectors: false, resident: None }
+        Self {
+            lane,
+            lanes,
+            contested: contested(builder, band),
+            copied,
+            uses_vectors: false,
+            is_frugal: false,
+            resident: None,
+        }
     }
 }
 
@@ -195,7 +205,7 @@ pub fn shared_band(
         && !reductions.needs_adjacency()
     {
         let (numbers, Group { lane, lanes, .. }) = ([part, trips(counted, Type::I64)], group);
-        let unroll = if lanes.as_int() == Some(1) { 6 } else { 4 };
+        let unroll = if group.is_frugal { 4 } else { slots_for(&band.body, lanes, &builder.vars) };
         let dealt = Dealt { counted, body: &band.body, reductions, numbers, lane, lanes, unroll };
         let (start, main) = (begin_reductions(builder, reductions, keeps_start), walk_gathering(builder, dealt));
         return [start, main, across_lanes(builder, reductions, Expr::i32(1), lanes)].concat();

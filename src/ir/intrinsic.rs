@@ -75,6 +75,8 @@ pub enum Intrinsic {
     GridBarrier,
     /// `(subscript, extent, &note, line)`: whether the subscript is in range. If not, it records the line.
     Inside,
+    /// `(x, y)`: the quotient of two `F32`s, with no branch. Its last bit may differ for tiny values.
+    Divide,
     /// `(x)`: `rsqrtf` of a value that is not denormal.
     RsqrtNormal,
 
@@ -106,6 +108,9 @@ impl Intrinsic {
     /// Whether a call must stay even when its result is not used.
     pub fn has_effect(self) -> bool {
         use Intrinsic::*;
-        !matches!(self, ThreadIndex(_) | BlockIndex(_) | BlockSize(_) | GridSize(_) | RsqrtNormal | LoadFresh | Fitting)
+        !matches!(
+            self,
+            ThreadIndex(_) | BlockIndex(_) | BlockSize(_) | GridSize(_) | Divide | RsqrtNormal | LoadFresh | Fitting
+        )
     }
 }

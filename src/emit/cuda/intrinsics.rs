@@ -28,6 +28,7 @@ pub enum Helper {
     BlockValues,
     Grid,
     Inside,
+    Divide,
     RsqrtNormal,
     Resident,
 }
@@ -58,6 +59,7 @@ impl Helper {
             Self::BlockValues => include_str!("device/block_values.cuh"),
             Self::Grid => include_str!("device/grid.cuh"),
             Self::Inside => include_str!("device/inside.cuh"),
+            Self::Divide => include_str!("device/divide.cuh"),
             Self::RsqrtNormal => include_str!("device/rsqrt_normal.cuh"),
             Self::Resident => include_str!("device/resident.cuh"),
         }
@@ -111,6 +113,7 @@ pub fn spell(intrinsic: Intrinsic) -> Spelling {
         Intrinsic::GridMembers => ("lp::grid_members".into(), &[Grid]),
         Intrinsic::GridBarrier => ("lp::grid_barrier".into(), &[Grid]),
         Intrinsic::Inside => ("lp::inside".into(), &[Inside]),
+        Intrinsic::Divide => ("lp::divide".into(), &[Divide]),
         Intrinsic::RsqrtNormal => ("lp::rsqrt_normal".into(), &[RsqrtNormal]),
         Intrinsic::Fitting => unreachable!("it is written out as arithmetic"),
         Intrinsic::ArrayAddress(_)

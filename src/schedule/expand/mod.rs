@@ -74,9 +74,10 @@ impl Expander<'_> {
         let whole = Stmt::from(outermost.clone());
         (roles::may_gain(&loops, &body, self.vars) && !whole.any(&is_mapped)).then_some(())?;
         let varying = changed(&body);
-let is_sized_inside = |var: &VarId| self.vars[*var].extents.iter().any(|it| it.reads(&|read| varying.contains(&read)));
-(!declared(&body).iter().any(is_sized_inside)).then_some(())?;
-let sharing = self.sharing(&loops, &body, context)?;
+        let is_sized_inside =
+            |var: &VarId| self.vars[*var].extents.iter().any(|it| it.reads(&|read| varying.contains(&read)));
+        (!declared(&body).iter().any(is_sized_inside)).then_some(())?;
+        let sharing = self.sharing(&loops, &body, context)?;
         let inside = loops.iter().fold(context.repeating(&body), |context, counted| context.inside(counted));
         let body = without_fixed_scalars(opened(body, self.vars));
         let shares_sums = sharing.accumulated.iter().any(|it| !it.is_scattered);

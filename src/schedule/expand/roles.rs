@@ -146,6 +146,16 @@ impl Rows<'_> {
                 *role = Role::Plain;
             }
         }
+        // Between deep nests, a single parallel loop gets a band too.
+        if found.iter().all(|(role, _)| matches!(role, Role::Deep | Role::Plain))
+            && found.iter().any(|it| matches!(it.0, Role::Deep))
+        {
+            for (role, _) in
+                found.iter_mut().filter(|(_, stmt)| matches!(stmt, Stmt::For(it) if self.is_wide(it, vars)))
+            {
+                *role = Role::Deep;
+            }
+        }
         (found, is_cut)
     }
 

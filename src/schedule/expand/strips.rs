@@ -29,12 +29,7 @@ struct Level {
 
 impl Strips {
     /// Fails if the size of an array is not known outside the loops.
-    pub fn new(
-        loops: &[For],
-        passed: &VarSet,
-        inside: &Context,
-        vars: &mut Variables,
-    ) -> Option<Self> {
+    pub fn new(loops: &[For], passed: &VarSet, inside: &Context, vars: &mut Variables) -> Option<Self> {
         let mut strips =
             Self { loops: loops.to_vec(), copies: BTreeMap::new(), levels: Vec::new(), opening: Block::new() };
         if passed.is_empty() {

@@ -15,7 +15,7 @@ use crate::codegen::space::{Space, decode, space};
 use crate::codegen::{BLOCK, Builder, block_index, grid_size, thread_index};
 use crate::gpu::{MAX_THREADS, WARP};
 use crate::ir::{Block, Dim, Expr, For, Intrinsic, Stmt, Type, Unroll, VarId};
-use crate::nest::Work;
+use crate::nest::{Band, Work};
 use crate::select::sizes::{multiprocessors, resident_threads, size_of};
 
 pub const LEAST_SPACING: u32 = 256;
@@ -84,7 +84,7 @@ pub fn run_ahead(builder: &mut Builder, schedule: &Balanced, remedy: Remedy) -> 
     let launches = |builder: &mut Builder| {
         marks.find_rows(builder, schedule, &count);
         match remedy {
-            Remedy::Pieces(at) => marks.reduce_pieces(builder, schedule, at, [&count, &lanes]),
+            Remedy::Pieces(at) => marks.reduce_pieces(builder, schedule, at, &count),
             Remedy::Blocks => marks.run_in_blocks(builder, schedule, &count),
         }
     };
@@ -92,7 +92,7 @@ pub fn run_ahead(builder: &mut Builder, schedule: &Balanced, remedy: Remedy) -> 
     marks
 }
 
-fn reducing(schedule: &Balanced, at: usize) -> &crate::nest::Band {
+fn reducing(schedule: &Balanced, at: usize) -> &Band {
     let Work::Band(inner) = &schedule.band.inner[at] else { unreachable!("pieces are of a band") };
     inner
 }
@@ -153,24 +153,29 @@ impl Marks {
         Span { first, length, spacing, marks }
     }
 
-    /// Runs what `build` makes with the counters at the mark's row, if it has one.
-    fn at_mark(
+    /// Launches groups that share out the marks, and run what `build` makes at each mark that has a row.
+    fn each_mark(
         &self,
         builder: &mut Builder,
         schedule: &Balanced,
-        mark: &Expr,
-        build: &dyn Fn(&mut Builder, Span) -> Block,
-    ) -> Block {
-        let (mut block, owner) = (Block::new(), builder.load(self.owners, [mark.clone()]));
-        let owner = builder.define(&mut block, "owner", owner);
-        let mut work = decode(builder, &self.rows, owner.clone());
-        let span = self.span(builder, schedule, &mut work);
-        work.extend(build(builder, span));
-        [block, Stmt::when(owner.differs(NO_ROW), work)].concat()
-    }
-
-    fn with_others(&self, outermost: &For) -> Vec<For> {
-        [outermost].into_iter().chain(&self.others.loops).cloned().collect()
+        grouping: Grouping,
+        groups: Expr,
+        build: &dyn Fn(&mut Builder, &Group, &Expr, Span) -> Block,
+    ) {
+        let groups = builder.host_value("marking_groups", groups);
+        let each = builder.counting("group", &groups, Type::I64);
+        let loops: Vec<For> = [&each].into_iter().chain(&self.others.loops).cloned().collect();
+        in_groups(builder, Grouping { loops: &loops, ..grouping }, &|builder, group, space| {
+            let range = [each.counter_value(), self.count.clone(), space.counts[0].clone()];
+            builder.repeat("mark", range, Unroll::By(1), |builder, mark| {
+                let (mut block, owner) = (Block::new(), builder.load(self.owners, [mark.clone()]));
+                let owner = builder.define(&mut block, "owner", owner);
+                let mut work = decode(builder, &self.rows, owner.clone());
+                let span = self.span(builder, schedule, &mut work);
+                work.extend(build(builder, group, &mark, span));
+                [block, Stmt::when(owner.differs(NO_ROW), work)].concat()
+            })
+        });
     }
 
     fn place(&self, mark: Expr) -> Expr {
@@ -178,14 +183,21 @@ impl Marks {
     }
 
     /// A piece runs from its mark to the next, and a row's first piece from the start of the row.
-    fn reduce_pieces(&self, builder: &mut Builder, schedule: &Balanced, at: usize, [count, lanes]: [&Expr; 2]) {
-        let (band, inner, each) = (&schedule.band, reducing(schedule, at), builder.counting("mark", count, Type::I64));
-        let (loops, mark) = (self.with_others(&each), each.counter_value());
-        let summary = "reduces the longest rows in pieces, one for each mark".into();
-        let grouping = Grouping { loops: &loops, ..Grouping::new("pieces", summary, band, lanes) };
-        in_groups(builder, grouping, &|builder, group, space| {
-            self.at_mark(builder, schedule, &mark, &|builder, Span { first, length, spacing, marks }| {
-                let position = &mark * &spacing - first;
+    fn reduce_pieces(&self, builder: &mut Builder, schedule: &Balanced, at: usize, count: &Expr) {
+        let (band, inner) = (&schedule.band, reducing(schedule, at));
+        let (lanes, groups) = match schedule.is_across {
+            true => (Expr::size(1), count.clone()),
+            false => (Expr::size(BLOCK / 2), count.clone().least(multiprocessors() * 32 + 1)),
+        };
+        let grouping =
+            Grouping::new("pieces", "reduces the longest rows in pieces, one for each mark".into(), band, &lanes);
+        self.each_mark(
+            builder,
+            schedule,
+            grouping,
+            groups,
+            &|builder, group, mark, Span { first, length, spacing, marks }| {
+                let position = mark * &spacing - first;
                 let from = mark.clone().equals(&marks[0]).select(number(0), position.clone());
                 let dealt = Dealt {
                     counted: &inner.loops[0],
@@ -198,31 +210,24 @@ impl Marks {
                 };
                 let save = save_partials(builder, &self.partials, &self.place(mark.clone()));
                 [
-                    replayed(builder, &band.inner[..at], &Settled::new(), space, None),
+                    replayed(builder, &band.inner[..at], &Settled::new(), &self.rows, None),
                     begin_reductions(builder, &self.reductions, &Expr::bool(false)),
                     walk_gathering(builder, dealt),
                     across_lanes(builder, &self.reductions, Expr::i32(1), &group.lanes),
                     Stmt::when(group.lane.clone().equals(0), save),
                 ]
                 .concat()
-            })
-        });
+            },
+        );
     }
 
     /// A row belongs to its first mark.
     fn run_in_blocks(&self, builder: &mut Builder, schedule: &Balanced, count: &Expr) {
-        let blocks = builder.host_value("long_blocks", count.clone().least(multiprocessors() * 8 + 1));
-        let (band, each) = (&schedule.band, builder.counting("block", &blocks, Type::I64));
-        let (loops, lanes) = (self.with_others(&each), Expr::size(MAX_THREADS));
-        let summary = "a block for each of the longest rows".into();
-        let grouping = Grouping { loops: &loops, ..Grouping::new("blocks", summary, band, &lanes) };
-        in_groups(builder, grouping, &|builder, group, space| {
-            let range = [each.counter_value(), self.count.clone(), space.counts[0].clone()];
-            builder.repeat("mark", range, Unroll::By(1), |builder, mark| {
-                self.at_mark(builder, schedule, &mark, &|builder, span| {
-                    Stmt::when(mark.clone().equals(&span.marks[0]), group_works(builder, &band.inner, group))
-                })
-            })
+        let (band, lanes) = (&schedule.band, Expr::size(MAX_THREADS));
+        let grouping = Grouping::new("blocks", "a block for each of the longest rows".into(), band, &lanes);
+        let blocks = count.clone().least(multiprocessors() * 8 + 1);
+        self.each_mark(builder, schedule, grouping, blocks, &|builder, group, mark, span| {
+            Stmt::when(mark.clone().equals(&span.marks[0]), group_works(builder, &band.inner, group))
         });
     }
 

@@ -17,7 +17,7 @@ use crate::codegen::{BLOCK, Builder, block_index, grid_size, thread_index};
 use crate::gpu::WARP;
 use crate::ir::{Block, Dim, Expr, Intrinsic, Stmt, Type, Unroll, Variables};
 use crate::nest::footprint::is_spilled;
-use crate::nest::{Band, Work, counter_names};
+use crate::nest::{Band, Work, counter_names, in_order};
 use crate::select::ragged::{Ragged, ragged};
 use crate::select::rows::{can_split, has_inner_scans, without_inner};
 use crate::select::sizes::{multiprocessors, resident_threads, size_of};
@@ -70,7 +70,7 @@ fn only_reduction(band: &Band, vars: &Variables) -> Option<usize> {
     let mut inner = band.inner.iter().enumerate().filter(|(_, work)| !matches!(work, Work::Serial(_)));
     let (Some((at, Work::Band(inner))), None) = (inner.next(), inner.next()) else { return None };
     let start = Band { carried: Default::default(), ..band.clone() };
-    let earlier = crate::nest::in_order(&band.inner[..=at]);
+    let earlier = in_order(&band.inner[..=at]);
     (inner.loops.len() == 1
         && can_split(&start, vars)
         && changed_outside(&inner.body).is_subset(&inner.carried.vars())
@@ -114,7 +114,7 @@ fn rows_kernel(builder: &mut Builder, schedule: &Balanced, marks: Option<&Marks>
     body.extend(builder.repeat("first_row", range, Unroll::By(1), |builder, first| rows.of_warp(builder, first, &own)));
     body.extend(leave_results(builder, outputs, group.lanes.clone(), &Expr::i32(threads), block_index(Dim::X)));
     let draft = Draft::new("ragged", schedule.describe(&builder.vars) + ".", body, blocks, threads);
-    let is_light = matches!(schedule.remedy, Some(Remedy::Pieces(_)));
+    let is_light = lanes == 1 && matches!(schedule.remedy, Some(Remedy::Pieces(_)));
     let communicates = !group.contested.is_empty();
     launch(
         builder,
@@ -188,7 +188,9 @@ impl Rows<'_> {
                 after.push(Stmt::Assign(var, kept));
             }
             let row = builder.define(&mut block, "long_row", first + source.clone().cast(Type::I64));
-            let warp = Group::new(builder, band, thread_index(Dim::X) % WARP, Expr::i32(WARP));
+            let mut warp = Group::new(builder, band, thread_index(Dim::X) % WARP, Expr::i32(WARP));
+            // Where long rows are rare they must not cost the others registers.
+            warp.is_frugal = self.schedule.lanes == 1;
             [block, self.long_row(builder, &warp, &row), Stmt::when(source.differs(own), after)].concat()
         }));
         block

@@ -8,14 +8,14 @@ use super::stage::{
 };
 use super::warps::{self, warp_steps};
 use super::{Side, Tile};
-use crate::analysis::effects::{changed, changed_outside, mentioned};
+use crate::analysis::effects::{changed, changed_outside, may_fault, mentioned};
 use crate::codegen::kernel::{Draft, launch};
 use crate::codegen::outputs::{Outputs, Tiled};
 use crate::codegen::parts::{Parts, combine_rows, parts};
 use crate::codegen::reductions::{begin_reductions, marked, save_partials};
 use crate::codegen::space::{decode, space};
 use crate::codegen::{Builder, barrier, thread_index};
-use crate::ir::{BinaryOp, Block, Dim, Expr, For, Stmt, Storage, Type, Unroll, Visit, relocate};
+use crate::ir::{BinaryOp, Block, Dim, Expr, For, Intrinsic, Stmt, Storage, Type, Unroll, Visit, relocate};
 use crate::nest::footprint::{Traffic, sure_traffic, traffic};
 use crate::nest::{Band, Work};
 use crate::select::factors::{factors, padding};
@@ -54,13 +54,16 @@ pub fn tile_kernel(builder: &mut Builder, schedule: &Tiling, summary: String, ou
     let mut tiles = [0, 1].map(|side| {
         builder.counting(["row_tile", "column_tile"][side], &size_of(loops[side]).div_ceil(shape.size(side)), Type::I32)
     });
+    // Several K loops leave no register for a thread's place in the better layout.
+    let pairs_rows = shape.threads[0] > 1 && (product.k_loops.len() == 1 || schedule.reduced.is_some());
     let widest = product.along_rows.iter().chain(&product.along_columns).map(Traffic::bytes).max().unwrap_or(4);
     let sides = [0, 1].map(|side| Side {
         space: space(builder, loops[side], Type::I32),
         first: tiles[side].counter_value() * shape.size(side),
         thread: match side {
             _ if shape.uses_tensor_cores => warps::thread_on_side(shape, side),
-            _ if shape.threads[0] == 1 => thread_index(Dim::X) % shape.threads[side],
+            0 if !pairs_rows => thread_index(Dim::X) / shape.threads[1] % shape.threads[0],
+            _ if !pairs_rows => thread_index(Dim::X) % shape.threads[1],
             // Shared memory serves a vector twice as fast where lanes 1 or 2 apart read the same one.
             0 => thread_index(Dim::X) / (2 * shape.threads[1]) * 2 + thread_index(Dim::X) % 2,
             _ => thread_index(Dim::X) / 2 % shape.threads[1],
@@ -101,7 +104,12 @@ pub fn tile_kernel(builder: &mut Builder, schedule: &Tiling, summary: String, ou
     }
 
     let mut tiles: Vec<For> = product.batch.iter().cloned().chain([split]).chain(tiles).collect();
-    longest_first(product, &mut tiles);
+    if by_rows.is_none() {
+        longest_first(product, &mut tiles);
+    }
+    if !builder.setting.options.strict_fp {
+        each_tile.rewrite_exprs(&mut without_division_branch);
+    }
     let (body, blocks) = tiled.over(builder, &tiles, shape.block(), each_tile);
     let name = if shape.uses_tensor_cores { "tensor" } else { "tiled" };
     let draft = Draft::new(name, summary + ".", body, blocks, shape.block());
@@ -115,6 +123,16 @@ pub fn tile_kernel(builder: &mut Builder, schedule: &Tiling, summary: String, ou
     }
     if let Some(by_rows) = by_rows {
         by_rows.finish(builder, outputs);
+    }
+}
+
+/// A branch in each of a thread's many divisions would make them run one after another.
+fn without_division_branch(node: &mut Expr) {
+    if let Expr::Binary(BinaryOp::Div, x, y) = node
+        && x.ty() == Type::F32
+        && !matches!(**y, Expr::Const(_))
+    {
+        *node = Expr::call(Intrinsic::Divide, Type::F32, [(**x).clone(), (**y).clone()]);
     }
 }
 
@@ -142,6 +160,7 @@ fn tile_body(
     let (band, mut prologue, mut step) = (&tile.product.band, tile.product.prologue.clone(), tile.product.step.clone());
     hoist_fixed_loads(builder, band, tile.product, &mut prologue, &mut step);
     tile.operands.iter().for_each(|operand| operand.name_mask(&mut step));
+    let ending = take_constants(builder, band, &mut epilogue);
     let (inside, mut is_inside) = tile.within_region(&epilogue);
     if let Some((parts, split, is_split)) = split {
         is_inside = is_inside.and(!is_split.clone());
@@ -163,7 +182,22 @@ fn tile_body(
     let start = each_iteration(builder, tile, &prologue, &|_, _, _| None);
     let offsets = operand_offsets(builder, tile);
     let inner = inner_loops(builder, tile, &step, range);
-    [start, offsets, inner, end_tile(builder, tile, &epilogue, (inside, is_inside), by_rows)].concat()
+    [start, offsets, inner, ending, end_tile(builder, tile, &epilogue, (inside, is_inside), by_rows)].concat()
+}
+
+/// Computes once the math functions that are the same in all iterations, since nvcc repeats those that have branches.
+fn take_constants(builder: &mut Builder, band: &Band, epilogue: &mut Block) -> Block {
+    let (varying, mut block) = (&changed(&band.to_block()) | &changed(epilogue), Block::new());
+    epilogue.rewrite_exprs(&mut |node| {
+        if matches!(node, Expr::Math(..))
+            && !node.has_load()
+            && !may_fault(node)
+            && !node.reads(&|var| varying.contains(&var))
+        {
+            *node = builder.define(&mut block, "constant", node.clone());
+        }
+    });
+    block
 }
 
 /// Loads once what no iteration of the inner loops changes.

@@ -84,14 +84,17 @@ fn by_shape(
         false if product.rows.is_empty() => fills(large, 1),
         false => fills(large, 1).and((cells(large) * 6).at_most(cells(small) * 7)),
     };
+    let large_in_vectors = in_vectors(large, is_large.clone());
+    // Each kernel costs build time, and large triangles are seldom unaligned.
+    let is_plain_wanted = large_in_vectors.is_none() || product.k_test.is_true();
     let choices = [
         tiny.map(|tiny| plain(tiny, (cells(tiny) * TINY_COST).below(cells(small) * 10))),
         narrow.map(|it| {
             let suits = fills(it, 2).and((cells(it) * 21).below(cells(large) * 20));
             in_vectors(it, suits.clone()).unwrap_or_else(|| plain(it, suits))
         }),
-        in_vectors(large, is_large.clone()),
-        Some(plain(large, is_large)),
+        large_in_vectors,
+        Some(plain(large, is_large)).filter(|_| is_plain_wanted),
     ];
     Choice::first_of(choices.into_iter().flatten(), run(small))
 }

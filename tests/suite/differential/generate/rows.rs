@@ -194,7 +194,7 @@ impl Generator {
             names,
             "if (dot < best) { best = dot; place = c; }  |  if (dot >= best) { best = dot; place = c; }  |  best = MAX(best, dot);  |  \
              if (dot > 5) { place = c; }  |  best += (int)dot % 3;  |  ;",
-            "best = (int)(best * 2 + dot) % 9;  |  if (dot < best) { best = dot + 1; }  |  if (dot > 40) { break; }",
+            "best = (int)(best * 2 + dot) % 9;  |  if (dot < best) { best = dot + 1; }  |  if (dot > 40 && c == w - 1) { break; }",
         );
         self.close();
         for _ in 0..self.pick(&[0, 1, 1, 2, 3]) {
