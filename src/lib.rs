@@ -8,6 +8,8 @@
 
 mod analysis;
 mod build;
+#[cfg(all(feature = "cli", unix))]
+mod cc;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

@@ -25,6 +25,8 @@ pub struct Options {
     /// For tests: the launcher takes the kernel of this name wherever that is right, however slow.
     pub forced_kernel: Option<String>,
     pub lists_choices: bool,
+    /// A serial nest gets its verdict, and neither an error nor a warning.
+    pub only_reports_serial: bool,
 }
 
 /// What the front end needs to know.

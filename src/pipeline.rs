@@ -64,7 +64,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
         schedule_and_plan(source, function.clone(), conditions.clone(), options);
     read_off(&works, mappings, &story.heirs, &mut loops);
     report_removed_loops(&function, &mut loops);
-    if !options.allow_serial {
+    if !options.allow_serial && !options.only_reports_serial {
         compiled.warnings.extend(serial_nests(&function, &works, &loops)?);
     }
     compiled.warnings.extend(ignored_axes(&function, &loops));

@@ -13,6 +13,8 @@ mod emulate;
 mod error;
 mod gpu;
 mod nvrtc;
+#[doc(hidden)]
+pub mod offload;
 mod program;
 mod region;
 mod shapes;

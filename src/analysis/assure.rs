@@ -45,6 +45,13 @@ impl Context {
         Some((self.when_reached(&extreme)?, extreme.bound))
     }
 
+    /// The same where no iteration need reach the bound, as in a loop of longer steps whose start moves.
+    pub(super) fn at_most(&self, poly: &Poly) -> Option<(Expr, Poly)> {
+        let extreme = self.greatest(poly, 0).filter(|extreme| self.is_given_poly(&extreme.bound))?;
+        let tests = self.loops.iter().map(|it| it.is_entered()).chain(self.conditions.iter().map(|it| Expr::clone(it)));
+        Some((Expr::all(tests.filter(|test| self.is_given(test))), extreme.bound))
+    }
+
     /// The polynomial in terms of the lengths of the loops whose ends it subtracts, since those may not fit a `Size`.
     pub(super) fn in_distances(&self, poly: Poly) -> Poly {
         self.loops.iter().filter(|counted| is_far(counted)).fold(poly, |poly, counted| {

@@ -38,8 +38,10 @@ pub fn used_rows(function: &Function, context: &Context) -> BTreeMap<VarId, Vec<
         let own = ends.get_mut(&function.signature.owner(access.array)).into_iter().flatten();
         for ([lows, highs], subscript) in own.zip(&access.subscripts) {
             let greatest = |poly: Poly| {
-                effort::within(effort::left() / 20, || context.greatest_reached(&poly))?
-                    .filter(|(reached, end)| !end.reads(&is_extent) && !reached.reads(&is_extent))
+                effort::within(effort::left() / 20, || {
+                    context.greatest_reached(&poly).or_else(|| context.at_most(&poly))
+                })?
+                .filter(|(reached, end)| !end.reads(&is_extent) && !reached.reads(&is_extent))
             };
             let (low, high) = (greatest(-Poly::of(subscript)), greatest(Poly::of(subscript)));
             lows.push(low.map_or(Expr::size(0), |(reached, end)| {

@@ -2,6 +2,8 @@
 
 mod precompile;
 
+pub(crate) use precompile::find_nvcc;
+
 use crate::driver::{Driver, check_map};
 use crate::emit;
 use crate::gpu::{MAX_BLOCK, MAX_THREADS};

@@ -10,7 +10,7 @@ pub fn fat_binary(cuda: &str, architectures: &[String], nvcc: Option<&Path>) -> 
         return Ok(Vec::new());
     }
     let targets = architectures.iter().map(|name| target(name)).collect::<Result<Vec<_>, _>>()?;
-    let nvcc = nvcc.map_or_else(find_nvcc, |nvcc| Ok(nvcc.into()))?;
+    let nvcc = nvcc.map_or_else(nvcc_for_cargo, |nvcc| Ok(nvcc.into()))?;
     let folder = tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
     run(&nvcc, &targets, cuda, folder.path())
 }
@@ -23,19 +23,23 @@ fn target(architecture: &str) -> Result<String, String> {
     }
 }
 
-fn find_nvcc() -> Result<PathBuf, String> {
+fn nvcc_for_cargo() -> Result<PathBuf, String> {
     let variable = |name| {
         println!("cargo:rerun-if-env-changed={name}");
         env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
     };
+    find_nvcc(variable).ok_or("`precompile` needs nvcc, which was not found: set NVCC or CUDA_HOME".into())
+}
+
+/// `variable` reads the environment.
+pub fn find_nvcc(variable: impl Fn(&'static str) -> Option<PathBuf>) -> Option<PathBuf> {
     if let Some(nvcc) = variable("NVCC") {
-        return Ok(nvcc);
+        return Some(nvcc);
     }
     let path = env::var_os("PATH").unwrap_or_default();
     let toolkits = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(variable).map(|root| root.join("bin"));
     let folders = toolkits.chain(env::split_paths(&path)).chain(["/usr/local/cuda/bin".into()]);
-    let found = folders.map(|bin| bin.join("nvcc").with_extension(env::consts::EXE_EXTENSION)).find(|it| it.is_file());
-    found.ok_or("`precompile` needs nvcc, which was not found: set NVCC or CUDA_HOME".into())
+    folders.map(|bin| bin.join("nvcc").with_extension(env::consts::EXE_EXTENSION)).find(|it| it.is_file())
 }
 
 fn run(nvcc: &Path, targets: &[String], cuda: &str, folder: &Path) -> Result<Vec<u8>, String> {

@@ -54,6 +54,8 @@ pub enum Command {
     /// Time every mapping and tuning on the GPU, and rank them
     #[command(after_help = VALUES)]
     Bench(BenchFlags),
+    /// Build a C program with gcc's arguments, and with its parallel loops on the GPU
+    Cc,
     /// Say which driver, GPU, NVRTC and C++ compiler are there, and how to get what is missing
     Doctor,
     /// Print a shell's completion script
@@ -282,6 +284,7 @@ impl OptionFlags {
             slices,
             forced_kernel,
             lists_choices,
+            only_reports_serial: false,
         }
     }
 }

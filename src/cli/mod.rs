@@ -21,6 +21,12 @@ use std::process::ExitCode;
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    // gcc's options are none of clap's business.
+    if let [_, command, words @ ..] = &std::env::args_os().collect::<Vec<_>>()[..]
+        && command == "cc"
+    {
+        return cc(words);
+    }
     let cli = Cli::parse_from(flags::with_long_spellings(std::env::args_os()));
     let terminal = Terminal { choice: cli.color };
     let outcome = with_large_stack(|| dispatch(cli, terminal));
@@ -36,6 +42,17 @@ pub fn main() -> ExitCode {
     ExitCode::from(status)
 }
 
+/// Runs `loopc cc` with these arguments.
+pub fn cc(words: &[std::ffi::OsString]) -> ExitCode {
+    #[cfg(unix)]
+    return crate::cc::main(words);
+    #[cfg(not(unix))]
+    {
+        Terminal { choice: ColorChoice::Auto }.say("error", &format!("`loopc cc` needs Unix, for {words:?}"));
+        ExitCode::from(1)
+    }
+}
+
 fn dispatch(cli: Cli, terminal: Terminal) -> Outcome {
     match cli.command {
         None => compile::compile(&cli.compile, terminal),
@@ -43,6 +60,7 @@ fn dispatch(cli: Cli, terminal: Terminal) -> Outcome {
         Some(Command::Explain(flags)) => explain::explain(&flags, terminal),
         Some(Command::Run(flags)) => run::run(&flags, terminal),
         Some(Command::Bench(flags)) => bench::bench(&flags, terminal),
+        Some(Command::Cc) => Err(Failure::WrongCall("`cc` must be the first argument".into())),
         Some(Command::Doctor) => devices::doctor(),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();

@@ -62,6 +62,8 @@ pub struct Entry {
     pub are_same: BTreeMap<(ObjectId, ObjectId), VarId>,
     /// The `static` variables that are written.
     pub thawed: HashSet<Span>,
+    /// Whether it is a part of a function, for `loopc cc`.
+    pub is_region: bool,
     /// The parameters that are declared `_Float16`.
     pub halves: HashSet<Name>,
 }
@@ -92,6 +94,8 @@ pub struct Pass {
     pub forbidden: BTreeMap<VarId, Diagnostic>,
     pub stops: HashMap<VarId, Stop>,
     pub conditions: Vec<Condition>,
+    /// The object of each parameter of the signature, with whether the caller passes its address.
+    pub roots: Vec<(ObjectId, bool)>,
 }
 
 /// What belongs to one function body or one file-scope declaration.

@@ -152,6 +152,8 @@ impl Checker<'_> {
         roots.sort_by_key(|id| (rank(id), *id));
         roots.dedup();
         let is_reference = |id: ObjectId| outputs.iter().any(|output| output.object == id);
+        self.pass.roots =
+            roots.iter().map(|&id| (id, self.objects[id].home != Home::Host || is_reference(id))).collect();
         let describer = Describer { checker: self, roots: &roots, is_reference: &is_reference };
 
         let (mut first, mut later) = (BTreeMap::<Path, Vec<(VarId, Origin)>>::new(), Vec::new());

@@ -29,6 +29,7 @@ mod objects;
 mod places;
 mod pointers;
 mod records;
+mod region;
 mod rows;
 mod scoping;
 mod selectors;
@@ -41,6 +42,8 @@ mod system_calls;
 mod tests;
 mod transfer;
 mod types;
+
+pub use region::{Lowered, Root, Run, is_pure_builtin, lower_run};
 
 use crate::diagnostics::{Diagnostic, FileId, Log, Sources};
 use crate::ir::Function;

@@ -163,6 +163,9 @@ impl Checker<'_> {
                     value
                 });
             }
+            (Nothing, [pointer]) if self.entry.is_region && name.ends_with("free") => {
+                return self.free_in_region(pointer);
+            }
             (OffsetOf, [ty, field]) => {
                 let ty = self.type_of(ty)?;
                 return self.offset_of(&ty, field).map(|(_, offset)| Operand::Value(Expr::int(Type::U64, offset)));

@@ -104,6 +104,26 @@ impl Unit {
         per_file.filter(move |ids| !self.is_private(name, ids[0])).flatten().copied()
     }
 
+    /// The tokens that start in the span, if spans ascend as those of one preprocessed text do.
+    pub fn words(&self, span: Span) -> impl Iterator<Item = (&Name, Span)> {
+        let [first, end] = [span.start, span.end].map(|at| self.tokens.partition_point(|token| token.span.start < at));
+        crate::effort::spend(end - first);
+        self.tokens[first..end].iter().map(|token| (&token.text, token.span))
+    }
+
+    /// Where the last token before the span ends, likewise.
+    pub fn end_before(&self, span: Span) -> u32 {
+        self.tokens[..self.tokens.partition_point(|it| it.span.start < span.start)].last().map_or(0, |it| it.span.end)
+    }
+
+    pub fn span(&self, id: ItemId) -> Span {
+        self.tokens(id)[0].span.to(self.last_span(id))
+    }
+
+    pub fn names_of(&self, id: ItemId) -> &[Name] {
+        &self.items[id].names
+    }
+
     /// Where the item ends.
     pub fn last_span(&self, id: ItemId) -> Span {
         self.tokens[self.items[id].tokens.end - 1].span
@@ -148,7 +168,7 @@ impl Unit {
     }
 
     /// Whether the name is a type when the item `id` starts.
-    pub(super) fn is_type(&self, name: &str, id: ItemId) -> bool {
+    pub fn is_type(&self, name: &str, id: ItemId) -> bool {
         match self.declarations(name, id).first().is_some_and(|&first| first < id) {
             true => self.files[self.file_of(id)].typedefs.contains(name),
             false => standard::type_named(name).is_some() || standard::foreign_type(name).is_some(),

@@ -57,7 +57,6 @@ pub fn read(sources: &mut Sources, files: &[FileId], options: &SourceOptions, lo
 }
 
 /// Reads what `cc -E` printed. Spans index that text, and their lines are those of the source that it came from.
-#[allow(dead_code)]
 pub fn read_preprocessed(sources: &Sources, file: FileId) -> Result<(Unit, Origins), Diagnostic> {
     let ((tokens, origins), mut unit) = (origins::lex_preprocessed(file, sources.contents(file))?, Unit::default());
     unit.add(tokens);

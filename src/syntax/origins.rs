@@ -36,7 +36,6 @@ impl Origins {
     }
 
     /// Also true of what a system header's macro expands to.
-    #[allow(dead_code)]
     pub fn is_in_system_header(&self, span: Span) -> bool {
         self.marker(span).is_some_and(|marker| marker.is_system_header)
     }

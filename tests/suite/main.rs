@@ -4,6 +4,7 @@
 //! set `LOOPC_BIN` to the binary and `LOOPC_ROOT` to a copy of the project.
 
 mod c_launcher;
+mod cc;
 mod compile_command;
 mod conformance;
 mod differential;

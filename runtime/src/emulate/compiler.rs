@@ -57,7 +57,12 @@ impl Compiler {
     }
 
     /// `header` stands in for `cuda_runtime.h`.
-    ///
+    pub(super) fn library(&self, source: &str, header: &str, flags: &[&str]) -> Result<cache::Built, Error> {
+        let all_flags = [FLAGS, flags].concat();
+        let key = [&self.command, &self.version, env::consts::ARCH, &all_flags.join(" "), header, source];
+        cache::get_or_build(&key, "so", || self.build(source, header, &all_flags))
+    }
+
     /// # Safety
     /// The source's static initializers are safe to run.
     pub(super) unsafe fn load(
@@ -67,9 +72,7 @@ impl Compiler {
         flags: &[&str],
         mode: c_int,
     ) -> Result<Library, Error> {
-        let all_flags = [FLAGS, flags].concat();
-        let key = [&self.command, &self.version, env::consts::ARCH, &all_flags.join(" "), header, source];
-        let built = cache::get_or_build(&key, "so", || self.build(source, header, &all_flags))?;
+        let built = self.library(source, header, flags)?;
         // SAFETY: the caller's promise.
         let open = |path: &std::path::Path| unsafe { Library::open(Some(path), mode) };
         if let Some(Ok(library)) = built.path.as_deref().map(open) {

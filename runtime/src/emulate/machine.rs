@@ -19,6 +19,7 @@ const MACHINE_SOURCE: &str = concat!(
     include_str!("cpp/calls.cpp"),
 );
 
+const MACHINE_FLAGS: &[&str] = &["-O2", "-fno-semantic-interposition"];
 /// The bounds checks guard local, shared and constant arrays.
 const PROGRAM_FLAGS: &[&str] = &["-O1", "-fsanitize=bounds", "-fsanitize-undefined-trap-on-error"];
 
@@ -59,10 +60,10 @@ impl Machine {
     }
 
     fn load() -> Result<Self, Error> {
-        let flags = ["-O2", "-fno-semantic-interposition"];
         // SAFETY: the source is this crate's, and the types are those of `cpp/calls.cpp`.
         unsafe {
-            let library = Compiler::find()?.load(MACHINE_SOURCE, MACHINE_HEADER, &flags, RTLD_NOW | RTLD_GLOBAL)?;
+            let library =
+                Compiler::find()?.load(MACHINE_SOURCE, MACHINE_HEADER, MACHINE_FLAGS, RTLD_NOW | RTLD_GLOBAL)?;
             Ok(Self {
                 upload: symbol(&library, "lp_emulate_upload")?,
                 move_bytes: symbol(&library, "lp_emulate_move")?,
@@ -129,6 +130,13 @@ impl Machine {
         unsafe { outcome((self.call)(settings, name.as_ptr(), &mut result, pointers, sizes.as_ptr(), sizes.len())) }?;
         Ok(result)
     }
+}
+
+/// The files of the machine and of a program.
+pub(super) fn libraries(source: &str) -> Result<[Vec<u8>; 2], Error> {
+    let compiler = Compiler::find()?;
+    let machine = compiler.library(MACHINE_SOURCE, MACHINE_HEADER, MACHINE_FLAGS)?;
+    Ok([machine.bytes, compiler.library(&adapt(source).text, PROGRAM_HEADER, PROGRAM_FLAGS)?.bytes])
 }
 
 /// A program's library.

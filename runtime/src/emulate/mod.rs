@@ -36,6 +36,12 @@ unsafe impl Device for Emulator {
 }
 
 impl Emulator {
+    /// The machine and the `.cu` file as shared libraries, for another process to load in that order.
+    #[doc(hidden)]
+    pub fn libraries(source: &str) -> Result<[Vec<u8>; 2], Error> {
+        machine::libraries(source)
+    }
+
     /// Calls the file's own `ENTRY_launch`, and then its `ENTRY_fault` if it has one.
     ///
     /// # Safety

@@ -101,6 +101,8 @@ pub fn fuse_users(block: &[Stmt], at: usize, context: &Context, rewriter: &mut R
         let parts = aligned(&loops, (array, dimension), &varying, context, rewriter)?;
         rewriter.attempt(|it| fused(loops[loops.len() - 1], &parts, array, context, it))
     })?;
+    // The loop of a `memcpy` has no source.
+    let fused = For { source: fused.source.or(loops.iter().find_map(|it| it.source)), ..fused };
     loops.iter().for_each(|gone| rewriter.note_merged(gone, &fused));
     Some(Edit { range: at..end, with: [ahead, vec![fused.into()]].concat() })
 }

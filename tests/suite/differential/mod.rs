@@ -1,7 +1,7 @@
 //! Random programs compute what gcc computes, under random flags. `docs/testing.md` has the settings of a long run.
 
 mod batch;
-mod generate;
+pub mod generate;
 mod shrink;
 mod subject;
 
@@ -70,7 +70,7 @@ fn unsaved(text: String) -> Program {
     Program { path: PathBuf::new(), text }
 }
 
-fn setting(variable: &str, default: u64) -> u64 {
+pub fn setting(variable: &str, default: u64) -> u64 {
     env::var(variable).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{variable} is not a number")))
 }
 

@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.16)
+project(grid C)
+add_library(fill STATIC fill.c)
+add_library(total SHARED total.c)
+add_executable(program main.c report.c)
+target_link_libraries(program fill total)
