@@ -6,7 +6,7 @@ pub mod wave;
 use crate::analysis::carried::Carried;
 use crate::analysis::context::Context;
 use crate::analysis::verdict::Accumulated;
-use crate::ir::{Block, For, LoopId, Stmt, VarId, Variables};
+use crate::ir::{Block, For, LoopId, Stmt, Unroll, VarId, Variables};
 use std::rc::Rc;
 use wave::Wave;
 
@@ -57,6 +57,11 @@ impl Band {
 
     pub fn to_block(&self) -> Block {
         nested(&self.loops, self.body.clone())
+    }
+
+    /// Whether its loop asks for a thread for each iteration, since only their latency counts.
+    pub fn is_thin(&self) -> bool {
+        matches!(&self.loops[..], [only] if only.unroll == Unroll::By(1))
     }
 
     /// Whether the results depend on which iteration comes first.

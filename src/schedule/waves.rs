@@ -47,7 +47,8 @@ impl Scheduler<'_> {
                     works.push(Work::Control(choice, vec![vec![Work::Band(Box::new(band))], in_turn]));
                 }
             }
-            Form::Diagonals(Diagonals { before, steps, cells }) => {
+            Form::Diagonals(diagonals) => {
+                let Diagonals { before, steps, cells } = *diagonals;
                 let inside = context.inside(&steps.around(vec![cells.clone().into()]));
                 let mut step =
                     self.band(cells, Independence { carried, ..Independence::default() }, &inside, Runner::Host);

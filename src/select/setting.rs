@@ -49,6 +49,7 @@ impl Setting<'_> {
     pub fn vectors(&self, band: &Band, is_dense: bool, vars: &Variables) -> Option<Vectors> {
         Vectorizer { loops: &band.loops, body: &band.body, vars, is_on_host: &|expr| self.is_on_host(expr) }
             .plan(is_dense)
+            .filter(|_| !band.is_thin())
     }
 
     pub fn vectors_per_lane(&self) -> u32 {
@@ -57,7 +58,7 @@ impl Setting<'_> {
 
     /// How many iterations, or vectors of them, it takes to have this many bytes of loads in flight.
     pub fn unroll_for(&self, band: &Band, vectors: Option<&Vectors>, bytes: u32, most: u32, vars: &Variables) -> u32 {
-        if !is_light(&band.body) {
+        if !is_light(&band.body) || band.is_thin() {
             return 1;
         }
         let loads: Vec<_> = sure_traffic(&band.body, vars).into_iter().filter(|it| !it.is_store).collect();

@@ -130,7 +130,9 @@ impl Vectorizer<'_> {
         let lowest = sure.iter().filter_map(distance).filter(|distance| distance.abs() < width).min()?;
         let is_reread = |it: &Traffic| self.loops.iter().any(|counted| !it.offset.mentions(counted.counter));
         let is_large = |it: &Traffic| self.loops.last().is_some_and(|counted| it.offset.mentions(counted.counter));
-        let is_streamed = !is_reread(member) && all.iter().any(|it| is_reread(it) && is_large(it));
+        // What is seldom changed in place is likely to be read again by the next launch.
+        let is_kept = varying.contains(&array) && !sure.iter().any(|it| it.is_store && it.access.array == array);
+        let is_streamed = !is_kept && !is_reread(member) && all.iter().any(|it| is_reread(it) && is_large(it));
         let mut window = Window {
             array,
             first: member.offset.clone() + lowest,

@@ -82,8 +82,10 @@ pub fn claim(nest: &mut Nest, array: VarId, op: Combiner, place: &Place, enabler
     let iterations = Expr::product(Type::I64, outer.iter().map(|it| trips(it, Type::I64)));
     let elements = Expr::product(Type::I64, vars[owners].extents.iter().map(Expr::widened));
     let is_dense = (elements / CLEARING_GAIN).at_most(iterations);
-    block
-        .extend([Stmt::Declare(owners), Stmt::If(is_dense, filled(owners, nobody.clone(), vars), clearing.to_block())]);
+    block.extend([
+        Stmt::Declare(owners),
+        Stmt::If(is_dense, filled(owners, &|_, _| nobody.clone(), vars), clearing.to_block()),
+    ]);
     block.extend(bidding.to_block());
     (enabler.proposed_nest(&bidding, &place.context) == Freedom::Free).then_some(())?;
 
@@ -180,10 +182,12 @@ fn reaching(
     mentioned(&part).is_disjoint(&outliving).then_some(part)
 }
 
-fn filled(array: VarId, value: Expr, vars: &mut Variables) -> Block {
+/// Stores to each element what `value` makes of its subscripts.
+pub fn filled(array: VarId, value: &dyn Fn(&[Expr], &Variables) -> Expr, vars: &mut Variables) -> Block {
     let extents = vars[array].extents.clone();
     let counters: Vec<_> = extents.iter().map(|_| vars.scalar("element", Type::I64)).collect();
-    let store = Stmt::Store(vars.element(array, counters.iter().map(|&it| vars.read(it)).collect()), value);
+    let place: Vec<_> = counters.iter().map(|&it| vars.read(it)).collect();
+    let store = Stmt::Store(vars.element(array, place.clone()), value(&place, vars));
     counters.iter().zip(extents).rev().fold(vec![store], |body, (&counter, extent)| {
         vec![Stmt::counted(counter, [Expr::int(Type::I64, 0), extent.widened(), Expr::i32(1)], Unroll::Default, body)]
     })

@@ -190,7 +190,7 @@ impl<'a> Cross<'a> {
             ));
         }
         let Stmt::For(mut copying) =
-            Stmt::counted(counter, [Expr::int(Type::I64, 0), count, Expr::i32(1)], Unroll::Default, body)
+            Stmt::counted(counter, [Expr::int(Type::I64, 0), count, Expr::i32(1)], Unroll::By(1), body)
         else {
             unreachable!("it is a loop")
         };

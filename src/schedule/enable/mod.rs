@@ -4,6 +4,7 @@
 //! the analysis finds their loops freer, with no guard. Accesses keep the tests that `analysis::bounds` gave them.
 
 mod ahead;
+mod batches;
 mod claims;
 mod cross;
 mod dissect;
@@ -102,9 +103,13 @@ fn is_short(counted: &For) -> bool {
 impl Enabler<'_> {
     fn block(&mut self, block: &mut Block, place: &Place) {
         let mut place = place.clone();
-        for stmt in std::mem::take(block) {
+        let mut rest = std::mem::take(block).into_iter();
+        while let Some(stmt) = rest.next() {
             let stmts = match &stmt {
-                Stmt::For(counted) => self.rewritten(counted, &place).unwrap_or(vec![stmt]),
+                Stmt::For(counted) => self
+                    .batched(counted, [block, rest.as_slice()], &place)
+                    .or_else(|| self.rewritten(counted, &place))
+                    .unwrap_or(vec![stmt]),
                 _ => vec![stmt],
             };
             for mut stmt in stmts {
@@ -122,6 +127,15 @@ impl Enabler<'_> {
                 block.push(stmt);
             }
         }
+    }
+
+    fn batched(&mut self, counted: &For, around: [&[Stmt]; 2], place: &Place) -> Option<Block> {
+        let is_free =
+            counted.source.is_some_and(|id| self.sources[id.0 as usize].axis.is_none()) && !self.options.slices;
+        self.shuns_scans = false;
+        let block = is_free.then(|| batches::in_batches(self, counted, around, place)).flatten();
+        self.is_changed |= block.is_some();
+        block
     }
 
     fn can_skew(&mut self, stmt: &Stmt, context: &Context) -> bool {

@@ -16,7 +16,7 @@ use crate::ir::{Block, Expr, Stmt, Storage, VarId, Variables, Visit};
 use crate::nest::footprint::is_spilled;
 use crate::normalize::drop_unused;
 use crate::schedule::sizes_array_inside;
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 
 /// Each pair of statements is tested.
 const MOST_STATEMENTS: usize = 48;
@@ -173,14 +173,14 @@ impl Body {
                     start.push(Stmt::Assign(var, Expr::int(vars[var].ty, 0)));
                     continue;
                 }
-                if !waiting.contains_key(&var) {
+                if let Entry::Vacant(entry) = waiting.entry(var) {
                     extents = extents.or_else(|| nest.extents(place, before, vars));
                     let array =
                         vars.array(format!("{}_all", vars[var].name), vars[var].ty, extents.clone()?, Storage::Local);
                     // The threads that share a row cannot share a small array.
                     (!place.is_spread || is_spilled(&vars[array])).then_some(())?;
                     before.push(Stmt::Declare(array));
-                    waiting.insert(var, array);
+                    entry.insert(array);
                 }
                 awaited.insert(var);
                 start.push(Stmt::Assign(var, Expr::Load(element(waiting[&var], vars))));

@@ -98,6 +98,8 @@ struct Sum {
 #[derive(PartialEq)]
 struct Power(MathFn, Vec<(BinaryOp, Expr)>);
 
+type SignedPower = (i32, Power);
+
 impl<'a> Extreme<'a> {
     fn of(var: VarId, next: &Expr, varying: &'a VarSet, vars: &Variables) -> Option<Self> {
         let (old, mut candidates) = (at_start(var, vars), Vec::new());
@@ -164,7 +166,7 @@ impl<'a> Extreme<'a> {
     }
 
     /// A product as its one power of the gap, with its sign, and its other factors.
-    fn factors(&self, product: &Expr) -> Option<(Option<(i32, Power)>, Vec<Expr>)> {
+    fn factors(&self, product: &Expr) -> Option<(Option<SignedPower>, Vec<Expr>)> {
         let (mut waiting, mut power, mut others) = (vec![product], None, Vec::new());
         while let Some(factor) = waiting.pop() {
             match factor {

@@ -213,7 +213,7 @@ impl Part {
 
     fn confined(&self, column: &Poly, within: &Context) -> Block {
         let sides = [column.clone() - self.ends[0].clone(), self.ends[1].clone() - column.clone()];
-        let tests = sides.iter().filter(|side| !within.implies(side)).map(|side| narrow_test(side));
+        let tests = sides.iter().filter(|side| !within.implies(side)).map(narrow_test);
         Stmt::when(Expr::all(tests), self.body.clone())
     }
 }

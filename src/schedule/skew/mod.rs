@@ -37,7 +37,7 @@ pub struct Skewed {
 pub enum Form {
     /// With the condition under which it beats running the rows in turn.
     Tiles(Box<Wave>, Expr),
-    Diagonals(Diagonals),
+    Diagonals(Box<Diagonals>),
 }
 
 pub struct Skewer<'a> {
@@ -78,7 +78,7 @@ impl Skewer<'_> {
         if is_deep {
             (!self.has_table_inside(rows, context)).then_some(())?;
             (!carried.reductions.iter().any(|it| it.is_ordered())).then_some(())?;
-            let form = Form::Diagonals(diagonals::diagonals(table, skew, context, self.vars)?);
+            let form = Form::Diagonals(diagonals::diagonals(table, skew, context, self.vars)?.into());
             return Some(Skewed { form, carried, guards, sources });
         }
         let [height, width] = [&table.rows, &table.columns].map(|it| trips(it, Type::I64));
