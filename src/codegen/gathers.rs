@@ -7,7 +7,7 @@ use super::Builder;
 use super::inputs::Staged;
 use super::reductions::{Reductions, marked};
 use crate::analysis::effects::{VarSet, changed, declared, escapes, may_fault};
-use crate::ir::{Block, Expr, For, Stmt, Type, Unroll, Variables, Visit};
+use crate::ir::{Block, Expr, For, Intrinsic, Stmt, Type, Unroll, Variables, Visit};
 use crate::nest::footprint::{distinct, is_in_memory, traffic};
 
 /// More loads than this in one iteration keep the memory busy without any unrolling.
@@ -56,12 +56,15 @@ pub fn walk_gathering(builder: &mut Builder, dealt: Dealt) -> Block {
         // Slots past the end load for the last iteration again, which needs no branch.
         let existing = ahead.clone().least(&left - 1);
         let half = if unroll >= 8 { unroll / 2 } else { unroll };
+        let is_walked = |load: &Stmt| load.exprs().any(|it| it.mentions(counted.counter));
+        let leaves_caches = lanes.as_int() != Some(1) && !loads.iter().all(is_walked);
         for load in loads {
-            round.push(each_slot([0, half], &existing, vec![load.clone()]));
+            let loading = if leaves_caches && is_walked(&load) { used_once(&load) } else { vec![load.clone()] };
+            round.push(each_slot([0, half], &existing, loading.clone()));
             // Short rows skip the second half.
             if let Some((register, _)) = load.as_write().filter(|_| half < unroll) {
                 let unset = Stmt::write(register.clone(), Expr::i32(0).cast(register.ty()));
-                let [load, unset] = [load, unset].map(|it| vec![each_slot([half, unroll], &existing, vec![it])]);
+                let [load, unset] = [loading, vec![unset]].map(|it| vec![each_slot([half, unroll], &existing, it)]);
                 round.push(Stmt::If((lanes * half).below(&left), load, unset));
             }
         }
@@ -69,6 +72,16 @@ pub fn walk_gathering(builder: &mut Builder, dealt: Dealt) -> Block {
         round
     }));
     block
+}
+
+/// The load with a hint that the caches should rather keep what is gathered.
+fn used_once(load: &Stmt) -> Block {
+    let Stmt::Store(register, Expr::Load(element)) = load else { return vec![load.clone()] };
+    let arguments = [Expr::Address(register.clone()), Expr::Address(element.clone()), Expr::bool(true)];
+    vec![
+        Stmt::Store(register.clone(), Expr::i32(0).cast(register.ty)),
+        Stmt::effect(Intrinsic::LoadVector(1), arguments),
+    ]
 }
 
 /// Moves the loads that every iteration makes from arrays that none changes into element `at` of new register arrays.

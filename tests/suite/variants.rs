@@ -24,9 +24,14 @@ fn launches(program: &Program, case: &str, function: &str, kernel: &str) -> bool
 }
 
 pub fn check_every_kernel(programs: Vec<Program>, device: &str) {
+    check_kernels(programs, device, &|_| true);
+}
+
+fn check_kernels(programs: Vec<Program>, device: &str, is_wanted: &(dyn Fn(&str) -> bool + Sync)) {
     check_all(chosen(programs), |program| {
         let (reference, (function, _)) = (program.reference(), program.signature());
-        let kernels = kernels(&program, &function);
+        let mut kernels = kernels(&program, &function);
+        kernels.retain(|name| is_wanted(name));
         assert!(!kernels.is_empty());
         kernels.iter().try_for_each(|kernel| {
             let reaches = |case: &usize| launches(&program, reference.cases[*case], &function, kernel);
@@ -41,7 +46,14 @@ pub fn check_every_kernel(programs: Vec<Program>, device: &str) {
 
 #[test]
 fn every_kernel_in_emulation() {
-    check_every_kernel(["workloads", "outputs", "skeletons"].into_iter().flat_map(programs).collect(), "emulate-plan");
+    check_every_kernel(["workloads", "outputs"].into_iter().flat_map(programs).collect(), "emulate-plan");
+}
+
+/// Their other kernels are of kinds that the workloads have too.
+#[test]
+fn kernels_for_rows_in_emulation() {
+    let kinds = ["ragged", "pieces", "blocks", "sweep", "tiled2", "tensor"];
+    check_kernels(programs("skeletons"), "emulate-plan", &|name| kinds.iter().any(|kind| name.contains(kind)));
 }
 
 #[test]

@@ -15,8 +15,8 @@ use crate::codegen::parts::{Parts, combine_rows, parts};
 use crate::codegen::reductions::{begin_reductions, marked, save_partials};
 use crate::codegen::space::{decode, space};
 use crate::codegen::{Builder, barrier, thread_index};
-use crate::ir::{BinaryOp, Block, Dim, Expr, For, Intrinsic, Stmt, Storage, Type, Unroll, Visit, relocate};
-use crate::nest::footprint::{Traffic, sure_traffic, traffic};
+use crate::ir::{BinaryOp, Block, Dim, Expr, For, Intrinsic, Stmt, Storage, Type, Unroll, Variables, Visit, relocate};
+use crate::nest::footprint::{Traffic, is_in_memory, sure_traffic, traffic};
 use crate::nest::{Band, Work};
 use crate::select::factors::{factors, padding};
 use crate::select::product::{Product, is_inside};
@@ -108,7 +108,7 @@ pub fn tile_kernel(builder: &mut Builder, schedule: &Tiling, summary: String, ou
         longest_first(product, &mut tiles);
     }
     if !builder.setting.options.strict_fp {
-        each_tile.rewrite_exprs(&mut without_division_branch);
+        each_tile.rewrite_exprs(&mut |node| without_division_branch(node, &builder.vars));
     }
     let (body, blocks) = tiled.over(builder, &tiles, shape.block(), each_tile);
     let name = if shape.uses_tensor_cores { "tensor" } else { "tiled" };
@@ -127,10 +127,15 @@ pub fn tile_kernel(builder: &mut Builder, schedule: &Tiling, summary: String, ou
 }
 
 /// A branch in each of a thread's many divisions would make them run one after another.
-fn without_division_branch(node: &mut Expr) {
+///
+/// Without it each divisor takes more steps, so that only pays where iterations share one.
+fn without_division_branch(node: &mut Expr, vars: &Variables) {
+    let is_own =
+        |it: &Expr| matches!(it, Expr::Math(..)) || matches!(it, Expr::Load(cell) if !is_in_memory(cell, vars));
     if let Expr::Binary(BinaryOp::Div, x, y) = node
         && x.ty() == Type::F32
         && !matches!(**y, Expr::Const(_))
+        && !y.any(&is_own)
     {
         *node = Expr::call(Intrinsic::Divide, Type::F32, [(**x).clone(), (**y).clone()]);
     }

@@ -126,7 +126,7 @@ fn each_fetched(
             _ => ((&slot * threads + &thread) % near, (&slot * threads + &thread) / near),
         };
         let inner = inner * operand.run;
-        let exists = if near * far % threads == 0 { Expr::bool(true) } else { outer.clone().below(far) };
+        let exists = if (near * far).is_multiple_of(threads) { Expr::bool(true) } else { outer.clone().below(far) };
         Stmt::when(exists, build(builder, if operand.is_along_k { [slot, inner, outer] } else { [slot, outer, inner] }))
     })
 }
