@@ -45,7 +45,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
         source_loop.axis = mapped.map(|(_, axis)| *axis).or(source_loop.axis);
     }
     let context = entry_context(&function);
-    let Normalized { assumptions, before_reshaping, .. } = normalize(&mut function, options);
+    let Normalized { assumptions, hopes, before_reshaping, .. } = normalize(&mut function, options);
     let mut bounds = check_bounds(&mut function.body, &context, &function.vars);
     bounds.used_rows = used_rows(&function, &context);
     bounds.twins = twins(source, &context, || in_order(source, options));
@@ -58,8 +58,17 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
     }
     check_axes(&function, &loops)?;
 
-    let fallback = options.allow_serial.then(|| fallback(source, &mut function.vars, &mut bounds, options));
-    let conditions = Conditions { assumptions, bounds, guards: Vec::new(), fallback };
+    let fallback =
+        (options.allow_serial || !hopes.is_empty()).then(|| fallback(source, &mut function.vars, &mut bounds, options));
+    let (fallback, fallback_bounds) = fallback.unzip();
+    let conditions = Conditions {
+        assumptions,
+        hopes,
+        bounds,
+        guards: Vec::new(),
+        fallback,
+        fallback_bounds: fallback_bounds.unwrap_or_default(),
+    };
     let (works, story, Planned { entry, mappings, launched }) =
         schedule_and_plan(source, function.clone(), conditions.clone(), options);
     read_off(&works, mappings, &story.heirs, &mut loops);
@@ -110,8 +119,8 @@ fn in_order(source: &Function, options: &Options) -> (Function, Expr) {
     (counted, Expr::all(assumptions.into_iter().map(|it| it.condition)))
 }
 
-/// The function for one thread to run when the arrays overlap or an assumption fails. Its tests join `bounds`.
-fn fallback(source: &Function, vars: &mut Variables, bounds: &mut Bounds, options: &Options) -> Block {
+/// The function for one thread to run when the arrays overlap or an assumption fails, and its tests. They join `bounds`.
+fn fallback(source: &Function, vars: &mut Variables, bounds: &mut Bounds, options: &Options) -> (Block, Bounds) {
     let mut written = Function { vars: vars.clone(), ..source.clone() };
     for array in declared(&source.body).into_iter().filter(|&var| source.vars[var].is_array()) {
         // The normal form has changed its extents.
@@ -125,12 +134,12 @@ fn fallback(source: &Function, vars: &mut Variables, bounds: &mut Bounds, option
     let mut function = if assumes || reads_bounds { written } else { counted };
     let own = check_bounds(&mut function.body, &entry_context(source), &function.vars);
     if assumes || reads_bounds {
-        bounds.rely_on(own.fits)
+        bounds.rely_on(own.fits.clone())
     } else {
-        bounds.include(own)
+        bounds.include(own.clone())
     }
     *vars = function.vars;
-    function.body
+    (function.body, own)
 }
 
 fn schedule_and_plan(

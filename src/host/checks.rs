@@ -17,10 +17,13 @@ use std::iter::repeat;
 #[derive(Clone)]
 pub struct Conditions {
     pub assumptions: Vec<Assumption>,
+    /// Assumptions that only buy speed. Where one fails, the fallback runs even without `--allow-serial`.
+    pub hopes: Vec<Assumption>,
     pub bounds: Bounds,
     pub guards: Vec<(Option<LoopId>, Guard)>,
     /// What one thread runs, in place of a refusal, when an assumption or a guard fails or arrays overlap.
     pub fallback: Option<Block>,
+    pub fallback_bounds: Bounds,
 }
 
 type Test = (Expr, Refusal);
@@ -87,34 +90,45 @@ impl Planner<'_> {
                 ));
             }
         }
-        let Bounds { fits, requirements, .. } = &conditions.bounds;
-        let fits = fits.iter().map(|(fit, line)| self.fit_test(fit, *line));
-        let in_range: Vec<_> =
-            fits.chain(requirements.iter().map(|(it, access)| self.range_test(it, access))).collect();
-
-        let all = |tests: &[Test]| Expr::all(tests.iter().map(|(condition, _)| condition.clone()));
+        let in_range = self.range_tests(&conditions.bounds);
         let Some(fallback) = conditions.fallback else {
             assumed.into_iter().chain(free).for_each(|test| self.require(test));
             self.builder.plan.extend(regions.map(|regions| HostStmt::Disjoint(regions, None)));
             in_range.into_iter().for_each(|test| self.require(test));
             return self.run(works);
         };
-        let kept_apart = regions.iter().flat_map(|regions| around_sizes(regions, signature));
-        self.builder.plan.extend(kept_apart.map(|regions| HostStmt::Disjoint(regions, None)));
-        // Each test may rely on the assumptions before it.
+
+        // A failure of `optional` or `free` leads to the fallback. Each test may rely on the assumptions before it.
+        let allows_serial = self.builder.setting.options.allow_serial;
+        let kept_apart: Vec<_> = match allows_serial {
+            true => regions.iter().flat_map(|regions| around_sizes(regions, signature)).collect(),
+            false => regions.take().into_iter().collect(),
+        };
+        self.builder.plan.extend(kept_apart.into_iter().map(|regions| HostStmt::Disjoint(regions, None)));
+        let (free, guards) = if allows_serial { (free, Vec::new()) } else { (Vec::new(), free) };
+        let hoped: Vec<_> = conditions.hopes.iter().map(|hope| self.assumption_test(hope)).collect();
+        let is_vital = conditions.assumptions.iter().map(|it| it.is_vital || !allows_serial);
+        let is_vital = is_vital.chain(conditions.hopes.iter().map(|it| it.is_vital)).chain(repeat(true));
+        let all = |tests: &[Test]| Expr::all(tests.iter().map(|(condition, _)| condition.clone()));
         let mut optional = Vec::new();
-        let is_vital = conditions.assumptions.iter().map(|it| it.is_vital).chain(repeat(true));
-        for ((condition, refusal), is_vital) in assumed.into_iter().chain(in_range).zip(is_vital) {
+        for ((condition, refusal), is_vital) in
+            assumed.into_iter().chain(hoped).chain(guards).chain(in_range).zip(is_vital)
+        {
             if is_vital {
                 self.require((condition.or(!all(&optional)), refusal));
             } else {
                 optional.push((condition, refusal));
             }
         }
+        let waived = if optional.is_empty() { Vec::new() } else { self.range_tests(&conditions.fallback_bounds) };
+        let in_order = |this: &mut Self| {
+            waived.into_iter().for_each(|test| this.require(test));
+            this.run_in_order(fallback);
+        };
         let mut is_free = all(&optional).and(all(&free));
         if works.iter().all(|work| matches!(work, Work::Serial(_))) {
             self.builder.kernels.may_overlap = true;
-            return self.run_in_order(fallback);
+            return in_order(self);
         }
         if let Some(regions) = regions {
             let are_disjoint = self.builder.vars.scalar("are_disjoint", Type::Bool);
@@ -128,8 +142,13 @@ impl Planner<'_> {
         self.builder.kernels.may_overlap = true;
         self.builder.setting.on_host.retain(|var| params.iter().any(|param| param.var == *var));
         self.builder.on_device.clear();
-        let in_order = self.nested(|this| this.run_in_order(fallback));
+        let in_order = self.nested(in_order);
         self.builder.plan.push(HostStmt::If(is_free, parallel, in_order));
+    }
+
+    fn range_tests(&self, Bounds { fits, requirements, .. }: &Bounds) -> Vec<Test> {
+        let fits = fits.iter().map(|(fit, line)| self.fit_test(fit, *line));
+        fits.chain(requirements.iter().map(|(it, access)| self.range_test(it, access))).collect()
     }
 
     /// Lowers the work, with room for the scalars that it keeps on the device.

@@ -102,8 +102,9 @@ pub fn normalize_in_order(function: &mut Function, options: &Options) -> Normali
 #[cfg(feature = "cli")]
 pub fn normal_form_text(source: &Function, options: &Options) -> String {
     let mut function = source.clone();
-    let Normalized { applied, assumptions, .. } = normalize(&mut function, options);
-    let assumed = assumptions.iter().map(|it| format!("// assumes {}\n", it.condition.display(&function.vars)));
+    let Normalized { applied, assumptions, hopes, .. } = normalize(&mut function, options);
+    let assumed =
+        assumptions.iter().chain(&hopes).map(|it| format!("// assumes {}\n", it.condition.display(&function.vars)));
     format!("// {}\n{}{function}", applied.join(", "), assumed.collect::<String>())
 }
 

@@ -9,6 +9,8 @@ use crate::{effort, limits};
 
 pub struct Normalized {
     pub assumptions: Vec<Assumption>,
+    /// What reshaping assumes besides. It only buys speed, so its failure is no reason to refuse a launch.
+    pub hopes: Vec<Assumption>,
     /// The function with the source's loops, if they have been reshaped since.
     pub before_reshaping: Option<Function>,
     /// The name of a pass, for each time that it reported a change.
@@ -51,7 +53,8 @@ pub struct Passes<'a> {
 
 impl<'a> Passes<'a> {
     pub fn new(function: &'a mut Function, options: &'a Options) -> Self {
-        let result = Normalized { assumptions: Vec::new(), before_reshaping: None, applied: Vec::new() };
+        let result =
+            Normalized { assumptions: Vec::new(), hopes: Vec::new(), before_reshaping: None, applied: Vec::new() };
         Self { context: entry_context(function), function, options, result }
     }
 
@@ -84,6 +87,7 @@ impl<'a> Passes<'a> {
             self.result.assumptions.truncate(assumed);
         } else if self.function.body != before.body {
             self.result.before_reshaping = Some(before);
+            self.result.hopes = self.result.assumptions.split_off(assumed);
         }
     }
 

@@ -105,7 +105,7 @@ fn negative_sizes_run_nothing() {
 #[test]
 fn signed_overflow_never_leads_outside_an_array() {
     for (body, values, cause) in [
-        ("if (k >= 0 && i + k < n) A[i + k] = 1;", "k=2147483647", "relies on i + k, which would overflow"),
+        ("if (k >= 0 && i + k < n) A[i + k] = 1;", "k=2147483647", "i + k, which would overflow"),
         ("for (int j = 0; j < k - 1; j++) A[i] ^= A[i] / 2 + B[j];", "k=-2147483648", "relies on k - 1"),
         ("for (int j = k - 2; j <= k; j++) A[i] = A[i] / 2 + B[j - k + 2];", "k=2147483647", "relies on j + 1"),
         ("for (int j = k; j < k + 3L; j++) A[i] = A[i] / 2 + B[j - k];", "k=2147483647", "relies on j + 1"),
@@ -122,6 +122,19 @@ fn signed_overflow_never_leads_outside_an_array() {
             run.fails(1, cause);
         }
     }
+}
+
+#[test]
+fn what_only_a_rewrite_assumes_refuses_no_launch() {
+    let text = "void f(int n, int A[64]) {
+        for (int i = 0; i < (n & ~3); i += 4) { A[i + 8] += 1; A[i + 9] += 1; A[i + 10] += 1; A[i + 11] += 1; }
+        for (int i = n & ~3; i < n; i++) A[i + 8] += 1;
+    }";
+    let folder = Folder::with("f.lp", text);
+    for n in [41, 0, -1, -7] {
+        folder.loopc(&format!("run f.lp n={n} --device emulate --check")).succeeds();
+    }
+    folder.loopc("run f.lp n=-9 --device emulate").fails(1, "would leave its array");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use super::capture::{self, Relaxed};
 use crate::Error;
 use cudarc::driver::sys::{CUmemAllocationType, CUmemLocationType, CUmemPool_attribute};
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result, sys};
+use std::cell::RefCell;
 use std::sync::{Arc, Mutex, PoisonError};
 
 struct Pool {
@@ -51,12 +52,35 @@ fn create(context: &CudaContext) -> Result<sys::CUmemoryPool, DriverError> {
     }
 }
 
+/// A thread that exits while its own default stream has yet to use a pool hangs in the driver, so it waits first.
+struct Waiter(Arc<CudaContext>);
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        self.0.record_err(self.0.per_thread_stream().synchronize());
+    }
+}
+
+thread_local!(static WAITERS: RefCell<Vec<Waiter>> = const { RefCell::new(Vec::new()) });
+
+fn wait_at_thread_exit(stream: &CudaStream) {
+    const PER_THREAD_STREAM: usize = 2;
+    if stream.cu_stream().addr() == PER_THREAD_STREAM {
+        WAITERS.with_borrow_mut(|waiters| {
+            if waiters.iter().all(|it| it.0.cu_ctx() != stream.context().cu_ctx()) {
+                waiters.push(Waiter(stream.context().clone()));
+            }
+        });
+    }
+}
+
 /// The stream's context is current, and `bytes` is positive.
 pub(super) fn allocate(stream: &CudaStream, bytes: usize) -> Result<u64, DriverError> {
     let _relaxed = Relaxed::enter()?;
     // SAFETY: the pool and the stream are alive.
     unsafe {
         if stream.context().has_async_alloc() {
+            wait_at_thread_exit(stream);
             result::mem_pool::alloc_async(pool_of(stream.context())?, bytes, stream.cu_stream())
         } else {
             capture::forbid(stream)?;

@@ -11,6 +11,7 @@ import shutil
 import struct
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -507,6 +508,22 @@ def _is_captured(stream: int) -> bool:
     return status.value != 0
 
 
+_PER_THREAD_STREAM = 2
+_thread_state = threading.local()
+
+
+class _Waiter:
+    """A thread that exits while its own default stream has yet to use a pool hangs in the driver, so it waits first."""
+
+    def __init__(self, gpu: _Gpu) -> None:
+        self.gpu = gpu
+
+    def __del__(self) -> None:
+        if not sys.is_finalizing():
+            with self.gpu.current():
+                _cuda("cuStreamSynchronize", _Handle(_PER_THREAD_STREAM))
+
+
 class _Call:
     """The launches and the scratch memory of one call."""
 
@@ -529,6 +546,8 @@ class _Call:
 
     def allocate(self, size: int) -> int:
         if self.gpu.has_pools:
+            if self.stream.value == _PER_THREAD_STREAM and not hasattr(_thread_state, name := str(self.gpu.ordinal)):
+                setattr(_thread_state, name, _Waiter(self.gpu))
             address = _query(_Address, "cuMemAllocFromPoolAsync", ctypes.c_size_t(size), self.gpu.pool, self.stream)
         elif self.is_captured:
             raise LaunchError("scratch memory cannot be captured into a graph on a device with no memory pools")

@@ -196,6 +196,7 @@ enum cudaMemAllocationType { cudaMemAllocationTypePinned };
 enum cudaMemLocationType { cudaMemLocationTypeDevice };
 
 typedef struct CUstream_st *cudaStream_t;
+#define cudaStreamPerThread ((cudaStream_t)2)
 typedef struct CUmemPoolHandle_st *cudaMemPool_t;
 
 struct cudaMemPoolProps {
@@ -217,6 +218,7 @@ inline const char *cudaGetErrorString(cudaError_t error) {
 }
 
 inline cudaError_t cudaGetDevice(int *device) { return *device = 0, cudaSuccess; }
+inline cudaError_t cudaSetDevice(int) { return cudaSuccess; }
 inline cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
 inline cudaError_t cudaStreamGetId(cudaStream_t, unsigned long long *id) { return *id = 1, cudaSuccess; }
 inline cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *) { return cudaSuccess; }

@@ -23,6 +23,24 @@ inline bool find_pool(Call &call, cudaMemPool_t &pool) {
     return true;
 }
 
+// A thread that exits while its own default stream has yet to use a pool hangs in the driver, so it waits first.
+inline void wait_at_thread_exit(cudaStream_t stream) {
+    struct Waiter {
+        unsigned long long devices = 0;
+        ~Waiter() {
+            for (int device = 0; device < 64; device++)
+                if (devices >> device & 1) cudaSetDevice(device), cudaStreamSynchronize(cudaStreamPerThread);
+        }
+    };
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+    if (!stream) stream = cudaStreamPerThread;
+#endif
+    int device;
+    if (stream != cudaStreamPerThread || cudaGetDevice(&device) != cudaSuccess) return;
+    static thread_local Waiter waiter;
+    waiter.devices |= 1ULL << device % 64;
+}
+
 // Device memory that is taken and given back in the order of a stream.
 struct Memory {
     void *start = nullptr;
@@ -35,6 +53,7 @@ struct Memory {
         if (!pool && call.is_captured())
             call.refuse(CUDA_FAILED, "scratch memory cannot be captured into a graph on a device with no memory pools");
         if (call.status) return false;
+        wait_at_thread_exit(call.stream);
         if (!call.check(pool ? cudaMallocFromPoolAsync(&taken, bytes, pool, call.stream) : cudaMalloc(&taken, bytes)))
             return false;
         return start = taken, true;
