@@ -28,6 +28,9 @@ mod nest;
 mod normalize;
 mod options;
 mod output;
+#[cfg(all(feature = "cli", unix))]
+#[doc(hidden)]
+pub mod package;
 mod pipeline;
 mod remarks;
 mod report;

@@ -1,5 +1,5 @@
 //! The `loopc` command.
 
 fn main() -> std::process::ExitCode {
-    loopc::cli::main()
+    loopc::cli::main(std::env::args_os().collect())
 }

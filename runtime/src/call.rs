@@ -163,6 +163,15 @@ impl<B: Backend> Call<B> {
         Ok(bytes)
     }
 
+    /// As [`Self::fetch`], for any number of bytes.
+    ///
+    /// # Safety
+    /// The bytes lie in an array of this call.
+    pub unsafe fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        unsafe { self.backend.read(address, bytes) }
+    }
+
     /// # Safety
     /// The arguments have the kernel's types, and with them it touches only memory that the caller may.
     pub unsafe fn launch(

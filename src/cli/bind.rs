@@ -1,6 +1,6 @@
 //! Turns `NAME=VALUE` words into the arguments of a function.
 
-use super::infer::infer_sizes;
+use super::infer::{equations_of, infer_sizes};
 use super::results::{given_name, structs_of};
 use super::{Failure, Outcome, Terminal};
 use crate::exec::{
@@ -79,17 +79,31 @@ impl<'a> Bindings<'a> {
         }
         let mut equations = Vec::new();
         for (var, given) in &bindings.arrays {
-            match (given, function.vars[*var].extents.as_slice()) {
-                (Given::File(_, array), [only]) => equations.push((only, array.len())),
-                (Given::File(_, array), extents) if extents.len() == array.shape.len() => {
-                    equations.extend(extents.iter().zip(array.shape.iter().copied()));
-                }
-                (Given::Made(_, Some(rows)), [first, ..]) => equations.push((first, *rows)),
-                _ => {}
+            let extents = &function.vars[*var].extents;
+            match given {
+                Given::File(_, array) => equations.extend(equations_of(extents, &array.shape)),
+                Given::Made(_, rows) => equations.extend(extents.iter().zip(*rows)),
             }
         }
         infer_sizes(&equations, &mut bindings.scalars);
         Ok(bindings)
+    }
+
+    /// Adds the sizes that follow from arrays of these shapes.
+    pub fn with_shapes(mut self, shapes: &[(String, Vec<usize>)]) -> Outcome<Self> {
+        let (function, mut equations) = (self.function, Vec::new());
+        for (name, shape) in shapes {
+            let is_named = |var: &&VarId| function.vars[**var].is_array() && given_name(function, **var) == *name;
+            let Some(&array) = function.params.iter().find(is_named) else {
+                return Err(Failure::WrongCall(format!("`{}` has no array `{name}`", function.name)));
+            };
+            let extents = &function.vars[array].extents;
+            // The last extent of an array of structs runs over one of them.
+            let is_whole = structs_of(function, array).is_some() && shape.len() + 1 == extents.len();
+            equations.extend(equations_of(&extents[..extents.len() - usize::from(is_whole)], shape));
+        }
+        infer_sizes(&equations, &mut self.scalars);
+        Ok(self)
     }
 
     /// For a size that is read from an array, that array's.

@@ -30,16 +30,22 @@ fn cuda() -> Result<Device, Error> {
 
 /// With its name, and why it is not a faster one.
 fn first_available() -> (Option<Device>, String) {
-    let cause = |error: Error| error.to_string().split([':', '\n']).next().unwrap_or_default().to_owned();
-    match cuda().map_err(|no_gpu| (no_gpu, Compiler::find())) {
+    match cuda().map_err(|no_gpu| fallback(&no_gpu)) {
         Ok(device) => {
             let name = format!("cuda ({})", describe(&device));
             (Some(device), name)
         }
-        Err((no_gpu, Ok(_))) => (Some(Device::Emulator), format!("emulate, since {}", cause(no_gpu))),
-        Err((no_gpu, Err(no_compiler))) => {
-            (None, format!("serial, since {} and {}", cause(no_gpu), cause(no_compiler)))
-        }
+        Err((DeviceName::Emulate, cause)) => (Some(Device::Emulator), format!("emulate, since {cause}")),
+        Err((_, cause)) => (None, format!("serial, since {cause}")),
+    }
+}
+
+/// What `auto` stands for where no GPU can be used, and why.
+pub fn fallback(no_gpu: &Error) -> (DeviceName, String) {
+    let cause = |error: &Error| error.to_string().split([':', '\n']).next().unwrap_or_default().to_owned();
+    match Compiler::find() {
+        Ok(_) => (DeviceName::Emulate, cause(no_gpu)),
+        Err(no_compiler) => (DeviceName::Serial, format!("{} and {}", cause(no_gpu), cause(&no_compiler))),
     }
 }
 

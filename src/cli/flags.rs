@@ -4,7 +4,7 @@ use crate::gpu::{MAX_BLOCK, MAX_THREADS};
 use crate::ir::Axis;
 use crate::options::{Mapping, Options, SourceOptions};
 use clap::builder::PossibleValue;
-use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum, value_parser};
+use clap::{Args, ColorChoice, FromArgMatches, Parser, Subcommand, ValueEnum, value_parser};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -289,6 +289,17 @@ impl OptionFlags {
     }
 }
 
+/// The compile options alone. An error is the command's, without its advice on usage.
+pub fn parse_options(words: &[OsString], other_files: Vec<PathBuf>) -> Result<Options, String> {
+    let command = OptionFlags::augment_args(clap::Command::new("loopc").no_binary_name(true).disable_help_flag(true));
+    let flags = command.try_get_matches_from(words).and_then(|matches| OptionFlags::from_arg_matches(&matches));
+    flags.map(|flags| flags.options(other_files)).map_err(|error| {
+        let text = error.to_string();
+        let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+        cause.split_whitespace().collect::<Vec<_>>().join(" ")
+    })
+}
+
 impl ValueEnum for Mapping {
     fn value_variants<'a>() -> &'a [Self] {
         &Self::ALL
@@ -300,8 +311,7 @@ impl ValueEnum for Mapping {
 }
 
 /// Rewrites gcc's `-MD`, `-MMD` and `-MF PATH`, since clap has no long options with one dash.
-pub fn with_long_spellings(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let mut arguments: Vec<_> = arguments.collect();
+pub fn with_long_spellings(mut arguments: Vec<OsString>) -> Vec<OsString> {
     let is_bare = |argument: &OsString| argument == "-MD" || argument == "-MMD";
     let wants_default = arguments.iter().any(is_bare) && !arguments.iter().any(|argument| argument == "-MF");
     arguments.retain(|argument| !is_bare(argument));

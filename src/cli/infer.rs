@@ -4,6 +4,15 @@ use crate::exec::evaluate_size;
 use crate::ir::{Expr, Value, VarId};
 use std::collections::{BTreeMap, BTreeSet};
 
+/// What an array's shape says of its declared extents. A flat array may come in any shape.
+pub fn equations_of<'a>(extents: &'a [Expr], shape: &[usize]) -> Vec<(&'a Expr, usize)> {
+    match extents {
+        [only] => vec![(only, shape.iter().fold(1, |length, &extent| length.saturating_mul(extent)))],
+        _ if extents.len() == shape.len() => extents.iter().zip(shape.iter().copied()).collect(),
+        _ => Vec::new(),
+    }
+}
+
 /// Gives a value to each integer that is the only unknown in an extent, if exactly one value fits.
 ///
 /// Each equation is an extent and what it comes to. An extent is taken to grow with its unknown.

@@ -4,9 +4,9 @@ mod bench;
 mod bind;
 mod compile;
 mod derive;
-mod devices;
-mod explain;
-mod flags;
+pub(crate) mod devices;
+pub(crate) mod explain;
+pub(crate) mod flags;
 mod infer;
 mod results;
 mod run;
@@ -16,18 +16,19 @@ mod view;
 use crate::limits::with_large_stack;
 use clap::{ColorChoice, CommandFactory, Parser};
 use flags::{Cli, Command};
+use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-/// Runs the command that the process's arguments name.
-pub fn main() -> ExitCode {
+/// Runs the command that a process's arguments name.
+pub fn main(arguments: Vec<OsString>) -> ExitCode {
     // gcc's options are none of clap's business.
-    if let [_, command, words @ ..] = &std::env::args_os().collect::<Vec<_>>()[..]
+    if let [_, command, words @ ..] = &arguments[..]
         && command == "cc"
     {
         return cc(words);
     }
-    let cli = Cli::parse_from(flags::with_long_spellings(std::env::args_os()));
+    let cli = Cli::parse_from(flags::with_long_spellings(arguments));
     let terminal = Terminal { choice: cli.color };
     let outcome = with_large_stack(|| dispatch(cli, terminal));
     let (status, message) = match outcome.unwrap_or_else(|error| Err(format!("cannot start a thread: {error}").into()))
@@ -43,7 +44,7 @@ pub fn main() -> ExitCode {
 }
 
 /// Runs `loopc cc` with these arguments.
-pub fn cc(words: &[std::ffi::OsString]) -> ExitCode {
+pub fn cc(words: &[OsString]) -> ExitCode {
     #[cfg(unix)]
     return crate::cc::main(words);
     #[cfg(not(unix))]
@@ -72,7 +73,7 @@ fn dispatch(cli: Cli, terminal: Terminal) -> Outcome {
 
 type Outcome<T = ()> = Result<T, Failure>;
 
-enum Failure {
+pub(crate) enum Failure {
     /// Diagnostics have been printed.
     Reported,
     /// The program, the data or the machine is at fault.
@@ -105,7 +106,7 @@ fn print(text: &str) -> Outcome {
 
 /// Standard error.
 #[derive(Clone, Copy)]
-struct Terminal {
+pub(crate) struct Terminal {
     choice: ColorChoice,
 }
 

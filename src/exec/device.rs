@@ -1,7 +1,8 @@
 //! Runs compiled entry points on a GPU or in the emulator.
 
 use super::arguments::Argument;
-use super::plan::{self, Bound};
+use super::frame::{Bound, Frame};
+use super::plan::{self, Audience};
 use super::survey::Gpu;
 use crate::emit;
 use crate::gpu::{Entry, Module, Param};
@@ -18,7 +19,7 @@ use std::time::Instant;
 pub struct Executable {
     pub module: Module,
     pub cuda: String,
-    program: Program,
+    pub(super) program: Program,
 }
 
 impl Executable {
@@ -28,6 +29,20 @@ impl Executable {
             |entry: &Entry| entry.kernels.iter().map(|kernel| emit::kernel_symbol(entry, kernel)).collect::<Vec<_>>();
         let program = Program::owned(cuda.clone(), module.entries.iter().flat_map(symbols).collect());
         Self { module, cuda, program }
+    }
+
+    /// Waits for the stream, and copies from its GPU.
+    ///
+    /// # Safety
+    /// The bytes lie in one allocation there.
+    pub unsafe fn read(&self, stream: &CudaStream, address: u64, bytes: &mut [u8]) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        unsafe { loopc_runtime::Device::begin(stream, &self.program)?.read(address, bytes) }
+    }
+
+    /// The place of an entry's first kernel in the program.
+    pub(super) fn first_kernel(&self, entry: usize) -> usize {
+        self.module.entries[..entry].iter().map(|entry| entry.kernels.len()).sum()
     }
 }
 
@@ -236,10 +251,9 @@ fn interpret(
     arguments: &[Bound],
     reports_faults: bool,
 ) -> Result<(), Error> {
-    let entries = &executable.module.entries;
-    let first_kernel = entries[..entry].iter().map(|entry| entry.kernels.len()).sum();
+    let mut frame = Frame::with_arguments(&executable.module.entries[entry], arguments);
     let mut call = device.begin(&executable.program)?;
     // SAFETY: an executable's program is printed from its module, and a job's arrays are long enough.
-    unsafe { plan::run((&entries[entry], first_kernel), arguments, &mut call, None) }?;
+    unsafe { plan::run(&mut frame, executable.first_kernel(entry), &mut call, Audience::None) }?;
     if reports_faults { call.finish() } else { Ok(()) }
 }

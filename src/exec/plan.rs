@@ -1,18 +1,12 @@
 //! Carries out a host plan, as the `.cu` file's launcher and the Rust stub do.
 
 use super::array::decode;
-use crate::gpu::{Candidate, Entry, Forecast, HostStmt, Launch, RefusalKind, Region, Reservation, evaluate};
-use crate::ir::{Expr, Intrinsic, Label, Storage, Type, Value, VarId};
+use super::frame::{Frame, bits, size};
+use crate::gpu::{Candidate, Forecast, HostStmt, Launch, RefusalKind, Reservation};
+use crate::ir::{Expr, Label, Storage, Type, Value, VarId};
 use loopc_runtime::Error;
-use loopc_runtime::internal::{self, Argument, Backend, Call, Size};
+use loopc_runtime::internal::{Argument, Backend, Call, Region, Size};
 use std::ops::ControlFlow;
-
-/// A parameter's value, as the device sees it.
-#[derive(Clone, Copy)]
-pub enum Bound {
-    Scalar(Value),
-    Array { address: u64, rows: i64 },
-}
 
 /// A launch with its expressions evaluated. An array's argument is its address, as a `U64`.
 #[derive(Clone)]
@@ -27,6 +21,19 @@ pub struct Launched {
 }
 
 impl Launched {
+    fn of(launch: &Launch, frame: &Frame) -> Result<Self, Error> {
+        let forecast = |candidate: &Candidate| {
+            frame.holds(&candidate.applies).ok()?.then_some(())?;
+            Some((candidate.skeleton, candidate.estimate.at(&|part| frame.value(part).ok()?.as_int())?))
+        };
+        let (shape, arguments) = (shape(launch, frame)?, arguments(launch, frame, |value, _| value)?);
+        let busy_threads = frame.value(&launch.busy_threads)?.as_int();
+        shape.as_flattened().iter().try_for_each(|size| size.get().map(drop))?;
+        let [grid, block] = shape.map(|it| it.map(|size| size.0 as u64));
+        let forecasts = launch.candidates.iter().filter_map(forecast).collect();
+        Ok(Self { kernel: launch.kernel, grid, block, arguments, busy_threads, forecasts })
+    }
+
     pub fn blocks(&self) -> u64 {
         self.grid.iter().fold(1, |blocks, &size| blocks.saturating_mul(size))
     }
@@ -51,41 +58,52 @@ pub trait Observer {
     fn inspect(&mut self, launched: Launched);
 }
 
+/// Who follows a plan as it runs.
+pub enum Audience<'a> {
+    None,
+    Observer(&'a mut dyn Observer),
+    /// Is asked before each iteration of a host loop whether to end the plan there.
+    Interrupter(&'a dyn Fn() -> bool),
+}
+
 /// `first_kernel` is the place of the entry's first kernel in the call's program.
 ///
 /// # Safety
-/// The call's program was printed from the entry, and each array is as long as the entry's shapes need.
+/// The call's program was printed from the frame's entry, and each array is as long as the entry's shapes need.
 pub unsafe fn run<B: Backend>(
-    (entry, first_kernel): (&Entry, usize),
-    arguments: &[Bound],
+    frame: &mut Frame,
+    first_kernel: usize,
     call: &mut Call<B>,
-    observer: Option<&mut dyn Observer>,
+    audience: Audience,
 ) -> Result<(), Error> {
-    let zero = |var| Value::int(entry.vars[var].ty, 0);
-    let (values, rows) = (entry.vars.ids().map(zero).collect(), Vec::new());
-    let mut interpreter = Interpreter { entry, first_kernel, call, observer, values, rows };
-    for (param, argument) in entry.params.iter().zip(arguments) {
-        match *argument {
-            Bound::Scalar(value) => interpreter.set(param.var, value),
-            Bound::Array { address, rows } => {
-                interpreter.set_address(param.var, address);
-                interpreter.rows.push((param.var, rows));
-            }
-        }
-    }
+    let entry = frame.entry;
+    frame.capacity = [call.multiprocessors(), call.threads_per_multiprocessor()];
     if let Some(word) = entry.fault_word {
-        let address = interpreter.call.fault_word()?;
-        interpreter.set_address(word, address);
+        frame.set_address(word, call.fault_word()?);
     }
-    match interpreter.block(&entry.plan) {
+    match (Interpreter { frame, first_kernel, call, audience }).block(&entry.plan) {
         Err(Stop::Failed(error)) => Err(error),
         _ => Ok(()),
     }
 }
 
+/// Makes the plan's tests for overlap, and nothing else of it.
+pub fn require_disjoint(frame: &mut Frame) -> Result<(), Error> {
+    let plan = &frame.entry.plan;
+    let end = plan.iter().rposition(|stmt| matches!(stmt, HostStmt::Disjoint(_, None))).map_or(0, |last| last + 1);
+    for stmt in &plan[..end] {
+        match stmt {
+            HostStmt::Assign(var, value) => frame.set(*var, frame.value(value)?),
+            HostStmt::Disjoint(regions, None) => Region::require_disjoint(&frame.regions(regions)?)?,
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
 enum Stop {
     Exit(Label),
-    Observed,
+    Ended,
     Failed(Error),
 }
 
@@ -95,65 +113,22 @@ impl From<Error> for Stop {
     }
 }
 
-struct Interpreter<'a, 'o, B: Backend> {
-    entry: &'a Entry,
+struct Interpreter<'a, 'e, 'o, B: Backend> {
+    frame: &'a mut Frame<'e>,
     first_kernel: usize,
     call: &'a mut Call<B>,
-    observer: Option<&'o mut dyn Observer>,
-    /// By variable: a scalar's value or an array's address.
-    values: Vec<Value>,
-    rows: Vec<(VarId, i64)>,
+    audience: Audience<'o>,
 }
 
-fn size(value: Value) -> Size {
-    value.as_int().map_or(Size::INVALID, Size::new)
-}
-
-fn bits(value: Value) -> u64 {
-    value.as_int().unwrap_or_default() as u64
-}
-
-impl<B: Backend> Interpreter<'_, '_, B> {
-    fn set(&mut self, var: VarId, value: Value) {
-        self.values[var.0 as usize] = value;
-    }
-
-    fn set_address(&mut self, array: VarId, address: u64) {
-        self.set(array, Value::int(Type::U64, address.into()));
-    }
-
-    fn value(&self, expr: &Expr) -> Result<Value, Error> {
-        evaluate(expr, &|leaf| self.leaf(leaf)).ok_or(Error::DivisionByZero)
-    }
-
-    fn leaf(&self, leaf: &Expr) -> Option<Value> {
-        let of = |var: &VarId| self.values[var.0 as usize];
-        Some(match leaf {
-            Expr::Var(var, _) => of(var),
-            Expr::Length(array) => Value::int(Type::I64, self.rows.iter().find(|(var, _)| var == array)?.1.into()),
-            Expr::Address(access) => {
-                let first = access.subscripts.first().map_or(Some(0), |first| self.value(first).ok()?.as_int())?;
-                Value::int(Type::U64, of(&access.array).as_int()? + first * i128::from(access.ty.bytes()))
-            }
-            Expr::Intrinsic(Intrinsic::ArrayAddress(array), ..) => of(array).cast(Type::Size),
-            Expr::Intrinsic(Intrinsic::Multiprocessors, ..) => {
-                Value::int(Type::Size, self.call.multiprocessors().0.into())
-            }
-            Expr::Intrinsic(Intrinsic::ThreadsPerMultiprocessor, ..) => {
-                Value::int(Type::Size, self.call.threads_per_multiprocessor().0.into())
-            }
-            _ => unreachable!("a plan has no {leaf:?}"),
-        })
-    }
-
+impl<B: Backend> Interpreter<'_, '_, '_, B> {
     fn block(&mut self, stmts: &[HostStmt]) -> Result<(), Stop> {
         stmts.iter().try_for_each(|stmt| self.stmt(stmt))
     }
 
     fn stmt(&mut self, stmt: &HostStmt) -> Result<(), Stop> {
         match stmt {
-            HostStmt::Assign(var, value) => self.set(*var, self.value(value)?),
-            HostStmt::Require(condition, refusal) if !self.value(condition)?.is_true() => {
+            HostStmt::Assign(var, value) => self.frame.set(*var, self.frame.value(value)?),
+            HostStmt::Require(condition, refusal) if !self.frame.holds(condition)? => {
                 let error = match refusal.kind {
                     RefusalKind::Guard => Error::Guard,
                     RefusalKind::OutOfBounds => Error::OutOfBounds,
@@ -162,18 +137,18 @@ impl<B: Backend> Interpreter<'_, '_, B> {
                 return Err(error(refusal.message.clone().into()).into());
             }
             HostStmt::Require(..) => {}
-            HostStmt::Disjoint(regions, None) => internal::Region::require_disjoint(&self.regions(regions)?)?,
+            HostStmt::Disjoint(regions, None) => Region::require_disjoint(&self.frame.regions(regions)?)?,
             HostStmt::Disjoint(regions, Some(answer)) => {
-                let are_disjoint = internal::Region::require_disjoint(&self.regions(regions)?).is_ok();
-                self.set(*answer, Value::bool(are_disjoint));
+                let are_disjoint = Region::require_disjoint(&self.frame.regions(regions)?).is_ok();
+                self.frame.set(*answer, Value::bool(are_disjoint));
             }
             HostStmt::If(condition, then, otherwise) => {
-                self.block(if self.value(condition)?.is_true() { then } else { otherwise })?;
+                self.block(if self.frame.holds(condition)? { then } else { otherwise })?;
             }
             HostStmt::While(condition, body) => {
-                while self.value(condition)?.is_true() {
-                    if self.observer.as_mut().is_some_and(|observer| observer.iterate().is_break()) {
-                        return Err(Stop::Observed);
+                while self.frame.holds(condition)? {
+                    if self.is_told_to_end() {
+                        return Err(Stop::Ended);
                     }
                     self.block(body)?;
                 }
@@ -185,74 +160,65 @@ impl<B: Backend> Interpreter<'_, '_, B> {
             HostStmt::Exit(label) => return Err(Stop::Exit(*label)),
             HostStmt::Reserve(reservation) => self.reserve(reservation)?,
             HostStmt::Fetch { scalar, array } => {
-                let (ty, address) = (self.entry.vars[*scalar].ty, bits(self.values[array.0 as usize]));
+                let (ty, address) = (self.frame.entry.vars[*scalar].ty, self.frame.address(*array));
                 // SAFETY: a scratch array is padded to 256 bytes.
                 let bytes: [u8; 8] = unsafe { self.call.fetch(address) }?;
-                self.set(*scalar, decode(ty, &bytes));
+                self.frame.set(*scalar, decode(ty, &bytes));
             }
             HostStmt::Launch(launch) => self.launch(launch)?,
         }
         Ok(())
     }
 
-    fn regions(&self, regions: &[Region]) -> Result<Vec<internal::Region<'_>>, Error> {
-        let evaluated = |&Region { array, ref bytes, is_written }: &Region| {
-            let (name, start) = (&self.entry.vars[array].name, bits(self.values[array.0 as usize]));
-            Ok(internal::Region { name, start, bytes: size(self.value(bytes)?), is_written })
-        };
-        regions.iter().map(evaluated).collect()
+    fn is_told_to_end(&mut self) -> bool {
+        match &mut self.audience {
+            Audience::None => false,
+            Audience::Observer(observer) => observer.iterate().is_break(),
+            Audience::Interrupter(is_interrupted) => is_interrupted(),
+        }
     }
 
     fn reserve(&mut self, reservation: &Reservation) -> Result<(), Error> {
-        let part =
-            |(array, length): &(VarId, Expr)| Ok((size(self.value(length)?), self.entry.vars[*array].ty.bytes()));
+        let frame = &mut *self.frame;
+        let part = |(array, length): &(VarId, Expr)| Ok((frame.size(length)?, frame.entry.vars[*array].ty.bytes()));
         let parts = reservation.arrays.iter().map(part).collect::<Result<Vec<_>, Error>>()?;
         let addresses = self.call.reserve(reservation.arena as usize, &parts, reservation.zeroed)?;
-        reservation.arrays.iter().zip(addresses).for_each(|((array, _), address)| self.set_address(*array, address));
+        reservation.arrays.iter().zip(addresses).for_each(|((array, _), address)| frame.set_address(*array, address));
         Ok(())
     }
 
-    fn forecast(&self, candidate: &Candidate) -> Option<Forecast> {
-        self.value(&candidate.applies).ok()?.is_true().then_some(())?;
-        candidate.estimate.at(&|part| self.value(part).ok()?.as_int())
-    }
-
-    fn launch(&mut self, launch: &Launch) -> Result<(), Stop> {
-        if self.observer.as_mut().is_some_and(|observer| !observer.count(launch.kernel)) {
-            return Ok(());
-        }
-        let shape = |[x, y, z]: &[Expr; 3]| Ok::<_, Error>([self.value(x)?, self.value(y)?, self.value(z)?].map(size));
-        let (grid, block) = (shape(&launch.grid)?, shape(&launch.block)?);
-        let (mut values, mut arguments) = (Vec::new(), Vec::new());
-        for (param, argument) in self.entry.kernels[launch.kernel].params.iter().zip(&launch.arguments) {
-            let (variable, value) = (&self.entry.vars[param.var], self.value(argument)?);
-            if value.ty() == Type::Size {
-                size(value).get()?;
+    fn launch(&mut self, launch: &Launch) -> Result<(), Error> {
+        if let Audience::Observer(observer) = &mut self.audience {
+            if observer.count(launch.kernel) {
+                observer.inspect(Launched::of(launch, self.frame)?);
             }
-            let value = if variable.is_array() { value } else { value.cast(variable.ty) };
-            values.push(value);
-            arguments.push(encode(value, variable.storage == Storage::Divisor));
-        }
-        let busy_threads = self.observer.is_some().then(|| self.value(&launch.busy_threads)).transpose()?;
-        let considered = launch.candidates.iter().filter(|_| self.observer.is_some());
-        let forecasts = considered.filter_map(|it| Some((it.skeleton, self.forecast(it)?))).collect();
-        if let Some(observer) = &mut self.observer {
-            grid.iter().chain(&block).try_for_each(|size| size.get().map(drop))?;
-            let [grid, block] = [grid, block].map(|it| it.map(|size| size.0 as u64));
-            let busy_threads = busy_threads.and_then(Value::as_int);
-            observer.inspect(Launched {
-                kernel: launch.kernel,
-                grid,
-                block,
-                arguments: values,
-                busy_threads,
-                forecasts,
-            });
             return Ok(());
         }
+        let [grid, block] = shape(launch, self.frame)?;
+        let arguments = arguments(launch, self.frame, encode)?;
         // SAFETY: the promise that `run` asks for. The arguments have the types of the kernel's parameters.
-        Ok(unsafe { self.call.launch(self.first_kernel + launch.kernel, grid, block, &arguments) }?)
+        unsafe { self.call.launch(self.first_kernel + launch.kernel, grid, block, &arguments) }
     }
+}
+
+/// The grid and the block.
+fn shape(launch: &Launch, frame: &Frame) -> Result<[[Size; 3]; 2], Error> {
+    let sizes = |[x, y, z]: &[Expr; 3]| Ok::<_, Error>([frame.size(x)?, frame.size(y)?, frame.size(z)?]);
+    Ok([sizes(&launch.grid)?, sizes(&launch.block)?])
+}
+
+/// `convert` gets each argument in its parameter's type, and whether that is a divisor.
+fn arguments<T>(launch: &Launch, frame: &Frame, convert: impl Fn(Value, bool) -> T) -> Result<Vec<T>, Error> {
+    let mut arguments = Vec::with_capacity(launch.arguments.len());
+    for (param, argument) in frame.entry.kernels[launch.kernel].params.iter().zip(&launch.arguments) {
+        let (variable, value) = (&frame.entry.vars[param.var], frame.value(argument)?);
+        if value.ty() == Type::Size {
+            size(value).get()?;
+        }
+        let value = if variable.is_array() { value } else { value.cast(variable.ty) };
+        arguments.push(convert(value, variable.storage == Storage::Divisor));
+    }
+    Ok(arguments)
 }
 
 pub fn encode(value: Value, is_divisor: bool) -> Argument {

@@ -1,6 +1,7 @@
 //! Finds what an entry point would launch for given sizes, with no device and no data.
 
-use super::plan::{self, Bound, Launched, Observer};
+use super::frame::{Bound, Frame};
+use super::plan::{self, Audience, Launched, Observer};
 use super::probe::Probe;
 use crate::gpu::{Entry, UNKNOWN_LENGTH};
 use crate::ir::Value;
@@ -44,7 +45,14 @@ impl Survey {
         let (mut tally, mut scratch_bytes) = (Tally::default(), 0);
         let backend = Counter { gpu, in_use: 0, most_in_use: &mut scratch_bytes };
         // SAFETY: this backend touches no memory.
-        let outcome = unsafe { plan::run((entry, 0), &arguments, &mut Call::new(backend), Some(&mut tally)) };
+        let outcome = unsafe {
+            plan::run(
+                &mut Frame::with_arguments(entry, &arguments),
+                0,
+                &mut Call::new(backend),
+                Audience::Observer(&mut tally),
+            )
+        };
         let needs_data = matches!(outcome, Err(Error::Unavailable(_)));
         Self {
             kernels: tally.kernels,

@@ -10,6 +10,8 @@ use crate::report::LoopReport;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use std::collections::BTreeSet;
 
+const STYLE: &str = include_str!("page.css");
+
 pub fn page(explained: &[Explained], sources: &Sources, source_name: &str, strict_fp: bool) -> Markup {
     html! {
         (DOCTYPE)
@@ -18,13 +20,30 @@ pub fn page(explained: &[Explained], sources: &Sources, source_name: &str, stric
             meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
             meta name="viewport" content="width=device-width, initial-scale=1";
             title { (source_name) ": loopc explain" }
-            style { (PreEscaped(include_str!("page.css"))) }
-            @for explained in explained {
-                (verdicts(explained, sources))
-                @if let Some(sized) = &explained.sized { (launches(explained, sized, sources, strict_fp)) }
-            }
+            style { (PreEscaped(STYLE)) }
+            (body(explained, sources, strict_fp))
         }
         "\n"
+    }
+}
+
+/// The same for another's page, such as a notebook, whose own elements its style leaves alone.
+pub fn piece(explained: &[Explained], sources: &Sources, strict_fp: bool) -> Markup {
+    let nested = STYLE.replace(":root {", "& {").replace("body {", "& {");
+    html! {
+        div.loopc-explanation {
+            style { ".loopc-explanation {\n" (PreEscaped(nested)) "}" }
+            (body(explained, sources, strict_fp))
+        }
+    }
+}
+
+fn body(explained: &[Explained], sources: &Sources, strict_fp: bool) -> Markup {
+    html! {
+        @for explained in explained {
+            (verdicts(explained, sources))
+            @if let Some(sized) = &explained.sized { (launches(explained, sized, sources, strict_fp)) }
+        }
     }
 }
 

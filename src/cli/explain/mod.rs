@@ -11,11 +11,23 @@ use super::bind::Bindings;
 use super::flags::ExplainFlags;
 use super::source::{Source, is_standard_stream};
 use super::{Failure, Outcome, Terminal, print, printable};
+use crate::diagnostics::Sources;
 use crate::exec::Gpu;
+use crate::gpu::Module;
 use crate::ir::{Function, Type, Value};
 use crate::options::Options;
 use crate::output::Outputs;
+use crate::report::Report;
 use findings::{Explained, Launches};
+
+/// What the launches are worked out for.
+pub struct Sizes {
+    /// `NAME=VALUE`.
+    pub words: Vec<(String, String)>,
+    /// Arrays of which only the shape is known.
+    pub shapes: Vec<(String, Vec<usize>)>,
+    pub multiprocessors: u32,
+}
 
 pub fn explain(flags: &ExplainFlags, terminal: Terminal) -> Outcome {
     let options = flags.program.options();
@@ -25,15 +37,12 @@ pub fn explain(flags: &ExplainFlags, terminal: Terminal) -> Outcome {
         Ok(compiled) => compiled,
         Err(_) => source.compile(&Options { allow_serial: true, ..options.clone() })?,
     };
-    let gpu = Gpu { multiprocessors: flags.multiprocessors, threads_per_multiprocessor: 2048 };
-    let mut explained = Vec::new();
-    for (function, report) in source.functions.iter().zip(&compiled.reports) {
-        let entry = compiled.module.entries.iter().find(|entry| entry.name == function.name);
-        let entry = entry.ok_or(Failure::Refused(format!("`{}` was not compiled", function.name)))?;
-        let sized = sizes(flags, &source, function, entry)?
-            .map(|(scalars, are_examples)| Launches::of(entry, &scalars, are_examples, gpu));
-        explained.push(Explained { entry, report, sized });
+    let sizes = Sizes { words: flags.program.bindings(), shapes: Vec::new(), multiprocessors: flags.multiprocessors };
+    if !sizes.words.is_empty() {
+        source.only_function()?;
     }
+    let explain = |subject| explained(subject, &compiled.module, &sizes, flags.html.is_some(), terminal);
+    let explained = source.functions.iter().zip(&compiled.reports).map(explain).collect::<Outcome<Vec<_>>>()?;
 
     let sources = &source.driver.sources;
     if let Some(path) = &flags.html {
@@ -53,26 +62,48 @@ pub fn explain(flags: &ExplainFlags, terminal: Terminal) -> Outcome {
     }
 }
 
-/// The scalars to launch with, and whether they are only examples, which a page needs when none are given.
-fn sizes(
-    flags: &ExplainFlags,
-    source: &Source,
-    function: &Function,
-    entry: &crate::gpu::Entry,
-) -> Outcome<Option<(Vec<Option<Value>>, bool)>> {
-    let words = &flags.program.bindings();
+/// A listing and a piece of a web page, for those of the functions that the sizes fit.
+pub fn text_and_html(
+    subjects: &[(&Function, &Report)],
+    module: &Module,
+    sources: &Sources,
+    sizes: &Sizes,
+) -> Result<(String, String), String> {
+    let fitting = |needs_launches| {
+        let terminal = Terminal { choice: clap::ColorChoice::Never };
+        let outcomes = subjects.iter().map(|&subject| explained(subject, module, sizes, needs_launches, terminal));
+        let (fitting, unfit): (Vec<_>, Vec<_>) = outcomes.partition(Result::is_ok);
+        match unfit.into_iter().find_map(Result::err) {
+            Some(Failure::WrongCall(message) | Failure::Refused(message)) if fitting.is_empty() => Err(message),
+            _ => Ok(fitting.into_iter().flatten().collect::<Vec<_>>()),
+        }
+    };
+    let html = html::piece(&fitting(true)?, sources, module.strict_fp).into_string();
+    Ok((printable(&text::listing(&fitting(false)?, sources)), printable(&html)))
+}
+
+/// One that `needs_launches` has examples for its sizes when none are given.
+fn explained<'a>(
+    (function, report): (&Function, &'a Report),
+    module: &'a Module,
+    sizes: &Sizes,
+    needs_launches: bool,
+    terminal: Terminal,
+) -> Outcome<Explained<'a>> {
+    let entry = module.entries.iter().find(|entry| entry.name == function.name);
+    let entry = entry.ok_or(Failure::Refused(format!("`{}` was not compiled", function.name)))?;
     let integers =
         function.params.iter().map(|&param| &function.vars[param]).filter(|it| !it.is_array() && it.ty.is_integer());
     let example = match integers.count() {
         0 => None,
-        _ if !words.is_empty() => None,
-        _ if flags.html.is_none() => return Ok(None),
+        _ if !sizes.words.is_empty() || !sizes.shapes.is_empty() => None,
+        _ if !needs_launches => return Ok(Explained { entry, report, sized: None }),
         count => Some([1000, 100, 100, 20].get(count - 1).copied().unwrap_or(10)),
     };
-    if !words.is_empty() {
-        source.only_function()?;
-    }
     // Floats seldom decide a launch.
     let default = |ty: Type| Some(Value::int(ty, if ty.is_float() { 1 } else { example? }));
-    Ok(Some((Bindings::parse(function, words, source.terminal)?.scalars(Some(entry), default)?, example.is_some())))
+    let bindings = Bindings::parse(function, &sizes.words, terminal)?.with_shapes(&sizes.shapes)?;
+    let scalars = bindings.scalars(Some(entry), default)?;
+    let gpu = Gpu { multiprocessors: sizes.multiprocessors, threads_per_multiprocessor: 2048 };
+    Ok(Explained { entry, report, sized: Some(Launches::of(entry, &scalars, example.is_some(), gpu)) })
 }

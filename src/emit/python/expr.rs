@@ -95,7 +95,7 @@ impl Code {
 
 /// The type's code in `struct`, as a string literal.
 pub fn type_code(ty: Type) -> String {
-    format!("\"{}\"", ['?', 'b', 'B', 'h', 'H', 'i', 'I', 'q', 'Q', 'f', 'd', 'q'][ty as usize])
+    format!("\"{}\"", super::convention::struct_code(ty))
 }
 
 fn constant(value: Value) -> Code {

@@ -2,20 +2,23 @@
 //!
 //! The module calls the driver and NVRTC through `ctypes`, so it needs no compiler and imports no other package.
 
+pub mod convention;
 mod expr;
 mod layout;
 mod plan;
 mod unpack;
 
-use super::interface::{callers_shapes, name_parameters};
+use super::interface::name_parameters;
 use super::namer::{Language, Namer};
 use super::text::{BANNER, comment};
 use crate::gpu::{Entry, Module};
-use crate::ir::{BinaryOp, Expr, Type, VarId};
+use crate::ir::{Expr, Type, VarId};
+use convention::{Extent, Parameter, dtype, extents_of, parameters, returned};
 use expr::{Expressions, type_code};
-use unpack::{Unpacker, annotation};
+use unpack::Unpacker;
 
-const SUPPORT: &str = include_str!("support.py");
+/// What the functions call. The Python package calls its rules for arguments too.
+pub const SUPPORT: &str = include_str!("support.py");
 /// The line of the support code that lets it be checked alone.
 const SOURCE_PLACEHOLDER: &str = "\n_SOURCE = \"\"\n";
 
@@ -54,49 +57,34 @@ _SOURCE = \"\"\"{source}\"\"\"
     )
 }
 
-/// An extent of an array parameter that is a scalar parameter plus a constant.
-struct Extent {
-    array: VarId,
-    axis: usize,
-    added: i128,
-}
-
-/// The extents from which a scalar parameter can be read.
-fn extents_of(entry: &Entry, scalar: VarId) -> Vec<Extent> {
-    let arrays = entry.params.iter().filter(|param| param.array.is_some() && entry.signature.is_passed_itself(scalar));
-    let axes = arrays.flat_map(|param| entry.vars[param.var].extents.iter().enumerate().map(|axis| (param.var, axis)));
-    axes.filter_map(|(array, (axis, extent))| Some(Extent { array, axis, added: added_to(scalar, extent)? })).collect()
-}
-
-fn added_to(scalar: VarId, extent: &Expr) -> Option<i128> {
-    match extent {
-        Expr::Var(var, ty) => (*var == scalar && *ty != Type::Bool).then_some(0),
-        Expr::Cast(ty, inner) if ty.is_integer() && inner.ty().is_integer() => added_to(scalar, inner),
-        Expr::Binary(BinaryOp::Add, inner, constant) => Some(added_to(scalar, inner)? + constant.as_int()?),
-        _ => None,
-    }
-}
-
-fn function(entry: &Entry, name: &str) -> String {
+/// The names of the C launcher's parameters, and a printer that knows them and the plan's.
+fn named(entry: &Entry) -> (Vec<String>, Expressions<'_>) {
     let mut namer = Namer::new(Language::Python, USED_BY_FUNCTIONS.split(' '));
     let names = name_parameters(entry, &mut namer);
     let locals = entry.params.iter().map(|param| param.var).filter(|&var| namer.get(var).is_none());
     namer.declare_all(locals.collect::<Vec<_>>(), &entry.vars);
-    let exprs = Expressions::new(&entry.vars, namer);
+    (names, Expressions::new(&entry.vars, namer))
+}
+
+/// The parameters of an entry's function, and a sentence on each of its arrays.
+pub fn interface(entry: &Entry) -> (Vec<Parameter>, Vec<String>) {
+    let name = |array| entry.signature.pointer(array).map(|(path, _)| entry.signature.name(path)).unwrap_or_default();
+    (parameters(entry, &named(entry).0), described_arrays(entry, name).collect())
+}
+
+fn function(entry: &Entry, name: &str) -> String {
+    let (names, exprs) = named(entry);
     let unpacker = Unpacker { entry, exprs: &exprs, names: &names };
-    let implied: Vec<_> = entry.params.iter().filter(|param| !extents_of(entry, param.var).is_empty()).collect();
-    let result = unpacker.returns().map(|_| &names[entry.signature.params.len() - 1]);
-    let is_required = |name: &String| Some(name) != result && implied.iter().all(|it| exprs.name(it.var) != name);
-    let required = names.iter().zip(callers_shapes(entry)).filter(|(name, _)| is_required(name));
-    let mut params: Vec<_> = required.map(|(name, shape)| format!("{name}: {}", annotation(&shape))).collect();
-    params.push("*".into());
-    params.extend(implied.iter().map(|param| format!("{}: int | None = None", exprs.name(param.var))));
-    let params: String = params.iter().map(|param| format!("    {param},\n")).collect();
+    let (implied, required): (Vec<_>, Vec<_>) = parameters(entry, &names).into_iter().partition(|it| it.is_implied);
+    let declared = |it: &Parameter| format!("{}: {}", it.name, it.annotation);
+    let params =
+        required.iter().map(declared).chain(["*".into()]).chain(implied.iter().map(|it| declared(it) + " = None"));
+    let params: String = params.map(|param| format!("    {param},\n")).collect();
     let documentation: String =
         documentation(entry, &exprs).iter().map(|line| format!("    {line}").trim_end().to_owned() + "\n").collect();
     let checks: String = checks(&unpacker).iter().map(|line| layout::statement(1, line)).collect();
     let (result, [before, after, last]) =
-        (unpacker.returns().map_or("None".into(), |_| "Any".to_owned()), unpacker.outputs());
+        (returned(&entry.signature).map_or("None".into(), |_| "Any".to_owned()), unpacker.outputs());
     let last: String = last.iter().map(|line| layout::statement(1, line)).collect();
     let (parts, body) = plan::Body::print(entry, exprs, [before, after]);
     format!(
@@ -104,31 +92,24 @@ fn function(entry: &Entry, name: &str) -> String {
     )
 }
 
-fn dtype(ty: Type) -> String {
-    match ty {
-        Type::Bool => "bool".into(),
-        _ if ty.is_float() => format!("float{}", ty.bits()),
-        _ => format!("{}int{}", if ty.is_signed_integer() { "" } else { "u" }, ty.bits()),
-    }
-}
-
 fn documentation(entry: &Entry, exprs: &Expressions) -> Vec<String> {
     let summary =
         format!("\"\"\"Runs the C function `{}` on the arrays' current stream, or on `stream`.", escape(&entry.name));
-    let mut lines = vec![summary, String::new()];
-    for param in &entry.params {
-        let (Some(array), Some(_)) = (&param.array, entry.signature.pointer(param.var)) else { continue };
-        let extent = |extent: &Expr| match extent {
-            Expr::Length(_) => "[]".into(),
-            _ => format!("[{}]", escape(&extent.display(&entry.vars))),
-        };
+    let arrays = described_arrays(entry, |array| exprs.name(array).into()).map(|line| escape(&line));
+    [summary, String::new()].into_iter().chain(arrays).chain(["\"\"\"".into()]).collect()
+}
+
+fn described_arrays(entry: &Entry, name: impl Fn(VarId) -> String) -> impl Iterator<Item = String> {
+    let extent = |extent: &Expr| match extent {
+        Expr::Length(_) => "[]".into(),
+        _ => format!("[{}]", extent.display(&entry.vars)),
+    };
+    entry.params.iter().filter(|param| entry.signature.pointer(param.var).is_some()).filter_map(move |param| {
         let variable = &entry.vars[param.var];
-        let (shape, usage): (String, _) =
-            (variable.extents.iter().map(extent).collect(), if array.is_written { "written" } else { "only read" });
-        lines.push(format!("`{}` is {}{shape}, and is {usage}.", exprs.name(param.var), dtype(variable.ty)));
-    }
-    lines.push("\"\"\"".into());
-    lines
+        let shape: String = variable.extents.iter().map(extent).collect();
+        let usage = if param.array.as_ref()?.is_written { "written" } else { "only read" };
+        Some(format!("`{}` is {}{shape}, and is {usage}.", name(param.var), dtype(variable.ty)))
+    })
 }
 
 /// Checks the arrays' types, then the scalars, which may come from the arrays, then the arrays' shapes.

@@ -157,6 +157,25 @@ def _is_of_torch(value: Any, kind: str) -> bool:
 _KINDS = {"i": "int", "u": "uint", "f": "float", "c": "complex"}
 
 
+def _plain_tensor(name: str, tensor: Any, is_written: bool) -> Any:
+    """The tensor without its gradient, unless its memory does not hold just what it shows."""
+    if str(tensor.layout) != "torch.strided":
+        raise TypeError(f"`{name}` must be a dense tensor, not {tensor.layout}")
+    if tensor.is_neg():
+        raise ValueError(f"`{name}` is a view that is negated lazily: pass its `resolve_neg()`")
+    if tensor.is_conj():
+        raise ValueError(f"`{name}` is a view that is conjugated lazily: pass its `resolve_conj()`")
+    if tensor.requires_grad and is_written:
+        raise RuntimeError(f"`{name}` is written, but it requires gradients: pass its `detach()`")
+    return tensor.detach() if tensor.requires_grad else tensor
+
+
+def _note_write(tensor: Any) -> None:
+    """Lets autograd see that a tensor which it saved for the backward pass has changed."""
+    if not tensor.is_inference():
+        sys.modules["torch"].autograd.graph.increment_version(tensor)
+
+
 class _Array:
     """An argument that has the right element type and is contiguous."""
 
@@ -168,12 +187,7 @@ class _Array:
             # The interface leaves out a pending negation, and fails for some types and layouts.
             if str(owner.dtype) != f"torch.{dtype}":
                 raise TypeError(f"`{name}` must have {dtype} elements, not {owner.dtype}")
-            if str(owner.layout) != "torch.strided":
-                raise TypeError(f"`{name}` must be a dense tensor, not {owner.layout}")
-            if owner.is_neg():
-                raise ValueError(f"`{name}` is a view that is negated lazily: pass its `resolve_neg()`")
-            if owner.requires_grad and not is_written:
-                owner = owner.detach()
+            owner = _plain_tensor(name, owner, is_written)
         interface = getattr(owner, "__cuda_array_interface__", None)
         if interface is None:
             raise TypeError(f"`{name}` must be a PyTorch or CuPy array on a GPU, not this {type(owner).__name__}")
@@ -232,9 +246,8 @@ class _Array:
         return 0 if self.stream == 1 else self.stream
 
     def note_write(self) -> None:
-        """Lets autograd see that a tensor which it saved for the backward pass has changed."""
-        if self.is_written and _is_of_torch(self.owner, "Tensor") and not self.owner.is_inference():
-            sys.modules["torch"].autograd.graph.increment_version(self.owner)
+        if self.is_written and _is_of_torch(self.owner, "Tensor"):
+            _note_write(self.owner)
 
 
 def _list_numbers(fields: Sequence[Any], numbers: list[tuple[int, str]], offset: int) -> int:
@@ -256,9 +269,7 @@ def _structs(name: str, owner: Any, numbers: list[tuple[int, str]], size: int, w
 
     It has a structured or complex type with the struct's layout, or a last axis of the struct's numbers or bytes.
     """
-    plain = owner.detach() if _is_of_torch(owner, "Tensor") else owner
-    if _is_of_torch(owner, "Tensor") and owner.is_conj():
-        raise ValueError(f"`{name}` is a view that is conjugated lazily: pass its `resolve_conj()`")
+    plain = _plain_tensor(name, owner, is_written) if _is_of_torch(owner, "Tensor") else owner
     interface = getattr(plain, "__cuda_array_interface__", {"typestr": "|u1"})
     kind, own = interface["typestr"][1], int(interface["typestr"][2:])
     array = _Array(name, owner, "bool" if kind == "b" else _KINDS.get(kind, kind) + str(8 * own), is_written)

@@ -1,9 +1,10 @@
 //! From what a Python caller passes to the plan's parameters, and back.
 
+use super::convention::{Elements, Key, keys, may_be_absent, returned};
 use super::expr::{Expressions, type_code};
-use super::{dtype, string};
+use super::string;
 use crate::gpu::Entry;
-use crate::ir::{Origin, Path, Reach, Role, Shape, VarId};
+use crate::ir::{Origin, Path, Role, Shape, VarId};
 
 pub struct Unpacker<'a> {
     pub entry: &'a Entry,
@@ -12,45 +13,18 @@ pub struct Unpacker<'a> {
     pub names: &'a [String],
 }
 
-pub fn annotation(shape: &Shape) -> String {
-    match shape {
-        Shape::Number(ty) => {
-            ["int", "float", "bool"][usize::from(ty.is_float()) + 2 * usize::from(*ty == crate::ir::Type::Bool)].into()
-        }
-        Shape::Complex(_) => "complex".into(),
-        Shape::Pointer(pointer) if pointer.reach == Reach::Position => "int".into(),
-        Shape::Pointer(pointer) if pointer.reach != Reach::Host && !matches!(pointer.to, Shape::Opaque { .. }) => {
-            if pointer.is_optional { "DeviceArray | None" } else { "DeviceArray" }.into()
-        }
-        _ => "Any".into(),
-    }
-}
-
-/// How NumPy writes the type of a number: `f4`.
-fn type_string(shape: &Shape) -> String {
-    match shape {
-        Shape::Number(crate::ir::Type::Bool) => "b1".into(),
-        Shape::Number(ty) => format!("{}{}", &dtype(*ty)[..1], ty.bytes()),
-        _ => "f2".into(),
-    }
-}
-
 impl Unpacker<'_> {
-    /// The root, and a key for each step. A pointer to a struct is that struct, and any other a list of one.
+    /// The root, and a key for each step.
     fn arguments(&self, path: &Path) -> String {
-        let key = |(shape, step): (&Shape, u32)| match shape {
-            Shape::Record(record) => format!(", {}", string(&record.fields[step as usize].name)),
-            Shape::Complex(_) => format!(", \"{}\"", ["real", "imag"][step as usize]),
-            Shape::Pointer(pointer) if matches!(pointer.to, Shape::Record(_)) => String::new(),
-            _ => format!(", {step}"),
+        let key = |key| match key {
+            Key::Field(name) => format!(", {}", string(name)),
+            Key::Index(index) => format!(", {index}"),
         };
-        self.names[path.param].clone() + &self.entry.signature.walk(path).map(key).collect::<String>()
+        self.names[path.param].clone() + &keys(&self.entry.signature, path).map(key).collect::<String>()
     }
 
     fn read(&self, path: &Path) -> String {
-        let arguments = self.arguments(path);
-        let is_optional =
-            self.entry.signature.walk(path).any(|(shape, _)| shape.as_pointer().is_some_and(|it| it.is_optional));
+        let (arguments, is_optional) = (self.arguments(path), may_be_absent(&self.entry.signature, path));
         match arguments == self.names[path.param] {
             true => arguments,
             false => format!(
@@ -94,26 +68,16 @@ impl Unpacker<'_> {
             if path.steps.is_empty() { self.names[path.param].clone() } else { signature.name(path) },
             self.read(path),
         );
-        let checked = match &pointer.to {
-            Shape::Number(ty) => format!("_Array(\"{name}\", {owner}, \"{}\", is_written={is_written})", dtype(*ty)),
-            Shape::Half => format!("_Array(\"{name}\", {owner}, \"float16\", is_written={is_written})"),
-            whole => {
-                let numbers = whole
-                    .numbers()
-                    .into_iter()
-                    .map(|(_, offset, shape)| format!("({offset}, \"{}\")", type_string(shape)));
-                let (numbers, bytes, width) =
-                    (numbers.collect::<Vec<_>>().join(", "), whole.bytes(), variable.ty.bytes());
+        let checked = match Elements::of(&pointer.to) {
+            Elements::Numbers(dtype) => format!("_Array(\"{name}\", {owner}, \"{dtype}\", is_written={is_written})"),
+            Elements::Structs { numbers, bytes } => {
+                let numbers: Vec<_> = numbers.iter().map(|(offset, code)| format!("({offset}, \"{code}\")")).collect();
+                let (numbers, width) = (numbers.join(", "), variable.ty.bytes());
                 format!("_structs(\"{name}\", {owner}, [{numbers}], {bytes}, {width}, is_written={is_written})")
             }
         };
         let is_optional = pointer.is_optional || owner.ends_with("optional=True)");
         Some(if is_optional { format!("_Array.none(\"{name}\") if {owner} is None else {checked}") } else { checked })
-    }
-
-    pub fn returns(&self) -> Option<&Shape> {
-        let last = self.entry.signature.params.last().filter(|param| param.role == Role::Result)?;
-        last.shape.as_pointer().filter(|pointer| pointer.reach == Reach::Host).map(|pointer| &pointer.to)
     }
 
     /// The lines before the plan, those after it, and those after the call has ended.
@@ -141,7 +105,7 @@ impl Unpacker<'_> {
                 _ => last.push(format!("_set_part({name}, {})", self.arguments(path))),
             }
         }
-        last.extend(self.returns().map(|shape| format!("return {}", literal(shape, &mut Vec::new(), &results))));
+        last.extend(returned(signature).map(|shape| format!("return {}", literal(shape, &mut Vec::new(), &results))));
         [before, after, last]
     }
 }

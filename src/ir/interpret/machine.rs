@@ -2,6 +2,7 @@
 
 use super::{Event, Fault, Hooks, expr};
 use crate::ir::{Expr, Storage, Type, VarId, Variable, Variables};
+use std::cell::Cell;
 use std::sync::atomic::Ordering;
 
 /// An integer extended to 64 bits by its sign, or a float of either width as an `f64`.
@@ -23,7 +24,7 @@ pub(super) struct Machine<'a> {
 pub(super) struct Array<'a> {
     /// None is negative, and the elements hold their product.
     pub extents: Vec<i64>,
-    borrowed: Option<&'a mut [u8]>,
+    borrowed: Option<&'a [Cell<u8>]>,
     owned: Vec<u8>,
 }
 
@@ -39,7 +40,7 @@ impl<'a> Machine<'a> {
         var: VarId,
         param: &Variable,
         mut extents: Vec<i64>,
-        bytes: &'a mut [u8],
+        bytes: &'a [Cell<u8>],
     ) -> Result<(), Fault> {
         extents.iter_mut().for_each(|extent| *extent = (*extent).max(0));
         if param.extents[0] == Expr::Length(var) {
@@ -97,7 +98,11 @@ impl Array<'_> {
     }
 
     fn cell<const N: usize>(&mut self, index: usize) -> &mut [u8; N] {
-        &mut self.borrowed.as_deref_mut().unwrap_or(&mut self.owned).as_chunks_mut().0[index]
+        match self.borrowed {
+            // SAFETY: cells may change behind a shared reference, and a load or a store holds only this one.
+            Some(cells) => unsafe { &mut *cells.as_chunks::<N>().0[index].as_ptr().cast_mut().cast() },
+            None => &mut self.owned.as_chunks_mut().0[index],
+        }
     }
 
     pub fn load(&mut self, ty: Type, index: usize) -> Bits {

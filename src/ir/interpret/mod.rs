@@ -9,6 +9,7 @@ mod stmt;
 use super::{Condition, Function, LoopId, Value, VarId};
 use crate::diagnostics::{Diagnostic, Span};
 use machine::Machine;
+use std::cell::Cell;
 use std::sync::atomic::AtomicBool;
 
 /// What a parameter is bound to.
@@ -16,6 +17,8 @@ pub enum Argument<'a> {
     Scalar(Value),
     /// The elements in row-major order and in the host's byte order.
     Array(&'a mut [u8]),
+    /// The same, for memory that other arguments may share.
+    Shared(&'a [Cell<u8>]),
 }
 
 #[derive(Default)]
@@ -84,7 +87,8 @@ pub fn interpret<'a>(function: &Function, arguments: Vec<Argument<'a>>, hooks: H
         let variable = &function.vars[param];
         match (argument, variable.is_array()) {
             (Argument::Scalar(value), false) => machine.scalars[param.0 as usize] = expr::bits(value.cast(variable.ty)),
-            (Argument::Array(bytes), true) => arrays.push((param, bytes)),
+            (Argument::Array(bytes), true) => arrays.push((param, Cell::from_mut(bytes).as_slice_of_cells())),
+            (Argument::Shared(cells), true) => arrays.push((param, cells)),
             _ => return Err(Fault::Refused(format!("`{}` got the wrong kind of argument", variable.name))),
         }
     }
