@@ -1,15 +1,33 @@
 //! Installing as a user does. Each test builds loopc afresh from the last commit: `cargo test install -- --ignored`.
 
 use super::{FILL4, example};
+use crate::manual::blocks;
 use crate::support::{Folder, Run, root};
 use std::fs;
 use std::process::Command;
 
 /// Cargo, with a target folder that only these tests share.
 fn cargo(folder: &Folder, arguments: &str) -> Command {
-    let mut command = super::cargo(folder.path(), arguments);
+    apart(super::cargo(folder.path(), arguments))
+}
+
+fn apart(mut command: Command) -> Command {
     command.env("CARGO_TARGET_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/install"));
     command.env("CARGO_PROFILE_DEV_DEBUG", "false");
+    command
+}
+
+/// A new virtual environment of Python's.
+fn environment() -> Folder {
+    let folder = Folder::new();
+    Command::new("python3").args(["-m", "venv"]).arg(folder.path()).run().succeeds();
+    folder
+}
+
+fn pip(environment: &Folder, arguments: &str) -> Command {
+    let mut command = apart(Command::new(environment.join("bin/pip")));
+    command.current_dir(environment.path()).env("MATURIN_PEP517_ARGS", "--profile dev");
+    command.args(["--quiet", "--no-cache-dir"]).args(arguments.split(' '));
     command
 }
 
@@ -32,6 +50,43 @@ fn check_installed(folder: &Folder) {
     assert!(folder.read("out.cu").contains("fill4_launch") && folder.read("out.rs").contains("pub fn fill4"));
     let checked = run(&format!("run fill4.lp {FILL4} --device emulate --check"));
     assert!(checked.stderr.contains("the result agrees"), "{checked:?}");
+}
+
+/// The manual's first example in emulation, the marks of a typed package, and both commands.
+fn check_python_package(environment: &Folder) {
+    let (_, example) = blocks("docs/python.md").into_iter().find(|(language, _)| language == "python").unwrap();
+    let checks = "
+assert np.allclose(sums, A.sum(axis=1))
+from importlib.resources import files
+assert all((files(loopc) / name).is_file() for name in ('py.typed', '_native.pyi'))";
+    let script = example.replace("compile(source", "compile(source, device='emulate'") + checks;
+    let run = |program: &str, arguments: &[&str]| {
+        Command::new(environment.join(program)).current_dir(environment.path()).args(arguments).run()
+    };
+    run("bin/python", &["-c", &script]).succeeds();
+    check_installed(environment);
+    environment.write("three.c", "int main(void) { return 3; }");
+    run("bin/loopc-cc", &["three.c", "-o", "three"]).succeeds();
+    run("three", &[]).fails(3, "");
+}
+
+#[test]
+#[ignore = "builds loopc afresh"]
+fn with_pip_from_a_wheel() {
+    let (environment, (clone, _)) = (environment(), repository());
+    pip(&environment, "wheel --no-deps").arg(clone.path()).run().succeeds();
+    drop(clone);
+    let wheel = environment.names().into_iter().find(|name| name.contains("-abi3-")).unwrap();
+    pip(&environment, &format!("install {wheel}")).run().succeeds();
+    check_python_package(&environment);
+}
+
+#[test]
+#[ignore = "builds loopc afresh"]
+fn with_pip_from_git() {
+    let (environment, (_clone, url)) = (environment(), repository());
+    pip(&environment, &format!("install git+{url}")).run().succeeds();
+    check_python_package(&environment);
 }
 
 #[test]
