@@ -5,7 +5,7 @@ use crate::analysis::effects::declared;
 use crate::analysis::passing::{twins, used_rows};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::gpu::Module;
-use crate::host::{Conditions, Planned, cliffs, plan};
+use crate::host::{Conditions, Planned, cliffs, plan, traffic};
 use crate::ir::{Axis, Block, Expr, Function, LoopId, Stmt, Variables, Visit, rename, verify};
 use crate::nest::Work;
 use crate::normalize::{Normalized, entry_context, normalize, normalize_in_order};
@@ -149,6 +149,7 @@ fn schedule_and_plan(
     options: &Options,
 ) -> (Vec<Work>, Story, Planned) {
     let (context, untransformed) = (entry_context(&function), function.body.clone());
+    let mut traffic = traffic(&function, &conditions);
     let mut story = transform(&mut function, &conditions.bounds, options);
     story.note_vanished(source, &function);
     let with_axis = |test: &dyn Fn(Axis) -> bool| {
@@ -165,12 +166,15 @@ fn schedule_and_plan(
     };
     let works = scheduler.schedule(&function.body, &context);
     conditions.guards = [scheduler.guards, story.guards.clone()].concat();
-    let planned = if story.premises.is_empty() {
+    let mut planned = if story.premises.is_empty() {
         plan(function, &works, conditions, options)
     } else {
         let choice = Stmt::If(Expr::all(story.premises.clone()), Block::new(), Block::new());
         let either = Work::Control(choice, vec![works.clone(), without_bands(&untransformed, &mut function.vars)]);
         plan(function, &[either], conditions, options)
     };
+    for param in &mut planned.entry.params {
+        param.array.iter_mut().for_each(|array| array.traffic = traffic.remove(&param.var));
+    }
     (works, story, planned)
 }

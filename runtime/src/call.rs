@@ -4,6 +4,7 @@ use crate::Error;
 use crate::argument::Argument;
 use crate::device::Lease;
 use crate::size::Size;
+use crate::traffic::Traffic;
 
 const SCRATCH_ALIGNMENT: i64 = 256;
 
@@ -19,6 +20,19 @@ pub trait Backend {
     /// If the launches are being captured into a graph, the fault word that its replays write.
     fn fault_word_of_replays(&mut self) -> Result<Option<u64>, Error> {
         Ok(None)
+    }
+
+    /// Moves the lease of a host array to room on the device. Only a device that leases such arrays is asked.
+    ///
+    /// # Safety
+    /// The lease gave the traffic, and outlives the backend.
+    unsafe fn stage(&mut self, _array: &Lease, _traffic: &Traffic) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Brings what the launches wrote to the staged arrays.
+    fn copy_back(&mut self) -> Result<(), Error> {
+        Ok(())
     }
 
     /// # Safety
@@ -137,6 +151,15 @@ impl<B: Backend> Call<B> {
         Ok(Lease::new(cell.address, 1, None))
     }
 
+    /// Gives the kernels a copy of a host array. It comes before the plan, and views of the array are taken anew.
+    ///
+    /// # Safety
+    /// The lease gave the traffic, and outlives the call.
+    pub unsafe fn stage(&mut self, array: &Lease, traffic: &Traffic) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        unsafe { self.backend.stage(array, traffic) }
+    }
+
     /// Waits for the stream, and returns an element of an array.
     ///
     /// # Safety
@@ -149,7 +172,12 @@ impl<B: Backend> Call<B> {
     ) -> Result<[u8; N], Error> {
         array.require(name, &[Size(at + 1)])?;
         // SAFETY: the array is long enough.
-        unsafe { self.fetch(array.address() + at as u64 * N as u64) }
+        unsafe {
+            match array.home() {
+                Some(home) => Ok(home.start.cast::<[u8; N]>().add(at as usize).read()),
+                None => self.fetch(array.address() + at as u64 * N as u64),
+            }
+        }
     }
 
     /// Waits for the stream, and returns the bytes at an address.
@@ -185,8 +213,10 @@ impl<B: Backend> Call<B> {
         unsafe { self.backend.launch(kernel, dimensions(grid)?, dimensions(block)?, arguments) }
     }
 
-    /// Ends the call. If it has a fault word of its own, this waits for the stream and reports a failed subscript test.
+    /// Ends the call, and copies the staged arrays back. If it has a fault word of its own, this waits for the stream
+    /// and reports a failed subscript test.
     pub fn finish(mut self) -> Result<(), Error> {
+        self.backend.copy_back()?;
         if self.fault_word.bytes == 0 {
             return Ok(());
         }

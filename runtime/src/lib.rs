@@ -19,13 +19,14 @@ mod program;
 mod region;
 mod shapes;
 mod size;
+mod traffic;
 
 pub use cudarc;
 pub use device::{Array, ArrayMut, Device};
 #[cfg(all(feature = "emulate", unix))]
 pub use emulate::Emulator;
 pub use error::Error;
-pub use gpu::{check_replays, open_gpu, release_scratch};
+pub use gpu::{Gpu, check_replays, open_gpu, release_scratch};
 pub use shapes::{Complex, Rows};
 
 /// Includes the stub that `loopc::Build` wrote for `NAME.lp`: `include_stub!("NAME");`.

@@ -74,6 +74,27 @@ pub struct ArrayParam {
     pub used_rows: Vec<std::ops::Range<Expr>>,
     /// When this holds, the array is also passed for one that is written, and the launcher gives the plan a copy.
     pub needs_copy: Expr,
+    /// Of all the fields, in the first parameter of an array that the caller passes.
+    pub traffic: Option<Traffic>,
+}
+
+/// What the loops do with an array, in bytes from its start. All are `Size`s that can be computed before the plan.
+#[derive(Clone, Debug, Default)]
+pub struct Traffic {
+    /// Where the result may depend on what the array held. Ranges may be empty, overlap or pass the array's ends.
+    pub read: Vec<std::ops::Range<Expr>>,
+    pub written: Vec<std::ops::Range<Expr>>,
+    pub filled: Vec<Fill>,
+    /// Whether accesses may go past the shape, as far as the caller's array goes.
+    pub is_open: bool,
+}
+
+/// Stores that surely happen: `bytes` at `first`, repeated by each step, which is a stride and a count.
+#[derive(Clone, Debug)]
+pub struct Fill {
+    pub first: Expr,
+    pub bytes: Expr,
+    pub steps: Vec<[Expr; 2]>,
 }
 
 #[derive(Clone, Debug)]

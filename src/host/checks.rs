@@ -56,6 +56,7 @@ impl Planner<'_> {
                     is_written: written.contains(&var),
                     used_rows: bounds.used_rows.get(&var).cloned().unwrap_or_default(),
                     needs_copy: Expr::bool(false),
+                    traffic: None,
                 }),
             });
         }

@@ -6,11 +6,13 @@ mod checks;
 mod cliffs;
 mod overlap;
 mod steps;
+mod traffic;
 mod works;
 
 pub use bands::Launched;
 pub use checks::Conditions;
 pub use cliffs::{Cliff, cliffs};
+pub use traffic::traffic;
 
 use crate::analysis::effects::{VarSet, changed};
 use crate::codegen::{Builder, Kernels};

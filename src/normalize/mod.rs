@@ -30,6 +30,7 @@ pub use fold::fold;
 pub use induction::close_loop;
 pub use localize::localize;
 pub use passes::Normalized;
+pub use privatize::is_written_before_read;
 pub use propagate::propagate;
 pub use reshape::{expr_with_counters, fresh_copy, inline_temporaries, with_counters};
 pub use structure::structure;

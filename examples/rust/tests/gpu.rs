@@ -4,7 +4,7 @@ mod sequential;
 
 use loopc_example::{fill4, histogram, search5};
 use loopc_runtime::cudarc::driver::CudaContext;
-use loopc_runtime::{Error, open_gpu};
+use loopc_runtime::{Error, Gpu, open_gpu};
 
 #[test]
 #[ignore = "needs a GPU"]
@@ -87,5 +87,34 @@ fn each_context_runs_its_own_arrays() -> Result<(), Error> {
     assert_eq!(fill4(&first, 2, 2, 2, 2, 2, 2, 2, &mut array), Err(Error::WrongContext));
     fill4(&second, 2, 2, 2, 2, 2, 2, 2, &mut array)?;
     assert_eq!(second.clone_dtoh(&array)?, [1.0; 16]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn host_slices_are_copied_there_and_back() -> Result<(), Error> {
+    let gpu = Gpu::open(0)?;
+    for sizes @ [a, b, c, d, x, y, z] in [[3, 4, 5, 6, 7, 6, 9], [9, 8, 8, 8, 8, 8, 8], [0, 1, 1, 1, 1, 1, 1]] {
+        let filled = [vec![0.0], sequential::fill4(sizes.map(|size| size as usize)), vec![0.0]].concat();
+        let expected: Vec<_> = filled.iter().map(|&cell| if cell == 0.0 { 7.0 } else { cell }).collect();
+        let mut array = vec![7.0; expected.len()];
+        fill4(&gpu, a, b, c, d, x, y, z, &mut array[1..])?;
+        assert_eq!(array, expected);
+    }
+
+    let expected = sequential::search5(9, 100);
+    let (mut solutions, mut count) = (vec![-1; expected.len() + 5], [-1]);
+    search5(&gpu, 9, 100, solutions.len() as i32 / 5, &mut solutions, &mut count)?;
+    assert_eq!((count, solutions), ([expected.len() as i32 / 5], [expected, vec![-1; 5]].concat()));
+
+    let mut counts = [7; 4];
+    assert_eq!(histogram(&gpu, 4, 3, &[0, 2, 3, 2], &mut counts), Err(Error::Subscript { line: 6 }));
+    assert_eq!(counts, [1, 0, 2, 7]);
+    histogram(&gpu, 2, 3, &gpu.stream().clone_htod(&[1, 1])?, &mut counts)?;
+    assert_eq!(counts, [0, 2, 0, 7]);
+
+    let mut array = [7.0; 64];
+    assert!(matches!(fill4(&gpu, 2, 2, 2, 3, 4, 4, 2, &mut array), Err(Error::Guard(_))));
+    assert_eq!(array, [7.0; 64]);
     Ok(())
 }

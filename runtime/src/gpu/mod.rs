@@ -2,11 +2,13 @@
 
 mod arrays;
 mod capture;
+mod copying;
 mod driver;
 mod modules;
 mod pool;
 
 pub use capture::check_replays;
+pub use copying::Gpu;
 pub use driver::{driver_version, open_gpu};
 pub use pool::release_scratch;
 
@@ -19,14 +21,11 @@ use cudarc::driver::{CudaStream, result};
 use modules::{Module, Modules};
 use std::sync::Arc;
 
-// SAFETY: `Gpu` works in the order of the stream, on which the arrays were leased.
+// SAFETY: `OnStream` works in the order of the stream, on which the arrays were leased.
 unsafe impl Device for CudaStream {
     #[inline]
     fn begin<'a>(&'a self, program: &'a Program) -> Result<Call<impl Backend + 'a>, Error> {
-        // This also reports a failure to wait for an array, which cudarc stores in the context.
-        self.context().bind_to_thread()?;
-        let modules = program.on_gpus.get_or_init(Modules::default);
-        Ok(Call::new(Gpu { stream: self, module: modules.get_or_load(program, self.context())? }))
+        OnStream::new(self, program).map(Call::new)
     }
 }
 
@@ -39,12 +38,22 @@ unsafe impl Device for Arc<CudaStream> {
 }
 
 /// A stream whose context is current on this thread.
-struct Gpu<'a> {
+struct OnStream<'a> {
     stream: &'a CudaStream,
     module: Arc<Module>,
 }
 
-impl Backend for Gpu<'_> {
+impl<'a> OnStream<'a> {
+    #[inline]
+    fn new(stream: &'a CudaStream, program: &Program) -> Result<Self, Error> {
+        // This also reports a failure to wait for an array, which cudarc stores in the context.
+        stream.context().bind_to_thread()?;
+        let modules = program.on_gpus.get_or_init(Modules::default);
+        Ok(Self { stream, module: modules.get_or_load(program, stream.context())? })
+    }
+}
+
+impl Backend for OnStream<'_> {
     fn multiprocessors(&self) -> u32 {
         self.module.multiprocessors
     }

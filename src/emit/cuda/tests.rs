@@ -24,6 +24,7 @@ impl Sample {
                 is_written: true,
                 used_rows: Vec::new(),
                 needs_copy: Expr::bool(false),
+                traffic: None,
             }),
         }];
         let (name, span, kernels, plan) = ("sample".into(), Default::default(), Vec::new(), Vec::new());

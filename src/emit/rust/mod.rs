@@ -19,7 +19,7 @@ use unpack::{Unpacked, Unpacker};
 
 /// The values of the private module, which neither a function nor a variable may be named after.
 const ITEMS: [&str; 6] = ["Size", "divisor", "PROGRAM", "KERNELS", "SOURCE", "PRECOMPILED"];
-const LOCALS: [&str; 7] = ["device", "call", "regions", "scratch", "grid", "block", "arguments"];
+const LOCALS: [&str; 8] = ["device", "call", "traffic", "regions", "scratch", "grid", "block", "arguments"];
 
 /// The plan mirrors the user's arithmetic and names, whatever a lint thinks of them.
 const ALLOWED: &str = "#[allow(non_snake_case, unreachable_pub, unsafe_code, unused, unused_comparisons)]
@@ -101,7 +101,8 @@ fn function(entry: &Entry, name: &str, first_kernel: usize, types: &mut Types) -
 }
 
 fn documentation(entry: &Entry, exprs: &Expressions) -> String {
-    let mut text = format!("Runs the C function `{}` on a CUDA stream or in the emulator.\n\n", comment(&entry.name));
+    let mut text =
+        format!("Runs the C function `{}` on a GPU, on a CUDA stream or in the emulator.\n\n", comment(&entry.name));
     text += match entry.fault_word {
         Some(_) => {
             "It waits for the stream, to learn whether a subscript left its array. While the stream is \

@@ -5,8 +5,8 @@ use super::string;
 use super::types::{Types, Use};
 use crate::emit::c_types::field_names;
 use crate::emit::namer::Language;
-use crate::gpu::Entry;
-use crate::ir::{Origin, Path, Reach, Role, Shape, Type, VarId};
+use crate::gpu::{Entry, Fill};
+use crate::ir::{Expr, Origin, Path, Reach, Role, Shape, Type, VarId};
 
 /// Lines of code, apart from the signature's.
 #[derive(Default)]
@@ -54,10 +54,7 @@ impl Unpacker<'_> {
                     (&mut code.before, self.read(&self.inside(path), |it| format!("count({it}.extents[{}])", axis - 1)))
                 }
                 Origin::Array(path) => (&mut leases, self.lease(path, *var)),
-                Origin::Fields(first) => {
-                    let [from, to] = [first, var].map(|&it| entry.vars[it].ty.bytes());
-                    (&mut leases, format!("{}.view({from}, {to})", self.exprs.name(*first)))
-                }
+                Origin::Fields(_) => (&mut leases, self.view(*var)),
                 Origin::AreSame(a, b) => {
                     (&mut leases, format!("{}.address() == {}.address()", self.exprs.name(*a), self.exprs.name(*b)))
                 }
@@ -77,7 +74,7 @@ impl Unpacker<'_> {
             let Origin::RowLength(path, 0) = origin else { continue };
             let table =
                 signature.origins.iter().find(|(_, it)| *it == Origin::Array(path.clone())).map_or(*var, |(it, _)| *it);
-            let row: Vec<_> = entry.vars[table].extents[1..].iter().map(crate::ir::Expr::sized).collect();
+            let row: Vec<_> = entry.vars[table].extents[1..].iter().map(Expr::sized).collect();
             code.before.push(format!(
                 "let {} = {}.rows(&[{}]);",
                 self.exprs.name(*var),
@@ -85,7 +82,7 @@ impl Unpacker<'_> {
                 self.exprs.list(&row)
             ));
         }
-        let begin = "let mut call = device.begin(&PROGRAM)?;".to_owned();
+        let begin = "let mut call = device.begin_staging(&PROGRAM)?;".to_owned();
         let is_early = !with_call.is_empty();
         code.before.extend(is_early.then(|| begin.clone()).into_iter().chain(with_call));
         for (param, array) in entry.params.iter().filter_map(|param| Some((param, param.array.as_ref()?))) {
@@ -94,6 +91,7 @@ impl Unpacker<'_> {
             code.before.extend(signature.pointer(param.var).map(|_| require));
         }
         code.before.extend((!is_early).then_some(begin));
+        self.stage(&mut code.before);
         self.hand_back(&mut code);
         code
     }
@@ -186,6 +184,41 @@ impl Unpacker<'_> {
         match sizes {
             [whole, part] if whole == part => lease,
             [whole, part] => format!("({lease}).into_view({whole}, {part})"),
+        }
+    }
+
+    fn view(&self, fields: VarId) -> String {
+        let first = self.entry.signature.owner(fields);
+        let [from, to] = [first, fields].map(|it| self.entry.vars[it].ty.bytes());
+        format!("{}.view({from}, {to})", self.exprs.name(first))
+    }
+
+    /// Tells a device that takes host arrays what to copy.
+    fn stage(&self, lines: &mut Vec<String>) {
+        let (entry, exprs) = (self.entry, self.exprs);
+        let arrays = || entry.params.iter().filter_map(|param| Some((param.var, param.array.as_ref()?)));
+        for (var, array) in arrays() {
+            let name = exprs.name(var);
+            if entry.signature.owner(var) != var {
+                lines.push(format!("let {name} = {};", self.view(var)));
+            }
+            let Some(traffic) = &array.traffic else { continue };
+            let views = arrays().filter(|(view, _)| entry.signature.owner(*view) == var);
+            let bytes =
+                views.map(|(view, it)| Expr::product(Type::Size, it.shape.clone()) * entry.vars[view].ty.bytes());
+            let shape = exprs.list(&bytes.reduce(Expr::greatest));
+            lines.push(format!("if let Some(mut traffic) = {name}.traffic({shape}, {}) {{", traffic.is_open));
+            let written = if entry.writes(var) { &traffic.written[..] } else { &[] };
+            for (verb, ranges) in [("reads", &traffic.read[..]), ("writes", written)] {
+                lines.extend(
+                    ranges.iter().map(|it| format!("    traffic.{verb}({});", exprs.list([&it.start, &it.end]))),
+                );
+            }
+            for Fill { first, bytes, steps } in &traffic.filled {
+                let steps: Vec<_> = steps.iter().map(|step| format!("[{}]", exprs.list(step))).collect();
+                lines.push(format!("    traffic.fills({}, &[{}]);", exprs.list([first, bytes]), steps.join(", ")));
+            }
+            lines.extend([format!("    unsafe {{ call.stage(&{name}, &traffic) }}?;"), "}".into()]);
         }
     }
 

@@ -34,7 +34,7 @@ fn link_with_mock(compiler: &str, name: &str, target: &str, folder: &Folder) {
 #[test]
 fn the_manual_quotes_the_examples() {
     let sources = ["rust/Cargo.toml", "rust/build.rs", "rust/src/lib.rs", "rust/src/main.rs", "rust/tests/emulated.rs"];
-    let others = ["cmake/CMakeLists.txt", "cmake/main.cpp", "python/main.py", "mpi/main.cpp"];
+    let others = ["rust/tests/gpu.rs", "cmake/CMakeLists.txt", "cmake/main.cpp", "python/main.py", "mpi/main.cpp"];
     let texts: Vec<_> = sources.iter().chain(&others).map(|name| fs::read_to_string(example(name)).unwrap()).collect();
     check_all(blocks(MANUAL), |(language, block)| {
         let has_its_lines = |text: &String| {

@@ -1,6 +1,7 @@
 //! loopc inside other programs: Rust crates, Python, C++ and MPI.
 
 mod build;
+mod copies;
 mod examples;
 mod install;
 mod launchers;

@@ -89,7 +89,8 @@ fn a_caller_in_rust_gets_it_too() {
     std::fs::create_dir_all(&package).unwrap();
     write_manifest(&package, "shapes", &format!("bin = [{{ name = 'shapes', path = {:?} }}]", file("caller.rs")));
     cargo(&package, "build --offline").env("OUT_DIR", folder.path()).run().succeeds();
-    passes(&mut Command::new(target().join("debug/shapes")));
+    // The mock driver runs the kernels that the emulator has left in the cache.
+    passes(MockGpu::new().attach_with_nvrtc(&mut Command::new(target().join("debug/shapes"))));
 }
 
 fn run_on_files(device: &str) {

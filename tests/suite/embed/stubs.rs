@@ -54,7 +54,7 @@ fn generate(folder: &Path) {
     write_manifest(folder, "stubs", "");
 }
 
-/// The arm of `main` that calls a program's stub with the command line's arguments.
+/// The arm of `main` that calls a program's stub on host slices, with the command line's arguments.
 fn call(program: &Program) -> String {
     let argument = |(place, param): (usize, &Param)| match param {
         _ if param.extents.is_empty() => format!(", argument({place}).parse().unwrap()"),
@@ -63,7 +63,7 @@ fn call(program: &Program) -> String {
     };
     let (function, params) = program.signature();
     format!(
-        "\"{function}\" => stubs::{function}(&Emulator{}),\n",
+        "\"{function}\" => stubs::{function}(&Gpu::open(0).unwrap(){}),\n",
         params.iter().enumerate().map(argument).collect::<String>()
     )
 }

@@ -47,6 +47,10 @@ static void queue(CUstream stream, std::function<void()> step) {
     if (!capture_of(stream)) step();
 }
 
+static void list_copy(char direction, size_t bytes) {
+    if (getenv("MOCK_LISTS_COPIES")) fprintf(stderr, " %c%zu", direction, bytes);
+}
+
 static bool has_pools() { return !getenv("LOOPC_EMULATE_NO_POOLS"); }
 
 // The last stream that was made to wait, and the one that it waited for.
@@ -113,9 +117,11 @@ CUresult cuGraphExecDestroy(CUgraphExec graph) ANYWHERE(delete graph)
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream)
     IN_CONTEXT(queue(stream, [=] { memset((void *)to, value, bytes); }))
 CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CUstream stream)
-    IN_CONTEXT(use(stream); memcpy((void *)to, from, bytes))
-CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes, CUstream stream)
-    IN_CONTEXT(use(stream); REQUIRE(!capture_of(stream)); memcpy(to, (void *)from, bytes))
+    IN_CONTEXT(use(stream); list_copy('>', bytes); memcpy((void *)to, from, bytes))
+CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
+    if (getenv("MOCK_FAILS_TO_READ")) return CUDA_ERROR_LAUNCH_FAILED;
+    IN_CONTEXT(use(stream); REQUIRE(!capture_of(stream)); list_copy('<', bytes); memcpy(to, (void *)from, bytes))
+}
 CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream)
     IN_CONTEXT(queue(stream, [=] { memcpy((void *)to, (void *)from, bytes); }))
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream)

@@ -1,7 +1,7 @@
 //! Calls stubs for the tests. The first argument says what to do.
 #![deny(warnings)]
 
-use loopc_runtime::{Emulator, Error, open_gpu};
+use loopc_runtime::{Emulator, Error, Gpu, open_gpu};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
