@@ -45,11 +45,11 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
         source_loop.axis = mapped.map(|(_, axis)| *axis).or(source_loop.axis);
     }
     let context = entry_context(&function);
-    let Normalized { assumptions, hopes, before_reshaping, .. } = normalize(&mut function, options);
+    let Normalized { assumptions, hopes, before_reshaping, applied } = normalize(&mut function, options);
     let mut bounds = check_bounds(&mut function.body, &context, &function.vars);
     bounds.used_rows = used_rows(&function, &context);
     bounds.twins = twins(source, &context, || in_order(source, options));
-    let remarks = enable(&mut function, &context, options);
+    let (remarks, enabling) = enable(&mut function, &context, options);
     debug_assert_eq!(verify(&function), Ok(()));
     bounds.cover_sizes(&function);
     let mut loops = judge_loops(&function, &context, options.strict_fp);
@@ -86,6 +86,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
     let choices =
         if options.lists_choices { launched.iter().flat_map(|it| it.lines(&entry.vars)).collect() } else { Vec::new() };
     let notes = [unrepeatable_sums(&entry.vars, &works), story.notes(&function.loops)].concat();
+    let rewrites = [applied, enabling, story.rewrites].concat();
     compiled.module.entries.push(entry);
 
     // Slices count the iterations of the source's outermost loop, which `--slices` leaves as it is.
@@ -108,7 +109,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
         None => {}
     }
     let divisible_iterations = sliceable.and_then(|it| it.divisible_iterations(&context));
-    compiled.reports.push(Report { loops, notes, choices, divisible_iterations });
+    compiled.reports.push(Report { loops, notes, choices, rewrites, divisible_iterations });
     Ok(())
 }
 
@@ -163,6 +164,7 @@ fn schedule_and_plan(
         kept_serial,
         wanted,
         guards: Vec::new(),
+        rewrites: &mut story.rewrites,
     };
     let works = scheduler.schedule(&function.body, &context);
     conditions.guards = [scheduler.guards, story.guards.clone()].concat();

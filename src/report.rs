@@ -12,6 +12,8 @@ pub struct Report {
     pub notes: Vec<String>,
     /// The choice of kernels for each band, as lines of text, if the options ask for it.
     pub choices: Vec<String>,
+    /// The names of the rewrites that were made, by which tests see what their programs reach.
+    pub rewrites: Vec<&'static str>,
     /// How many iterations the outermost loop has, as a `Size`, when running its slices one after another is the
     /// same as running the whole function.
     pub divisible_iterations: Option<Expr>,

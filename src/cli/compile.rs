@@ -7,6 +7,7 @@ use crate::emit;
 use crate::normalize::normal_form_text;
 use crate::options::Options;
 use crate::output::Outputs;
+use crate::pipeline::Compiled;
 use std::path::{Path, PathBuf};
 
 pub fn compile(flags: &CompileFlags, terminal: Terminal) -> Outcome {
@@ -30,7 +31,10 @@ pub fn compile(flags: &CompileFlags, terminal: Terminal) -> Outcome {
             reports.iter().flat_map(|report| &report.choices).map(|line| format!("{line}\n")).collect()
         }
         Emit::Cuda => {
-            let (module, name) = (source.compile(&options)?.module, source.driver.source_name());
+            let (Compiled { module, reports, .. }, name) = (source.compile(&options)?, source.driver.source_name());
+            for rewrite in reports.iter().flat_map(|report| &report.rewrites).filter(|_| flags.list_rewrites) {
+                eprintln!("rewrite: {rewrite}");
+            }
             let cuda = emit::cuda(&module, &name);
             let stub = flags.stub.clone().or((is_file && !flags.no_stub).then(|| output.with_extension("rs")));
             launchers.extend(stub.map(|path| (path, emit::rust(&module, &name, &cuda, &[]))));

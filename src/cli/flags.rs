@@ -91,6 +91,9 @@ pub struct CompileFlags {
     /// What to write. The IR goes to standard output unless -o is given
     #[arg(long, value_name = "WHAT", default_value = "cuda")]
     pub emit: Emit,
+    /// For tests: name each rewrite that was made, on standard error
+    #[arg(long, hide = true)]
+    pub list_rewrites: bool,
     #[command(flatten)]
     pub options: OptionFlags,
 }
@@ -258,7 +261,7 @@ pub struct OptionFlags {
     /// Also export NAME_slice, which runs a range of the outermost loop
     #[arg(long)]
     slices: bool,
-    /// For tests: launch this kernel wherever that is right, however slow
+    /// For tests: launch this kernel, of one nest or of any, wherever that is right, however slow
     #[arg(long, hide = true, value_name = "NAME")]
     force_kernel: Option<String>,
 }

@@ -114,7 +114,10 @@ impl<'a> Builder<'a> {
     pub fn branch(&mut self, test: &Test, then: Vec<HostStmt>, otherwise: Vec<HostStmt>) {
         let launches_forced = |plan: &[HostStmt]| {
             let forced = self.setting.options.forced_kernel.as_ref();
-            forced.is_some_and(|name| any_launch(plan, &|it| self.kernels.built[it.kernel].name == *name))
+            let is_named = |own: &str, name: &str| {
+                own == name || own.strip_prefix("nest").and_then(|it| it.split_once('_')).is_some_and(|it| it.1 == name)
+            };
+            forced.is_some_and(|name| any_launch(plan, &|it| is_named(&self.kernels.built[it.kernel].name, name)))
         };
         let condition = match [&then, &otherwise].map(|side| launches_forced(side)) {
             [true, false] => test.required.clone(),

@@ -36,6 +36,8 @@ pub struct Scheduler<'a> {
     pub wanted: BTreeSet<LoopId>,
     /// The conditions that the bands rest on.
     pub guards: Vec<(Option<LoopId>, Guard)>,
+    /// Receives the name of each rewrite.
+    pub rewrites: &'a mut Vec<&'static str>,
 }
 
 /// Who runs the statements around a band.
@@ -63,6 +65,7 @@ impl Scheduler<'_> {
         let mapped = &self.kept_serial | &self.wanted;
         let expanded = Expander { vars: self.vars, strict_fp: self.strict_fp, mapped, guards: &mut self.guards }
             .block(body, context);
+        self.rewrites.extend(expanded.as_ref().map(|_| "expand privates"));
         self.block(expanded.as_ref().unwrap_or(body), context, Runner::Host)
     }
 
@@ -143,6 +146,7 @@ impl Scheduler<'_> {
         let is_shared = |it: &Independence| it.accumulated.iter().any(|cells| !cells.is_scattered);
         if is_host && attempt.as_ref().is_none_or(|(_, it)| is_shared(it)) {
             if let Some((hoisted, independence)) = self.hoisted(counted, context) {
+                self.rewrites.push("hoist inner loop");
                 return works.push(self.band(hoisted, independence, context, runner));
             }
             if attempt.is_none()
@@ -257,6 +261,7 @@ impl Scheduler<'_> {
         let search = split_search(counted, context, self.vars).filter(|_| !is_short(&counted.clone().into()));
         let Some(search) = search else { return false };
         let Some(finding) = self.runnable(&search.finder, context, Runner::Host) else { return false };
+        self.rewrites.push("find first match");
         self.guards.extend(search.guards.into_iter().map(|guard| (counted.source, guard)));
         works.extend(search.start.into_iter().map(Work::Serial));
         let mut finder = self.band(search.finder, finding, context, Runner::Host);
@@ -272,6 +277,7 @@ impl Scheduler<'_> {
     fn ascended(&mut self, counted: &For, context: &Context, works: &mut Vec<Work>) -> bool {
         let found = ascending(counted, context, self.vars, self.strict_fp).filter(|_| !self.is_kept_serial(counted));
         let Some(found) = found else { return false };
+        self.rewrites.push("test ascending ranges");
         let (test, falls) = found.test(self.vars);
         works.extend(self.block(&test, context, Runner::Host));
         let guarded = counted.around(Stmt::when(falls.clone().equals(0), found.counted.body));
@@ -345,6 +351,7 @@ impl Scheduler<'_> {
         context: &Context,
         works: &mut Vec<Work>,
     ) {
+        self.rewrites.push("distribute");
         self.guards.extend(guards.into_iter().map(|guard| (whole.source, guard)));
         let context = context.repeating(&whole.body);
         for piece in pieces {

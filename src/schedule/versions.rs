@@ -24,6 +24,7 @@ impl Scheduler<'_> {
         let guards = self.guards[known..].to_vec();
         let Some(&(first, _)) = guards.first().filter(|(first, _)| !context.unguarded.contains(first)) else { return };
         self.guards.truncate(known);
+        self.rewrites.push("version guards");
         let mut versions = vec![(guards.clone(), works.split_off(start))];
         for inner in inner_sets(&guards) {
             let mut version = recent.clone();

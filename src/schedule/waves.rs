@@ -26,6 +26,7 @@ impl Scheduler<'_> {
         self.guards.extend(guards.into_iter().map(|guard| (counted.source, guard)));
         match form {
             Form::Tiles(wave, is_better) => {
+                self.rewrites.push(if wave.planes.is_some() { "skew planes" } else { "skew tiles" });
                 // To all but the wavefront, this is a band whose one iteration runs the nest.
                 let (counter, [start, limit]) = (self.vars.scalar("table", Type::I32), [0, 1].map(Expr::i32));
                 let once = For { counter, start, limit, descending: false, inclusive: false, ..counted.header() };
@@ -48,6 +49,7 @@ impl Scheduler<'_> {
                 }
             }
             Form::Diagonals(diagonals) => {
+                self.rewrites.push("skew diagonals");
                 let Diagonals { before, steps, cells } = *diagonals;
                 let inside = context.inside(&steps.around(vec![cells.clone().into()]));
                 let mut step =

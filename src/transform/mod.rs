@@ -96,17 +96,17 @@ impl Transformer<'_> {
         // Nobody expects the loops inside one thread's work to be fused.
         let told = (!is_on_host).then(|| std::mem::take(&mut self.story.obstacles));
         for at in (0..block.len()).rev() {
-            self.attempt(block, |this, block| this.inline_producer(block, at, context));
-            self.attempt(block, |this, block| this.pin(block, at, context));
+            self.attempt("inline producer", block, |this, block| this.inline_producer(block, at, context));
+            self.attempt("solve equation", block, |this, block| this.pin(block, at, context));
         }
         let mut at = 0;
         while at < block.len() {
-            at += usize::from(!self.attempt(block, |this, block| this.fuse(block, at, context)));
+            at += usize::from(!self.attempt("fuse nests", block, |this, block| this.fuse(block, at, context)));
         }
         at = 0;
         while at < block.len() && is_on_host {
-            self.attempt(block, |this, block| this.double_buffer(block, at, context));
-            self.attempt(block, |this, block| this.compose_in_place(block, at, context));
+            self.attempt("swap buffers", block, |this, block| this.double_buffer(block, at, context));
+            self.attempt("compose stencils", block, |this, block| this.compose_in_place(block, at, context));
             at += 1;
         }
         if let Some(obstacles) = told {
@@ -115,7 +115,12 @@ impl Transformer<'_> {
     }
 
     /// Makes the edit, if there is one and finding it does not take too long.
-    fn attempt(&mut self, block: &mut Block, find: impl FnOnce(&mut Self, &Block) -> Option<Edit>) -> bool {
+    fn attempt(
+        &mut self,
+        name: &'static str,
+        block: &mut Block,
+        find: impl FnOnce(&mut Self, &Block) -> Option<Edit>,
+    ) -> bool {
         let Some(Edit { range, with, story }) = effort::within(effort::left() / 50, || find(self, block)).flatten()
         else {
             return false;
@@ -128,6 +133,7 @@ impl Transformer<'_> {
         }
         block.splice(range, with);
         self.story.include(story);
+        self.story.rewrites.push(name);
         true
     }
 

@@ -10,6 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Story {
     /// Whole sentences.
     changes: Vec<String>,
+    /// The names of the rewrites, the scheduler's too.
+    pub rewrites: Vec<&'static str>,
     /// Why the nest on a line was not fused with the one on another.
     pub(super) obstacles: BTreeMap<[u32; 2], String>,
     /// Each loop that is gone, and the one that now has its iterations.

@@ -35,7 +35,8 @@ const SHORT: i128 = 32;
 /// What was done to each loop, in words that follow its verdict's reason.
 pub type Remarks = BTreeMap<LoopId, String>;
 
-pub fn enable(function: &mut Function, context: &Context, options: &Options) -> Remarks {
+/// Also returns the names of the rewrites.
+pub fn enable(function: &mut Function, context: &Context, options: &Options) -> (Remarks, Vec<&'static str>) {
     let (mut body, mut vars) = (function.body.clone(), function.vars.clone());
     let (sources, remarks, known) = (&function.loops[..], Remarks::new(), BTreeMap::new());
     let mut enabler = Enabler {
@@ -46,21 +47,21 @@ pub fn enable(function: &mut Function, context: &Context, options: &Options) -> 
         known,
         scratch: Block::new(),
         shuns_scans: false,
-        is_changed: false,
+        rewrites: Vec::new(),
     };
     let finished = effort::within(effort::left().min(limits::STEPS.most) / 3, || {
         enabler.recompute_values(&mut body);
         enabler.block(&mut body, &Place { context: context.clone(), is_spread: false, is_skewed: false });
     });
-    let Enabler { remarks, scratch, is_changed, .. } = enabler;
-    if finished.is_none() || !is_changed {
-        return Remarks::new();
+    let Enabler { remarks, scratch, rewrites, .. } = enabler;
+    if finished.is_none() || rewrites.is_empty() {
+        return Default::default();
     }
     body.splice(..0, scratch);
     let pinned = extent_scalars(&body, &vars);
     prune(&mut body, &Default::default(), &|var| vars[var].is_parameter() || pinned.contains(&var));
     (function.body, function.vars) = (body, vars);
-    remarks
+    (remarks, rewrites)
 }
 
 /// Ordered from the fastest kernels to the slowest.
@@ -93,7 +94,7 @@ struct Enabler<'a> {
     /// Declares the arrays that serve all runs of a loop.
     scratch: Block,
     shuns_scans: bool,
-    is_changed: bool,
+    rewrites: Vec<&'static str>,
 }
 
 fn is_short(counted: &For) -> bool {
@@ -134,7 +135,7 @@ impl Enabler<'_> {
             counted.source.is_some_and(|id| self.sources[id.0 as usize].axis.is_none()) && !self.options.slices;
         self.shuns_scans = false;
         let block = is_free.then(|| batches::in_batches(self, counted, around, place)).flatten();
-        self.is_changed |= block.is_some();
+        self.rewrites.extend(block.as_ref().map(|_| "batch tables"));
         block
     }
 
@@ -146,7 +147,7 @@ impl Enabler<'_> {
     /// The statements that replace a loop. Those that need no scratch memory are tried first.
     fn rewritten(&mut self, counted: &For, place: &Place) -> Option<Block> {
         let (mut before, mut counted) = (Block::new(), counted.clone());
-        let mut is_changed = false;
+        let earlier = self.rewrites.len();
         self.shuns_scans = place.is_skewed;
         if counted.source.is_none_or(|id| self.sources[id.0 as usize].axis == Some(Axis::Serial)) {
             return None;
@@ -154,19 +155,19 @@ impl Enabler<'_> {
         if !self.options.strict_fp
             && let Some((front, last)) = rescale::rescale_once(&counted, self.vars)
         {
-            (before, counted, is_changed) = (front, last, true);
+            (before, counted) = (front, last);
+            self.rewrites.push("rescale once");
             self.known.clear();
             self.remark(&counted, "the sum is scaled once, after a first pass has found the last scale");
         }
         if self.recalled(&counted, &place.context) == Freedom::Serial && self.spell_cell_updates(&mut counted) {
             self.known.clear();
-            is_changed = true;
+            self.rewrites.push("spell cell updates");
         }
-        let freed = self.freed(&counted, place);
-        is_changed |= freed.is_some();
-        is_changed.then(|| {
+        let (name, freed) = self.freed(&counted, place).unzip();
+        self.rewrites.extend(name);
+        (self.rewrites.len() > earlier).then(|| {
             self.known.clear();
-            self.is_changed = true;
             [before, freed.unwrap_or(vec![counted.into()])].concat()
         })
     }
@@ -182,7 +183,8 @@ impl Enabler<'_> {
                 let mut closed = (**counted).clone();
                 let [front, back] = close_loop(&mut closed, true, self.vars);
                 if !back.is_empty() && Carried::of(&closed, self.vars).is_ok() {
-                    (**counted, after, self.is_changed) = (closed, back, true);
+                    (**counted, after) = (closed, back);
+                    self.rewrites.push("recompute values");
                     block.extend(front);
                 }
             }
@@ -196,14 +198,15 @@ impl Enabler<'_> {
         arrays.fold(false, |found, array| found | spell_updates(&mut counted.body, array, self.vars))
     }
 
-    fn freed(&mut self, counted: &For, place: &Place) -> Option<Block> {
+    /// The name of a rewrite, and its statements.
+    fn freed(&mut self, counted: &For, place: &Place) -> Option<(&'static str, Block)> {
         let own = self.recalled(counted, &place.context);
         let (whole, alone) = (Nest::deepest(counted, &place.context), Nest::alone(counted));
         if own == Freedom::Serial
             && self.options.strict_fp
             && let Some(block) = zeros::order_zeros(self, counted, place)
         {
-            return Some(block);
+            return Some(("order zeros", block));
         }
         if own == Freedom::Serial
             && !is_short(counted)
@@ -213,14 +216,14 @@ impl Enabler<'_> {
                 .loops
                 .iter()
                 .for_each(|it| self.remark(it, "they read the row and the column that they share from copies"));
-            return Some(block);
+            return Some(("read from copies", block));
         }
         if own != Freedom::Free
             && !is_short(counted)
             && let Some(block) = split::split_range(self, counted, place, own)
         {
             self.remark(counted, "its range is split around an iteration that conflicts with the others");
-            return Some(block);
+            return Some(("split range", block));
         }
         // Slices count the iterations of the outermost loop.
         if own == Freedom::Free && self.options.slices && place.context.loops.is_empty() {
@@ -237,16 +240,20 @@ impl Enabler<'_> {
             (!nest.loops.iter().any(is_kept)).then_some(())?;
             let is_innermost_serial = freedoms.last() == Some(&Freedom::Serial);
             let apart = "its statements run as separate loops, in the order of their dependences";
-            let (block, remark) = if let Some(block) = reorder::reorder(self, &nest, place, worst) {
-                (block, apart.into())
+            let (name, block, remark) = if let Some(block) = reorder::reorder(self, &nest, place, worst) {
+                ("reorder statements", block, apart.into())
             } else if let Some(block) = claims::keep_last_stores(self, &nest, place, is_innermost_serial) {
-                (block, "each element takes its value from the last iteration that stores to it".into())
+                (
+                    "keep last stores",
+                    block,
+                    "each element takes its value from the last iteration that stores to it".into(),
+                )
             } else {
                 let (block, condition) = ahead::when_reading_ahead(self, &nest, place)?;
-                (block, format!("{apart}, when {}, and else in one thread", condition.display(self.vars)))
+                ("read ahead", block, format!("{apart}, when {}, and else in one thread", condition.display(self.vars)))
             };
             held.iter().for_each(|(counted, _)| self.remark(counted, &remark));
-            Some(block)
+            Some((name, block))
         })
     }
 

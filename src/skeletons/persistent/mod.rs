@@ -66,7 +66,8 @@ pub fn offer(work: &Work, setting: &Setting, vars: &mut Variables) -> Option<Per
     let together = totals.together + &waits * TUNING.grid_barrier_ns + LAUNCH_NS;
     let (alone, together) = (name("alone_ns", alone), name("together_ns", together));
     let (widest, launched) = (name("widest", totals.widest), name("launched_ns", totals.launched));
-    let is_alone = alone.clone().at_most(&together);
+    // A test that forces the kernel for the grid wants its barriers.
+    let is_alone = alone.clone().at_most(&together).and(Expr::bool(options.forced_kernel.as_deref() != Some("steps")));
     let needed = (&widest * 2).div_ceil(most_threads).least(multiprocessors()).least(setting.grid_limit(Dim::X));
     let blocks = is_alone.clone().select(Expr::size(1), needed.greatest(1));
     let threads = power_of_two_above(widest).greatest(WARP).least(most_threads);
