@@ -7,6 +7,7 @@
 
 mod arithmetic;
 mod assignment;
+mod bits;
 mod cells;
 mod checker;
 mod complex;

@@ -17,6 +17,10 @@ pub static OTHER_TYPE: Reason = (
 );
 pub static PAST_SCALAR: Reason =
     ("this may point past a variable that is no array", "declare an array, or leave the pointer where it is");
+pub static FUNCTION: Reason = (
+    "function pointers are not supported",
+    "call a `static` helper by name, and choose among several with `if` or `switch`",
+);
 static SEPARATE: Reason =
     ("this compares or subtracts pointers into different arrays", "keep the positions in integers");
 static UNSURE: Reason =
@@ -60,7 +64,7 @@ impl Checker<'_> {
     /// The same address, as a pointer to another type.
     pub fn recast(&mut self, mut place: Place, ty: &CType, span: Span) -> Checked<Place> {
         if matches!(*ty.kind, Kind::Function) && place.targets().any(|target| target.object().is_some()) {
-            return self.refuse_type(ty, span);
+            return Ok(Place::new(ty.clone(), Target::Invalid(&FUNCTION)));
         }
         for (_, target) in place.choices.iter_mut().filter(|_| !ty.is_void()) {
             let Some(object) = target.object() else { continue };

@@ -1,5 +1,6 @@
 //! The library's functions that are not arithmetic: memory, output, timers, OpenMP, and gcc's own.
 
+use super::bits::{Bits, bits_function};
 use super::checker::Checker;
 use super::expression::Operand;
 use super::places::{Place, Target};
@@ -35,6 +36,8 @@ pub enum SystemCall {
     Identity,
     Constant(Type, f64),
     OffsetOf,
+    Bits(Bits, Type),
+    StringLength,
 }
 
 static TIMER: (&str, &str) = ("a timer's value is used for more than printing", "take the time in the caller");
@@ -71,7 +74,8 @@ pub fn system_call(name: &str) -> Option<SystemCall> {
         "nan" => Constant(Type::F64, f64::NAN),
         "nanf" => Constant(Type::F32, f64::NAN),
         "offsetof" => OffsetOf,
-        _ => return None,
+        "strlen" => StringLength,
+        _ => return bits_function(name).map(|(function, ty)| Bits(function, ty)),
     })
 }
 
@@ -90,6 +94,7 @@ pub fn needs_prefix(name: &str) -> bool {
         "huge_valf",
     ]
     .contains(&name)
+        || bits_function(name).is_some()
 }
 
 impl Checker<'_> {
@@ -99,7 +104,7 @@ impl Checker<'_> {
             Allocate(before) => before + 1,
             AllocateZeroed | Zero => 2,
             AllocateInto | Set | Copy | Move => 3,
-            Assert => 1,
+            Assert | Bits(..) | StringLength => 1,
             _ => return self.call_for_effects(call, name, written, span),
         };
         let allocation_name = self.context_name.take();
@@ -125,6 +130,14 @@ impl Checker<'_> {
                 let memory = self.allocate(bytes, false, span);
                 return self.store(&into, memory, Write::Later, span).map(|()| Operand::Value(Expr::i32(0)));
             }
+            Bits(function, ty) => {
+                let value = self.number(arguments[0].clone(), span)?.cast(ty);
+                return Ok(Operand::Value(function.of(value, &mut |it| self.saved("bits", it, span))));
+            }
+            StringLength => {
+                let text = pointer(self, 0)?;
+                return self.string_length(text, span).map(Operand::Value);
+            }
             Assert => {
                 let holds = self.truth_of(arguments[0].clone(), span)?;
                 let failure =
@@ -143,6 +156,15 @@ impl Checker<'_> {
             }
         }
         Ok(Operand::Pointer(Place { ty: Kind::Void.into(), ..pointer(self, 0)? }))
+    }
+
+    fn string_length(&mut self, text: Place, span: Span) -> Checked<Expr> {
+        let var = self.temporary("length", Expr::int(Type::I64, 0), span);
+        let length = Expr::Var(var, Type::I64);
+        let last = self.advance(text, length.clone(), span)?;
+        let condition = self.load(&last, span)?.differs(0);
+        self.block.push(Stmt::While { source: None, condition, body: vec![Stmt::Assign(var, length.clone() + 1)] });
+        Ok(length.cast(Type::U64))
     }
 
     /// The calls that need few of their arguments or none.

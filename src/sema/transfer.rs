@@ -5,6 +5,7 @@ use super::checker::Checker;
 use super::expression::Operand;
 use super::objects::Home;
 use super::places::{Place, Target};
+use super::pointers::FUNCTION;
 use super::statement::branch;
 use super::types::{CType, Kind};
 use crate::diagnostics::{Checked, Diagnostic, Span};
@@ -44,10 +45,7 @@ impl Checker<'_> {
 
     pub fn refuse_type<T>(&mut self, ty: &CType, span: Span) -> Checked<T> {
         let (message, advice) = match &*ty.kind {
-            Kind::Function => (
-                "function pointers are not supported".into(),
-                "call a `static` helper by name, and choose among several with `if` or `switch`",
-            ),
+            Kind::Function => (FUNCTION.0.into(), FUNCTION.1),
             Kind::Record(record) if record.is_union => {
                 ("unions are not supported".into(), "use a struct, or a variable for each type")
             }
@@ -160,6 +158,7 @@ impl Checker<'_> {
                 return self.refuse(span, "a pointer is needed here, and this is none", "pass an array or an address");
             }
             (Kind::Record(_), Operand::Place(place)) if self.is_alike(ty, &place.ty) => Operand::Place(place),
+            (Kind::Record(record), _) if record.is_union => return self.refuse_type(ty, span),
             (Kind::Record(_) | Kind::Array(..), _) => return self.error(span, format!("a `{ty}` is needed here")),
             (Kind::Function | Kind::Foreign(..), _) => return self.refuse_type(ty, span),
         })

@@ -62,6 +62,10 @@ impl Generator {
 
     /// The body in a helper that gets its arguments in a struct, with some subscripts as arithmetic on pointers.
     pub(super) fn through_a_struct(&mut self, parameters: &[String]) -> (String, String) {
+        // Seen through another type, such an array would have its length in elements, and the runner gives it in rows.
+        if parameters.iter().any(|it| it.contains("OPEN(") && it.contains("][")) {
+            return (String::new(), self.body.clone());
+        }
         let (mut fields, mut locals, mut names, mut body) =
             (String::new(), String::new(), Vec::new(), self.body.clone());
         for parameter in parameters {
