@@ -62,22 +62,29 @@ struct Pruner<'a> {
 }
 
 impl Pruner<'_> {
-    fn block(&mut self, block: &mut Block, mut live: VarSet) {
+    /// Returns what is live before the statements that stay.
+    fn block(&mut self, block: &mut Block, mut live: VarSet) -> VarSet {
         let mut kept = Block::new();
         for mut stmt in std::mem::take(block).into_iter().rev() {
+            let mut inside = VarSet::new();
             if stmt.blocks().next().is_some() {
                 let at_end = self.liveness.at_end_of_blocks(&stmt, &live);
-                stmt.blocks_mut().for_each(|inner| self.block(inner, at_end.clone()));
+                stmt.blocks_mut().for_each(|inner| inside.extend(self.block(inner, at_end.clone())));
             }
-            if self.is_needed(&stmt, &live) {
-                live = self.liveness.before(stmt.stmts(), live);
-                kept.push(stmt);
-            } else {
+            if !self.is_needed(&stmt, &live) {
                 self.dropped = true;
+                continue;
             }
+            // Walking the branches again would be quadratic in a chain of `else if`.
+            live = match &stmt {
+                Stmt::If(condition, ..) => &inside | &read_by(condition),
+                _ => self.liveness.before(stmt.stmts(), live),
+            };
+            kept.push(stmt);
         }
         kept.reverse();
         *block = kept;
+        live
     }
 
     fn is_needed(&self, stmt: &Stmt, live: &VarSet) -> bool {
@@ -89,6 +96,7 @@ impl Pruner<'_> {
             Stmt::Assign(var, _) => is_wanted(*var),
             Stmt::Store(access, _) => is_wanted(access.array),
             Stmt::Effect(_) => false,
+            Stmt::If(..) => stmt.blocks().flatten().any(|kept| !matches!(kept, Stmt::Declare(_))),
             _ => {
                 let mut writes = VarSet::new();
                 stmt.walk(&mut |inner| writes.extend(inner.as_write().and(inner.target())));

@@ -112,7 +112,7 @@ impl Checker<'_> {
     }
 
     /// The value if it follows from the arguments alone, in terms of them.
-    pub fn from_arguments(&self, value: &Expr) -> Option<Expr> {
+    pub fn in_terms_of_arguments(&self, value: &Expr) -> Option<Expr> {
         let value = self.resolved(value);
         let is_own = value.reads(&|var| !self.vars[var].is_parameter() || self.vars[var].is_array());
         (!is_own && value.node_count() <= 64).then_some(value)
@@ -315,7 +315,8 @@ impl Checker<'_> {
         }
         let (mut forms, is_changed) = (Vec::new(), self.cell(id, route).is_changed);
         for target in value.targets() {
-            let fixed = |index: &Expr, _| self.from_arguments(index).map(|it| super::places::small(it.widened()));
+            let fixed =
+                |index: &Expr, _| self.in_terms_of_arguments(index).map(|it| super::places::small(it.widened()));
             let form = target.map(fixed);
             let (form, is_new) = self.cell(id, route).admit(form);
             self.pass.has_learned |= is_new && is_changed;
@@ -393,7 +394,7 @@ impl Checker<'_> {
         let mut has_learned = !std::mem::replace(&mut self.cell(id, route).is_changed, true);
         for target in value.targets().filter(|target| target.steps().last().and_then(Step::index).is_some()) {
             let form = target.map(|index, later| {
-                self.from_arguments(index).filter(|_| later > 0).map(|it| super::places::small(it.widened()))
+                self.in_terms_of_arguments(index).filter(|_| later > 0).map(|it| super::places::small(it.widened()))
             });
             has_learned |= self.cell(id, route).admit(form).1;
         }

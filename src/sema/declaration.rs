@@ -217,7 +217,7 @@ impl Checker<'_> {
     /// A scalar with one assignment in all has that value wherever it has any.
     pub fn note_assignment(&mut self, var: crate::ir::VarId, value: &Expr) {
         if self.pass.assigned_once.remove(&var)
-            && let Some(value) = self.from_arguments(value)
+            && let Some(value) = self.in_terms_of_arguments(value)
         {
             self.fixed.insert(var, Some(value.cast(self.vars[var].ty)));
         }

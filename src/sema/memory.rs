@@ -89,7 +89,7 @@ impl Checker<'_> {
         let is_open = held.is_void() || (held.is_byte() && !object.is_accessed && !element.is_byte());
         let element = CType { is_const: held.is_const, ..element.clone() };
         let Some(allocation) = self.pass.allocations.get_mut(&id).filter(|_| is_open) else {
-            let is_plain = element.extents().iter().all(|extent| self.from_arguments(extent).is_some());
+            let is_plain = element.extents().iter().all(|extent| self.in_terms_of_arguments(extent).is_some());
             if held.is_void() && matches!(object.source, Some(Source::Pointee(..))) {
                 let element = if is_plain {
                     element.map_extents(&mut |it| self.resolved(it))
@@ -110,7 +110,7 @@ impl Checker<'_> {
         size.walk(&mut |node| self.pass.pinned.extend(node.variable()));
         let count = exact_quotient(&bytes, &size).unwrap_or_else(|| bytes.widened() / size.greatest(1));
         let is_returned = self.objects[id].source.is_some();
-        let is_known = element.extents().iter().chain([&&count]).all(|it| self.from_arguments(it).is_some());
+        let is_known = element.extents().iter().chain([&&count]).all(|it| self.in_terms_of_arguments(it).is_some());
         self.objects[id].ty = element.array(Some(count).filter(|_| is_known || !is_returned));
         let making = self.block_of(|this| {
             if !is_returned {
@@ -142,7 +142,7 @@ impl Checker<'_> {
         let Allocation { is_zeroed, mark, .. } = *allocation;
         let all = object.ty.clone().array(Some(rows.clone()));
         if all.has_pointers()
-            || all.extents().iter().any(|extent| self.from_arguments(extent).is_none())
+            || all.extents().iter().any(|extent| self.in_terms_of_arguments(extent).is_none())
             || object.home != Home::Local
         {
             let advice = "allocate one block, and write `rows[i] = block + i * length`";
@@ -169,7 +169,8 @@ impl Checker<'_> {
                 sum = sum + Poly::term(factors, value / divisor);
                 continue;
             }
-            let pitch = factors.remove(factors.iter().position(|it| self.from_arguments(it).is_some())?).widened();
+            let pitch =
+                factors.remove(factors.iter().position(|it| self.in_terms_of_arguments(it).is_some())?).widened();
             let failure = "a count of bytes is no multiple of the elements' size";
             self.pass.conditions.push(crate::ir::Condition { holds: (&pitch % size).equals(0), span, failure });
             sum = sum + Poly::term(factors, value) * Poly::of(&(pitch / size));
@@ -207,8 +208,10 @@ impl Checker<'_> {
     fn checked_count(&mut self, bytes: &Expr, ty: &CType, span: Span) -> Option<Expr> {
         let (bytes, size) = (bytes.widened(), byte_size(ty).filter(|size| size.as_int().is_some_and(|it| it > 0))?);
         bytes.as_int().is_none().then_some(())?;
-        let failure =
-            self.block_of(|this| Ok(this.stop("a count of bytes is no multiple of the elements' size", true, span)));
+        let failure = self.block_of(|this| {
+            this.stop("a count of bytes is no multiple of the elements' size", true, span);
+            Ok(())
+        });
         self.block.extend(Stmt::when((&bytes % &size).differs(0), failure.ok()?));
         Some(bytes / size)
     }

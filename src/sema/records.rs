@@ -12,6 +12,9 @@ use std::rc::Rc;
 /// No memory holds a larger struct, and its offsets stay far from overflow.
 const MOST_BYTES: u64 = 1 << 40;
 
+/// A member's name and type, and its width if it is a bit-field.
+type Declared = (Option<Name>, CType, Option<u64>);
+
 impl Checker<'_> {
     pub fn record_type(&mut self, written: &ast::Record) -> Checked<CType> {
         let new = |item| {
@@ -119,8 +122,7 @@ impl Checker<'_> {
         })
     }
 
-    /// Each with its width, if it is a bit-field.
-    fn member_types(&mut self, member: &Member) -> Checked<Vec<(Option<Name>, CType, Option<u64>)>> {
+    fn member_types(&mut self, member: &Member) -> Checked<Vec<Declared>> {
         let (base, span) = (self.base_type(&member.specifiers)?, member.specifiers.span);
         let is_anonymous = matches!(&member.specifiers.base, Base::Record(record) if record.tag.is_none());
         if member.declarators.is_empty() && is_anonymous {

@@ -94,7 +94,7 @@ impl Checker<'_> {
             target = self.as_row_of_all(target, &self.held(id, &steps[..at]), row, span)?;
         }
         // The number is a counter plus what the arguments fix.
-        let counter = number.atoms().find(|atom| self.from_arguments(atom).is_none()).cloned();
+        let counter = number.atoms().find(|atom| self.in_terms_of_arguments(atom).is_none()).cloned();
         let shift =
             counter.as_ref().and_then(|it| number.linear_in(it)).filter(|(factor, _)| factor.as_constant() == Some(1));
         let own = Poly::of(&Expr::Var(ROW, Type::I64));
@@ -104,7 +104,7 @@ impl Checker<'_> {
                 _ => Poly::atom(atom.clone()),
             })
         });
-        let is_given = |atom: &Expr| atom.variable() == Some(ROW) || self.from_arguments(atom).is_some();
+        let is_given = |atom: &Expr| atom.variable() == Some(ROW) || self.in_terms_of_arguments(atom).is_some();
         if !general.indices().flat_map(Poly::atoms).all(is_given) || (counter.is_some() && shift.is_none()) {
             return Ok(None);
         }

@@ -21,7 +21,8 @@ impl Checker<'_> {
         let mut strays = VarSet::new();
         find_strays(body, &self.vars, &mut VarSet::new(), &mut strays);
         for var in strays {
-            let resolved: Option<Vec<_>> = self.vars[var].extents.iter().map(|it| self.from_arguments(it)).collect();
+            let resolved: Option<Vec<_>> =
+                self.vars[var].extents.iter().map(|it| self.in_terms_of_arguments(it)).collect();
             let Some(extents) = resolved else {
                 let message = format!(
                     "`{}` is used outside the block that makes it, so its size must follow from the arguments",

@@ -26,7 +26,7 @@ pub fn time(stmts: &[Stmt], vars: &Variables) -> f64 {
     let each = |stmt: &Stmt| {
         let mut demand = Demand::default();
         let mut stmt = stmt.clone();
-        stmt.rewrite(&mut |stmt| stmt.exprs_mut().for_each(|it| waive_index_tests(it)));
+        stmt.rewrite(&mut |stmt| stmt.exprs_mut().for_each(waive_index_tests));
         demand.add(stmt.stmts(), &mut Vec::new(), 1.0, vars);
         let memory = demand.bytes.values().sum::<f64>() / f64::from(TUNING.memory_bytes_per_ns);
         let arithmetic = demand.operations / f64::from(TUNING.operations_per_ns);

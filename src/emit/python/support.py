@@ -11,7 +11,7 @@ import shutil
 import struct
 import sys
 import tempfile
-import threading
+import threading as _threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -520,7 +520,7 @@ def _is_captured(stream: int) -> bool:
 
 
 _PER_THREAD_STREAM = 2
-_thread_state = threading.local()
+_thread_state = _threading.local()
 
 
 class _Waiter:

@@ -8,7 +8,7 @@ mod generate;
 use crate::analysis::effects::{changed, changed_outside};
 use crate::driver::Driver;
 use crate::exec::{self, Array, evaluate_size};
-use crate::ir::{Argument, Event, Function, Hooks, LoopId, Stmt, Type, Value, VarId, Visit, interpret};
+use crate::ir::{Argument, Event, Function, Hooks, LoopId, Origin, Stmt, Type, Value, VarId, Visit, interpret};
 use crate::normalize::{entry_context, normalize};
 use crate::options::{Options, SourceOptions};
 use crate::report::{LoopReport, Verdict};
@@ -103,7 +103,7 @@ fn arguments(function: &Function, case: &str) -> Vec<exec::Argument> {
         Some(Value::int(Type::I64, words[variable.name.as_str()].parse().ok()?).cast(variable.ty))
     };
     let mut random = fastrand::Rng::with_seed(0);
-    let argument = |&var: &VarId| {
+    let mut stated = |var: VarId| {
         let variable = &function.vars[var];
         let Some((start, high)) = words[variable.name.as_str()].split_once("..") else {
             return exec::Argument::Scalar(scalar(var).unwrap());
@@ -120,7 +120,17 @@ fn arguments(function: &Function, case: &str) -> Vec<exec::Argument> {
         }
         exec::Argument::Array(array, 0)
     };
-    function.params.iter().map(argument).collect()
+    let mut arguments: Vec<exec::Argument> = Vec::new();
+    for (var, origin) in &function.signature.origins {
+        arguments.push(match origin {
+            Origin::Element(array, at) => {
+                let array = &arguments[function.params.iter().position(|it| it == array).unwrap()];
+                exec::Argument::Scalar(array.array().unwrap().get(*at as usize))
+            }
+            _ => stated(*var),
+        });
+    }
+    arguments
 }
 
 /// The bytes of each array afterwards, unless the run faults.

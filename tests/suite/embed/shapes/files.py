@@ -15,7 +15,9 @@ def run(function: str, *words: str, **arrays: Any) -> subprocess.CompletedProces
         np.save(f"{name}.npy", array)
     files = [f"{name}={name}.npy" for name in arrays]
     options = ["--function", function, "--device", sys.argv[3], "--out", "out"]
-    return subprocess.run([sys.argv[1], "run", sys.argv[2], *words, *files, *options], capture_output=True, text=True)
+    return subprocess.run(
+        [sys.argv[1], "run", sys.argv[2], *words, *files, *options], capture_output=True, text=True, check=False
+    )
 
 
 def expect(done: subprocess.CompletedProcess[str], name: str, values: Any) -> None:
