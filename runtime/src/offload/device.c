@@ -23,7 +23,10 @@ static void *load_image(const char *image, size_t bytes, int mode) {
     const int file = memfd_create("loopc", MFD_CLOEXEC);
     if (file < 0) return NULL;
     char path[64];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    // A debugger opens this path too, and would take `self` for itself.
+    char process[24] = "";
+    if (readlink("/proc/self", process, sizeof process - 1) < 0) strcpy(process, "self");
+    snprintf(path, sizeof path, "/proc/%s/fd/%d", process, file);
     void *const library = write(file, image, bytes) == (ssize_t)bytes ? dlopen(path, RTLD_NOW | mode) : NULL;
     if (!library) close(file);
     return library;

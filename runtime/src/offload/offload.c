@@ -85,7 +85,7 @@ static bool pays(const Job *job, double saving) {
         const size_t only_there = mirror ? bytes_in_state(mirror, span->range, ON_DEVICE) : 0;
         saving -= PER_COPY * (span->is_written ? 4 : 2);
         // The CPU would have to fetch what only the GPU has.
-        investment += PER_BYTE * ((double)missing + (span->is_written ? (double)(bytes - only_there) : 0) - (double)only_there);
+        investment += PER_BYTE * ((double)missing + (span->is_written ? (double)bytes - (double)only_there : 0) - (double)only_there);
     }
     if (saving <= LEAST(investment, 0)) return false;
     if (device_state == NOT_STARTED) {

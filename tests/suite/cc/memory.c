@@ -151,8 +151,25 @@ static void rows(void) {
     for (int r = 0; r < 40; r++) show(u[r], 600), free(u[r]), show(v[r], 600);
 }
 
+// The estimate takes the inner loop to run half of the time, so it offloads unasked.
+static void rarely_long(int from, int to, int rounds, int *a) {
+    for (int i = from; i < to; i++) {
+        a[i] += i;
+        if (a[i] < 0)
+            for (int round = 0; round < rounds; round++) a[i] = a[i] / 3 + round % 7;
+    }
+}
+
+static void staying(void) {
+    void (*volatile call)(int, int, int, int *) = rarely_long;
+    unsetenv("LOOPC_OFFLOAD");
+    int *a = fresh(N);
+    for (int step = 0; step < 5; step++) call(3000, N - 3000, 1000000, a), tell_if_kept(a + N / 2);
+    show(a, N);
+}
+
 int main(int argc, char **argv) {
-    void (*scenes[])(void) = {reads_and_writes, files, recycling, processes, threads, own_handler, crash, indices, rows};
+    void (*scenes[])(void) = {reads_and_writes, files, recycling, processes, threads, own_handler, crash, indices, rows, staying};
     setvbuf(stdout, NULL, _IONBF, 0);
     scenes[atoi(argv[argc - 1])]();
     return 0;

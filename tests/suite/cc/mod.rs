@@ -58,9 +58,9 @@ fn agrees_with_gcc(device: &str, source: &Path, runs: &[String]) -> Result<Vec<S
 }
 
 fn check_memory(device: &str) {
-    let said = agrees_with_gcc(device, &own("memory.c"), &(0..9).map(|scene| scene.to_string()).collect::<Vec<_>>());
+    let said = agrees_with_gcc(device, &own("memory.c"), &(0..10).map(|scene| scene.to_string()).collect::<Vec<_>>());
     let kept: Vec<_> = said.unwrap().iter().map(|text| text.matches("kept").count()).collect();
-    assert_eq!(kept, [8, 0, 0, 0, 0, 0, 0, 1, 4]);
+    assert_eq!(kept, [8, 0, 0, 0, 0, 0, 0, 1, 4, 5]);
 }
 
 #[test]
