@@ -4,7 +4,7 @@ use super::TUNING;
 use super::vectors::{Vectorizer, Vectors};
 use crate::analysis::effects::{VarSet, mentioned};
 use crate::gpu::MAX_GRID;
-use crate::ir::{Axis, Dim, Expr, For, SourceLoop, Stmt, VarId, Variables, Visit};
+use crate::ir::{Axis, BinaryOp, Dim, Expr, For, SourceLoop, Stmt, VarId, Variables, Visit};
 use crate::nest::Band;
 use crate::nest::footprint::sure_traffic;
 use crate::options::Options;
@@ -49,7 +49,7 @@ impl Setting<'_> {
     pub fn vectors(&self, band: &Band, is_dense: bool, vars: &Variables) -> Option<Vectors> {
         Vectorizer { loops: &band.loops, body: &band.body, vars, is_on_host: &|expr| self.is_on_host(expr) }
             .plan(is_dense)
-            .filter(|_| !band.is_thin())
+            .filter(|vectors| !band.is_thin() && vectors.lanes <= most_copies(&band.body))
     }
 
     pub fn vectors_per_lane(&self) -> u32 {
@@ -71,7 +71,8 @@ impl Setting<'_> {
             Some(vectors) => (bytes / (loaded * vectors.lanes).max(16)).clamp(1, 4),
             None => (bytes / loaded.max(4)).min(24 / loads.len().max(1) as u32).clamp(2, most),
         };
-        self.options.work.unwrap_or(1 << wanted.ilog2())
+        let most = most_copies(&band.body) / vectors.map_or(1, |vectors| vectors.lanes);
+        self.options.work.unwrap_or(1 << wanted.min(most).max(1).ilog2())
     }
 }
 
@@ -80,6 +81,19 @@ pub fn is_light(body: &[Stmt]) -> bool {
     let mut nodes = 0;
     body.walk_exprs(&mut |_| nodes += 1);
     nodes <= TUNING.light_nodes && !body.any(&Stmt::is_loop)
+}
+
+/// How often a kernel may repeat the statements. nvcc's time grows much faster than the code, above all with branches.
+fn most_copies(body: &[Stmt]) -> u32 {
+    let mut size = 1;
+    body.walk_exprs(&mut |node| {
+        size += match node {
+            Expr::Binary(BinaryOp::Div | BinaryOp::Rem, _, by) if by.ty().is_integer() && by.as_int().is_none() => 80,
+            Expr::Load(access) => 1 + 16 * access.site.checked.count_ones(),
+            _ => 1,
+        }
+    });
+    (TUNING.most_repeated_nodes / size).max(1)
 }
 
 /// Whether a launcher that has these scalars can evaluate the expression.

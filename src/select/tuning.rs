@@ -5,6 +5,8 @@ pub struct Tuning {
     pub block_threads: u32,
     /// The most expression nodes in a body that is worth repeating in one thread.
     pub light_nodes: usize,
+    /// The most in all those copies together, where a division or a tested subscript counts as many.
+    pub most_repeated_nodes: u32,
     /// The shared memory that a block's own copies of histograms may take.
     pub bins_bytes: u32,
     /// How many updates a bin must get for a copy in each block to repay its merging.
@@ -47,6 +49,7 @@ pub struct Tuning {
 pub const TUNING: Tuning = Tuning {
     block_threads: 256,
     light_nodes: 300,
+    most_repeated_nodes: 6000,
     bins_bytes: 24 << 10,
     updates_per_bin: 64,
     private_bytes: 64 << 20,
