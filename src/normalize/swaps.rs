@@ -36,8 +36,10 @@ fn unroll_in(block: &mut Block, mut known: Constants, vars: &mut Variables) -> b
         match &mut stmt {
             Stmt::Assign(var, Expr::Const(value)) if value.ty().is_integer() => _ = known.insert(*var, *value),
             Stmt::For(counted) if counted.body.iter().any(|it| takes_turns(it, vars)) => {
-                if let Some(turns) = PERIODS.iter().find_map(|&period| turns(counted, &before, period, vars)) {
-                    block.extend(unrolled(counted, turns, vars));
+                if let Some((turns, restored)) =
+                    PERIODS.iter().find_map(|&period| turns(counted, &before, period, vars))
+                {
+                    block.extend(unrolled(counted, turns, &restored, vars));
                     found = true;
                     continue;
                 }
@@ -51,8 +53,8 @@ fn unroll_in(block: &mut Block, mut known: Constants, vars: &mut Variables) -> b
     found
 }
 
-/// The body for each iteration of a period, if none of them has to choose.
-fn turns(counted: &For, before: &Constants, period: i128, vars: &Variables) -> Option<Vec<Block>> {
+/// The body for each iteration of a period, if none of them has to choose, and the values that each period restores.
+fn turns(counted: &For, before: &Constants, period: i128, vars: &Variables) -> Option<(Vec<Block>, Constants)> {
     (counted.step.as_int() == Some(1) && counted.start.ty().is_signed_integer()).then_some(())?;
     let (mut first, wanted) = (before.clone(), exposed(&counted.body));
     first.retain(|var, _| wanted.contains(var));
@@ -67,7 +69,7 @@ fn turns(counted: &For, before: &Constants, period: i128, vars: &Variables) -> O
         let count = first.len();
         first.retain(|var, value| known.get(var) == Some(value));
         if first.len() == count {
-            return (!bodies.iter().flatten().any(|stmt| takes_turns(stmt, vars))).then_some(bodies);
+            return (!bodies.iter().flatten().any(|stmt| takes_turns(stmt, vars))).then_some((bodies, first));
         }
     }
 }
@@ -124,7 +126,7 @@ fn specialized(block: Block, known: &mut Constants) -> Block {
 }
 
 /// A loop over whole periods, and then the turns that are left.
-fn unrolled(counted: &For, turns: Vec<Block>, vars: &mut Variables) -> Block {
+fn unrolled(counted: &For, turns: Vec<Block>, restored: &Constants, vars: &mut Variables) -> Block {
     let (period, all) = (turns.len() as i32, trips(counted, Type::I64));
     let round = vars.scalar(vars[counted.counter].name.clone(), Type::I64);
     let mut copy = |rounds: Expr, turn: usize| {
@@ -161,5 +163,9 @@ fn unrolled(counted: &For, turns: Vec<Block>, vars: &mut Variables) -> Block {
     };
     let left =
         (0..turns.len() - 1).flat_map(|turn| Stmt::when((&all % period).above(turn as i32), copy(&all / period, turn)));
-    [rounds.into()].into_iter().chain(left).collect()
+    // Saying so leaves the loop no last value to deliver.
+    let touched = changed(&counted.body);
+    let restated = restored.iter().filter(|(var, _)| touched.contains(var));
+    let restated = restated.map(|(var, value)| Stmt::Assign(*var, Expr::Const(*value)));
+    [rounds.into()].into_iter().chain(restated).chain(left).collect()
 }
