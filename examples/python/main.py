@@ -43,7 +43,7 @@ def run_voxels(library: Library) -> None:
 
     np.testing.assert_allclose(library.download(out), gain[:, None, None, None] * frames - background, atol=1e-6)
     try:
-        voxels(library.upload(gain), library.upload(background), out, out)
+        voxels(library.upload(gain), out[1], library.upload(frames), out)
     except LaunchError as error:
         print("refused:", error)
     else:

@@ -286,7 +286,7 @@ fn a_nest_that_leaves_the_gpu_idle_at_any_size_gets_a_warning() {
         for (int i = 1; i < n; i++)
             for (int j = 1; j < n; j++) {
                 float sum = 0;
-                for (int k = 0; k < m; k++) sum += sinf(w[k] * a[i][j - 1] + a[(int)w[0]][j]);
+                for (int k = 0; k < m; k++) sum += sinf(w[k] * a[i][j - 1] + a[(int)w[0]][(int)w[1]]);
                 a[i][j] = sum;
             }
     }";

@@ -38,7 +38,7 @@ fn write_manifest(folder: &Path, name: &str, more: &str) {
     let manifest = format!(
         "package = {{ name = '{name}', edition = '2024' }}
         dependencies.loopc-runtime = {{ path = {:?}, features = ['emulate'] }}
-        profile.dev.debug = false
+        profile.dev = {{ debug = false, lto = 'off' }}
         {more}
         [workspace]",
         root().join("runtime")

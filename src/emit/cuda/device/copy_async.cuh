@@ -5,7 +5,8 @@ template <int N, typename T> __device__ inline void copy_async(T *shared, const 
     if (N * sizeof(T) == 16)
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" : : "r"(to), "l"(memory) : "memory");
     else
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" : : "r"(to), "l"(memory), "n"(N * sizeof(T)) : "memory");
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;"
+                     : : "r"(to), "l"(memory), "n"(N * sizeof(T)) : "memory");
 #else
     __align__(16) T elements[N];
     load_vector<N>(elements, memory);

@@ -19,6 +19,9 @@ class Array:
     def __cuda_array_interface__(self) -> dict[str, Any]:
         return {**self.view.__array_interface__, "stream": self.stream}
 
+    def __getitem__(self, place: Any) -> "Array":
+        return Array(self.view[place])
+
     def get(self) -> Any:
         return self.view.copy()
 
