@@ -12,7 +12,9 @@ use crate::normalize::{Normalized, entry_context, normalize, normalize_in_order}
 use crate::options::{Mapping, Options};
 use crate::remarks::{check_axes, idle_device, ignored_axes, serial_nests, unknown_loops, unrepeatable_sums};
 use crate::report::{Report, Verdict};
-use crate::schedule::{Scheduler, Sliceable, enable, judge_loops, read_off, report_removed_loops, without_bands};
+use crate::schedule::{
+    Scheduler, Sliceable, drop_needless_words, enable, judge_loops, read_off, report_removed_loops, without_bands,
+};
 use crate::transform::{Story, transform};
 use crate::{effort, limits};
 
@@ -44,12 +46,13 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
         let mapped = options.map.iter().rev().find(|(name, _)| *name == source_loop.name);
         source_loop.axis = mapped.map(|(_, axis)| *axis).or(source_loop.axis);
     }
+    drop_needless_words(&mut function, options);
     let context = entry_context(&function);
     let Normalized { assumptions, hopes, before_reshaping, applied } = normalize(&mut function, options);
     let mut bounds = check_bounds(&mut function.body, &context, &function.vars);
     bounds.used_rows = used_rows(&function, &context);
-    bounds.twins = twins(source, &context, || in_order(source, options));
     let (remarks, enabling) = enable(&mut function, &context, options);
+    bounds.twins = twins(source, &context.without_words(), || in_order(source, options));
     debug_assert_eq!(verify(&function), Ok(()));
     bounds.cover_sizes(&function);
     let mut loops = judge_loops(&function, &context, options.strict_fp);
@@ -73,6 +76,13 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
         schedule_and_plan(source, function.clone(), conditions.clone(), options);
     read_off(&works, mappings, &story.heirs, &mut loops);
     report_removed_loops(&function, &mut loops);
+    for (report, _) in loops
+        .iter_mut()
+        .zip(&function.loops)
+        .filter(|(it, source)| source.word.is_some() && it.verdict != Verdict::Serial)
+    {
+        report.reason = format!("unproved: by the word of `#pragma loopc independent`, {}", report.reason);
+    }
     if !options.allow_serial && !options.only_reports_serial {
         compiled.warnings.extend(serial_nests(&function, &works, &loops)?);
     }

@@ -5,7 +5,8 @@ use super::encode::Encoder;
 use super::poly::Poly;
 use super::solver::{self, Formula, Linear, System};
 use crate::effort;
-use crate::ir::{Expr, For, LoopId, Stmt, Type, VarId, Visit};
+use crate::ir::{Expr, For, LoopId, Stmt, Type, VarId, Visit, Word};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 /// Older conditions are forgotten beyond this many, which bounds the solver's work on long functions.
@@ -22,6 +23,7 @@ pub struct Context {
     pub is_exact: bool,
     /// The loops whose guards have turned out false here.
     pub unguarded: Rc<Vec<Option<LoopId>>>,
+    pub words: Rc<BTreeMap<LoopId, Word>>,
 }
 
 impl Context {
@@ -32,7 +34,12 @@ impl Context {
             conditions: Vec::new(),
             is_exact: true,
             unguarded: Rc::default(),
+            words: Rc::default(),
         }
+    }
+
+    pub fn without_words(&self) -> Self {
+        Self { words: Rc::default(), ..self.clone() }
     }
 
     pub fn is_argument(&self, var: VarId) -> bool {

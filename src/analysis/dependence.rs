@@ -119,7 +119,25 @@ impl<'a> Dependences<'a> {
             return Some(Vec::new());
         }
         let may_guard = !self.outside.unguarded.contains(&self.counted.source);
-        rationed(|| self.solve(a, b, order)).filter(|guards| may_guard || guards.is_empty())
+        let proved = rationed(|| self.solve(a, b, order)).filter(|guards| may_guard || guards.is_empty());
+        proved.or_else(|| (order.excludes_same() && self.is_told_apart([a, b])).then(Vec::new))
+    }
+
+    /// Whether `#pragma loopc independent` is believed to say that the accesses never meet in different iterations.
+    pub fn is_told_apart(&self, pair: [&Occurrence; 2]) -> bool {
+        let Some(word) = self.counted.source.and_then(|id| self.outside.words.get(&id)) else { return false };
+        let own = self.counted.counter;
+        pair.into_iter().all(|occurrence| {
+            let inner =
+                || occurrence.context.loops.iter().skip(self.outside.loops.len()).filter(|it| it.counter != own);
+            // The word says nothing of a loop that was outside, and has been moved in.
+            let is_as_written = inner().all(|it| it.source.is_some_and(|id| word.loops.contains(&id)));
+            let moves = |var| self.varies(var) && inner().all(|it| it.counter != var);
+            // Whatever the user says, all iterations then write the same elements, as of a sum or a scratch row.
+            let is_fixed = !occurrence.access.subscripts.iter().any(|it| it.reads(&moves))
+                && !inner().any(|it| it.header_reads(&moves));
+            is_as_written && word.arrays.contains(&occurrence.access.array) && !(occurrence.is_write && is_fixed)
+        })
     }
 
     fn solve(&self, a: &Occurrence, b: &Occurrence, order: Order) -> Option<Vec<Guard>> {

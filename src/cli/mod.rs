@@ -12,6 +12,7 @@ mod results;
 mod run;
 mod source;
 mod view;
+mod words;
 
 use crate::limits::with_large_stack;
 use clap::{ColorChoice, CommandFactory, Parser};

@@ -4,6 +4,7 @@ use super::bind::Bindings;
 use super::flags::{DeviceName, RunFlags};
 use super::results::{finish, first_difference};
 use super::source::Source;
+use super::words::broken_word;
 use super::{Failure, Outcome, Terminal, devices};
 use crate::exec::{self, Argument, Device, Executable, Job, Survey, Uses, evaluate_size};
 use crate::ir::{Expr, Fault, Function, Type, Value};
@@ -31,6 +32,9 @@ pub fn run(flags: &RunFlags, terminal: Terminal) -> Outcome {
     };
     let mut arguments =
         bindings.arguments(compiled.as_ref().map(|it| &it.module.entries[0]), flags.data.seed, false)?;
+    if let Some(error) = flags.check.then(|| broken_word(&function, &options, &arguments)).flatten() {
+        return Err(source.report(&[error]));
+    }
 
     let Some((device, compiled)) = devices::open(flags.device, terminal)?.zip(compiled) else {
         run_serially(&source, &function, &mut arguments)?;

@@ -68,6 +68,10 @@ pub fn evaluate_size(size: &Expr, scalar: impl Fn(VarId) -> Option<Value>) -> Op
 }
 
 pub fn run_serially(function: &Function, arguments: &mut [Argument], interrupt: &AtomicBool) -> Result<(), Fault> {
+    run_with_hooks(function, arguments, Hooks { interrupt: Some(interrupt), ..Hooks::default() })
+}
+
+pub fn run_with_hooks(function: &Function, arguments: &mut [Argument], hooks: Hooks) -> Result<(), Fault> {
     // The fields of each type get a copy of the structs. No two write the same byte.
     let bytes = |argument: &Argument| {
         if let Argument::Fields(at) = argument {
@@ -84,7 +88,8 @@ pub fn run_serially(function: &Function, arguments: &mut [Argument], interrupt: 
         Argument::Array(array, _) => ir::Argument::Array(&mut array.bytes),
         Argument::Fields(_) => ir::Argument::Array(next.next().map_or(&mut [], |(_, copy)| copy)),
     });
-    let outcome = ir::interpret(function, bound.collect(), Hooks { interrupt: Some(interrupt), ..Hooks::default() });
+    let observer = hooks.observer.map(|it| it as &mut dyn FnMut(_));
+    let outcome = ir::interpret(function, bound.collect(), Hooks { interrupt: hooks.interrupt, observer });
     for ((at, old), (_, new)) in before.iter().zip(&copies) {
         let Argument::Array(whole, _) = &mut arguments[*at] else { continue };
         whole

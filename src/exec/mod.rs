@@ -16,7 +16,7 @@ mod survey;
 
 #[cfg(test)]
 pub use crate::gpu::evaluate;
-pub use arguments::{Argument, Uses, evaluate_size, run_serially};
+pub use arguments::{Argument, Uses, evaluate_size, run_serially, run_with_hooks};
 pub use array::{Array, Contents, decode, encode, shape_text, value_text};
 pub use compare::first_difference;
 pub use device::{Device, Executable, Job};

@@ -139,8 +139,25 @@ pub struct SourceLoop {
     pub span: Span,
     /// What a `#pragma loopc` above the loop asks for.
     pub axis: Option<Axis>,
+    pub word: Option<Word>,
     /// What became of it, if `normalize` has left no loop with this source.
     pub fate: Option<Fate>,
+}
+
+impl SourceLoop {
+    /// Whether the user has said something about it that would not hold of a reshaped or fused loop.
+    pub fn is_advised(&self) -> bool {
+        self.axis.is_some() || self.word.is_some()
+    }
+}
+
+/// What a `#pragma loopc independent` speaks of.
+#[derive(Clone, Debug, Default)]
+pub struct Word {
+    /// The loop, and those in it.
+    pub loops: Vec<LoopId>,
+    /// Those that it writes.
+    pub arrays: Vec<VarId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -21,8 +21,7 @@ mod widen;
 
 pub use edit::{after_each_write, relocate, remove, rename};
 pub use expr::{Access, BinaryOp, Expr, Site, UnaryOp};
-pub use function::{Axis, Dim, Fate, Function, Level, LoopId, SourceLoop, Storage, VarId, Variable, Variables};
-#[cfg(test)]
+pub use function::{Axis, Dim, Fate, Function, Level, LoopId, SourceLoop, Storage, VarId, Variable, Variables, Word};
 pub use interpret::Event;
 pub use interpret::{Argument, Fault, Hooks, interpret};
 pub use intrinsic::{Combiner, Intrinsic};

@@ -54,7 +54,11 @@ pub struct Assumption {
 }
 
 pub fn entry_context(function: &Function) -> Context {
-    Context::at_entry(function.params.iter().copied().filter(|&param| !function.vars[param].is_array()).collect())
+    let mut context =
+        Context::at_entry(function.params.iter().copied().filter(|&param| !function.vars[param].is_array()).collect());
+    let words = (0..).map(LoopId).zip(&function.loops).filter_map(|(id, source)| Some((id, source.word.clone()?)));
+    context.words = std::rc::Rc::new(words.collect());
+    context
 }
 
 pub fn normalize(function: &mut Function, options: &Options) -> Normalized {

@@ -21,6 +21,7 @@ mod slice;
 mod unroll;
 mod versions;
 mod waves;
+mod words;
 
 pub use arrange::Scheduler;
 pub use enable::enable;
@@ -31,5 +32,6 @@ pub use outcome::read_off;
 pub use perfect::{divisors, rectangular_chain};
 pub use slice::Sliceable;
 pub use unroll::{constant_trips, unroll_neighbourhoods, unroll_short_loops, unroll_windows};
+pub use words::drop_needless_words;
 
 use crate::nest::{Band, Work, bands, filled, in_order, nested};

@@ -44,7 +44,15 @@ pub fn extract(
     signature.conditions.iter_mut().for_each(|condition| numbering.expr(&mut condition.holds));
     let params = signature.origins.iter().map(|(param, _)| *param).collect();
     numbering.block(&mut body);
-    let loops = numbering.loops.iter().map(|id| all_loops[id].clone()).collect();
+    let mut loops: Vec<_> = numbering.loops.iter().map(|id| all_loops[id].clone()).collect();
+    body.walk(&mut |stmt| {
+        if let Some(word) = stmt.source().and_then(|id| loops[id.0 as usize].word.as_mut()) {
+            stmt.walk(&mut |inner| match inner {
+                Stmt::Store(access, _) => word.arrays.push(access.array),
+                _ => word.loops.extend(inner.source()),
+            });
+        }
+    });
     Function { name: name.into(), span, params, signature: signature.into(), vars: numbering.vars, loops, body }
 }
 

@@ -4,12 +4,12 @@ use super::arithmetic::substitute;
 use super::checker::{Checker, Context, reachable};
 use super::statement::scope;
 use crate::diagnostics::Checked;
-use crate::ir::{Block, Expr, LoopId, SourceLoop, Stmt};
+use crate::ir::{Block, Expr, LoopId, SourceLoop, Stmt, Word};
 use crate::limits;
 use crate::syntax::ast::{self, ExprKind, Loop, LoopHead, LoopKeyword, StmtKind};
 
 impl Checker<'_> {
-    pub fn repetition(&mut self, Loop { head, axis, body }: &Loop) -> Checked<()> {
+    pub fn repetition(&mut self, Loop { head, advice, body }: &Loop) -> Checked<()> {
         let start = head.start.iter().try_for_each(|start| self.statement(start));
         let test = self.with_context(Context { wants_expression: true, ..self.context }, |this| {
             this.capture(|this| head.condition.as_ref().map_or(Ok(Expr::bool(true)), |test| this.condition(test)))
@@ -30,10 +30,8 @@ impl Checker<'_> {
         }
 
         let id = LoopId(head.position as u32);
-        self.loops.insert(
-            id,
-            SourceLoop { name: self.loop_name(head, &condition), span: head.span, axis: *axis, fate: None },
-        );
+        let (name, word) = (self.loop_name(head, &condition), advice.is_independent.then(Word::default));
+        self.loops.insert(id, SourceLoop { name, span: head.span, axis: advice.axis, word, fate: None });
         let repeat = |condition, parts: Vec<Block>| Stmt::While {
             source: Some(id),
             condition,

@@ -1,8 +1,9 @@
 //! Syntax trees. None is deeper than `limits::TREE_DEPTH`.
 
 use super::Name;
+pub use super::token::Advice;
 use crate::diagnostics::Span;
-use crate::ir::{Axis, BinaryOp, Type, UnaryOp, Value};
+use crate::ir::{BinaryOp, Type, UnaryOp, Value};
 use std::collections::HashMap;
 
 pub enum Item {
@@ -143,7 +144,7 @@ pub enum StmtKind {
 
 pub struct Loop {
     pub head: LoopHead,
-    pub axis: Option<Axis>,
+    pub advice: Advice,
     pub body: Stmt,
 }
 

@@ -79,8 +79,8 @@ pub fn lex_preprocessed(file: FileId, text: &str) -> Result<(Vec<Token>, Origins
                 origins.markers.push(Marker { start: hash.span.start, path: path.into(), is_system_header });
             }
             [hash, _, tool, rest @ ..] if hash.is("#") && tool.is("loopc") => {
-                let axis = spell(rest).parse().map_err(|reason: String| Diagnostic::error(reason).label(span, ""))?;
-                tokens.push(Token { span, ..tool.replaced(Kind::Pragma(axis), "#pragma loopc") });
+                let advice = spell(rest).parse().map_err(|reason: String| Diagnostic::error(reason).label(span, ""))?;
+                tokens.push(Token { span, ..tool.replaced(Kind::Pragma(advice), "#pragma loopc") });
             }
             [hash, _, tool, rest @ ..] if hash.is("#") && tool.is("pack") => {
                 tokens.push(Token { span, ..tool.replaced(Kind::Word, format!("#pragma pack{}", spell(rest))) });

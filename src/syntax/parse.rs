@@ -4,9 +4,9 @@ use super::ast::{Expr, Item, Placement};
 use super::builder::Builder;
 use super::grammar::StartParser;
 use super::refusals::refused_constructs;
-use super::token::{KEYWORDS, Kind, Token};
+use super::token::{Advice, KEYWORDS, Kind, Token};
 use crate::diagnostics::Diagnostic;
-use crate::ir::{Axis, BinaryOp, Type, UnaryOp};
+use crate::ir::{BinaryOp, Type, UnaryOp};
 use crate::limits;
 use lalrpop_util::ParseError;
 use std::ops::Range;
@@ -27,7 +27,7 @@ pub enum Terminal<'t> {
     ComplexPart(usize),
     Constant,
     String,
-    Pragma(Axis),
+    Pragma(Advice),
     CompoundAssignment(BinaryOp),
     Or(BinaryOp),
     And(BinaryOp),
@@ -162,7 +162,7 @@ fn terminal(token: &Token, is_type: impl FnOnce() -> bool) -> Terminal<'_> {
         }
         Kind::Number | Kind::Character => Terminal::Constant,
         Kind::String => Terminal::String,
-        Kind::Pragma(axis) => Terminal::Pragma(axis),
+        Kind::Pragma(advice) => Terminal::Pragma(advice),
         Kind::Word | Kind::Punctuator | Kind::Stray => operator(&token.text),
     }
 }

@@ -6,6 +6,23 @@ use std::rc::Rc;
 
 pub type Name = Rc<str>;
 
+/// What the `#pragma loopc` lines above a loop say.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Advice {
+    pub axis: Option<Axis>,
+    pub is_independent: bool,
+}
+
+impl std::str::FromStr for Advice {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let is_independent = text == "independent";
+        let axis = (!is_independent).then(|| text.parse()).transpose();
+        Ok(Self { axis: axis.map_err(|reason: String| reason + ", or else independent")?, is_independent })
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Token {
     pub kind: Kind,
@@ -29,7 +46,7 @@ pub enum Kind {
     /// A character that C has no use for, or a quote that is not closed.
     Stray,
     /// A whole `#pragma loopc` line.
-    Pragma(Axis),
+    Pragma(Advice),
 }
 
 pub const KEYWORDS: [&str; 16] = [

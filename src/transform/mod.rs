@@ -137,9 +137,9 @@ impl Transformer<'_> {
         true
     }
 
-    /// Whether the user says where one of these loops goes.
+    /// Whether the user says where one of these loops goes, or gives a word for it.
     fn is_placed(&self, stmts: &[Stmt]) -> bool {
-        stmts.any(&|stmt| stmt.source().is_some_and(|id| self.sources[id.0 as usize].axis.is_some()))
+        stmts.any(&|stmt| stmt.source().is_some_and(|id| self.sources[id.0 as usize].is_advised()))
     }
 
     /// Whether the array is the function's own, and no statements but these read it.

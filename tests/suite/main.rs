@@ -21,3 +21,4 @@ mod snapshots;
 mod support;
 mod toolkit;
 mod variants;
+mod words;

@@ -93,13 +93,13 @@ pub fn has_jumps(stmts: &[Stmt]) -> bool {
 impl Rewriter<'_> {
     /// Whether the user says where one of these loops goes, by its name or by its place in the nest.
     pub fn is_mapped(&self, stmts: &[Stmt]) -> bool {
-        let has_axis = |source: &Option<LoopId>| source.is_some_and(|id| self.loops[id.0 as usize].axis.is_some());
+        let is_advised = |source: &Option<LoopId>| source.is_some_and(|id| self.loops[id.0 as usize].is_advised());
         // Slices count the iterations of the source's outermost loop.
         self.options.mapping != Mapping::Auto
             || self.options.slices
             || stmts.any(&|stmt| match stmt {
-                Stmt::For(counted) => has_axis(&counted.source),
-                Stmt::While { source, .. } => has_axis(source),
+                Stmt::For(counted) => is_advised(&counted.source),
+                Stmt::While { source, .. } => is_advised(source),
                 _ => false,
             })
     }

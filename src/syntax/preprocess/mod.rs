@@ -162,8 +162,8 @@ impl Preprocessor<'_> {
         let Some((tool, rest)) = words.split_first() else { return Ok(None) };
         match &*tool.text {
             "loopc" => {
-                let axis = spell(rest).parse().map_err(|reason: String| Diagnostic::error(reason).label(span, ""))?;
-                return Ok(Some(Token { span, ..tool.replaced(Kind::Pragma(axis), "#pragma loopc") }));
+                let advice = spell(rest).parse().map_err(|reason: String| Diagnostic::error(reason).label(span, ""))?;
+                return Ok(Some(Token { span, ..tool.replaced(Kind::Pragma(advice), "#pragma loopc") }));
             }
             "pack" => {
                 return Ok(Some(Token { span, ..tool.replaced(Kind::Word, format!("#pragma pack{}", spell(rest))) }));
