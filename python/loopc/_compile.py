@@ -38,7 +38,7 @@ def compile(source: str, *, device: _devices.Name = "auto", **options: Unpack[_o
 def load(
     path: str | os.PathLike[str], *, device: _devices.Name = "auto", **options: Unpack[_options.Options]
 ) -> Kernels:
-    """Compiles a source file, as `compile` does a string. A file that cannot be opened raises `OSError`."""
+    """Compiles a source file, as `compile` does a string. A missing one raises `FileNotFoundError`."""
     os.stat(path)
     return _kernels(None, os.fspath(path), device, options)
 

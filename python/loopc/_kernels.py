@@ -91,4 +91,7 @@ class Kernels:
             if len(arguments) > len(names):
                 raise TypeError(f"the function takes {len(names)} positional arguments, but got {len(arguments)}")
             sizes = {**dict(zip(names, arguments)), **sizes}
+        # `None` is a null pointer where there may be one, and otherwise as good as left out.
+        optional = {it for each in self for it, kind, _ in self[each]._parameters if kind == "DeviceArray | None"}
+        sizes = {key: value for key, value in sizes.items() if value is not None or key in optional}
         return explain(self.__program, name, sizes, multiprocessors)

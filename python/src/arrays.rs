@@ -140,7 +140,7 @@ impl Slot {
         let py = array.py();
         let (library, accepted) = [Library::Torch, Library::Cupy].into_iter().find_map(|library| {
             let accepted = self.accepted[library as usize].get(py)?;
-            array.get_type().is_subclass(accepted.class.bind(py)).ok()?.then_some((library, accepted))
+            array.is_instance(accepted.class.bind(py)).ok()?.then_some((library, accepted))
         })?;
         let Facts { address, mut shape, dtype, gpu } = self.facts(library, array)?;
         let has_the_type = dtype.is(&accepted.dtype) || dtype.eq(&accepted.dtype).ok()?;

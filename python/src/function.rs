@@ -7,7 +7,7 @@ use crate::parameters::{Arguments, Parameters};
 use crate::parts::Part;
 use crate::place::{Device, Finder};
 use crate::scalars::{Context, Scalar};
-use loopc::package::{Elements, Entry, Passed, Place, Prepared, Program, Value, python_interface};
+use loopc::package::{Elements, Entry, Passed, Place, Prepared, Program, Value};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -23,7 +23,6 @@ pub struct Function {
     program: Arc<Program>,
     entry: usize,
     parameters: Parameters,
-    descriptions: Vec<String>,
     /// Both with their places among the plan's parameters.
     arrays: Vec<(usize, Slot)>,
     scalars: Vec<(usize, Scalar)>,
@@ -49,8 +48,7 @@ type IsWrittenTensor = bool;
 impl Function {
     pub fn new(program: &Arc<Program>, index: usize, rules: &Bound<PyAny>, device: &Bound<PyAny>) -> PyResult<Self> {
         let (py, entry) = (rules.py(), &program.entries()[index]);
-        let (parameters, descriptions) = python_interface(entry);
-        let parameters = Parameters::new(py, entry, parameters)?;
+        let parameters = Parameters::new(py, entry, program.interfaces[index].0.clone())?;
         let (mut arrays, mut scalars) = (Vec::new(), Vec::new());
         for (at, param) in entry.params.iter().enumerate() {
             match (&param.array, entry.signature.pointer(param.var)) {
@@ -69,7 +67,6 @@ impl Function {
             entry: index,
             outputs: Outputs::new(py, entry, &parameters)?,
             parameters,
-            descriptions,
             arrays,
             scalars,
             rules: rules.clone().unbind(),
@@ -194,7 +191,7 @@ impl Function {
     /// The usage, and a sentence on each array.
     #[getter]
     fn _description(&self) -> String {
-        format!("{}\n\n{}", self.parameters.usage(), self.descriptions.join("\n"))
+        format!("{}\n\n{}", self.parameters.usage(), self.program.interfaces[self.entry].1.join("\n"))
     }
 
     fn __repr__(&self) -> String {

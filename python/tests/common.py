@@ -6,6 +6,7 @@ import runpy
 import sys
 import types
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -46,12 +47,16 @@ def library(name: str) -> Any:
     return importlib.import_module(name)
 
 
-def call_as_for_a_generated_module(library_name: str) -> None:
-    """Runs the test of what `--python` takes for structs, tables of rows, globals and results."""
+def call_as_for_a_generated_module(upload: Callable[[Any], Any] | None) -> None:
+    """Runs the test of what `--python` takes for structs, tables of rows, globals and results.
+
+    `upload` makes arrays that have CuPy's `get`. Without it they are PyTorch's.
+    """
     functions = shapes()
     module = types.SimpleNamespace(LaunchError=loopc.LaunchError, **{name: functions[name] for name in functions})
-    sys.modules["kernels"] = module  # type: ignore[assignment]
-    with mock.patch.object(sys, "argv", ["", library_name]):
+    modules: dict[str, Any] = {"kernels": module, "uploader": types.SimpleNamespace(asarray=upload)}
+    sys.modules.update(modules)
+    with mock.patch.object(sys, "argv", ["", "uploader" if upload else "torch"]):
         # The second time, the functions recognize the arrays by themselves.
         for _ in range(2):
             runpy.run_path(str(SHAPES / "caller.py"))

@@ -126,6 +126,25 @@ class Compiling(unittest.TestCase):
             times.append(time.monotonic())
         self.assertGreater(len(times), 10)
 
+    def test_halves_complex_numbers_and_pointers_that_are_compared(self) -> None:
+        source = """#include <complex.h>
+        struct found { _Float16 half; _Bool is_same; int ends[2]; };
+        struct found look(_Float16 h, int n, const int *a, const int *b) {
+            struct found all = {h * 2, a == b, {0, 0}};
+            for (int i = 0; i < n; i++) all.ends[0] += a[i], all.ends[1] += b[i];
+            return all;
+        }
+        double complex turn(int n, double complex z, double complex *last) {
+            for (int i = 0; i < n; i++) z *= I;
+            return z;
+        }"""
+        kernels, a = loopc.compile(source, function=["look", "turn"], device="serial"), np.arange(4, dtype=np.int32)
+        self.assertEqual(kernels.look(1.25, 3, a, a), {"half": 2.5, "is_same": True, "ends": [3, 3]})
+        self.assertEqual(
+            kernels.look(0.1, 3, a, a[1:]), {"half": np.float16(0.1) * 2, "is_same": False, "ends": [3, 6]}
+        )
+        self.assertEqual(kernels.turn(1, 2 + 3j, None), -3 + 2j)
+
     def test_functions_describe_themselves(self) -> None:
         kernels = loopc.compile(PAIR + ONES.replace("fill", "explain"))
         self.assertEqual(list(inspect.signature(kernels.zero).parameters), ["B", "h", "w", "stream"])
@@ -158,7 +177,7 @@ class Compiling(unittest.TestCase):
         sized = python("-m", "loopc", "explain", str(path), "--function", "zero", "h=50", "w=70").stdout
         for explanation in [
             kernels.explain(h=50, w=np.int64(70)),
-            kernels.explain("zero", B=array),
+            kernels.explain("zero", B=array, h=None),
             kernels.explain(kernels.zero, array),
         ]:
             self.assertEqual(f"{explanation}\n", sized)

@@ -101,9 +101,6 @@ class Cases:
             scale = loopc.load(common.HERE / "kernels.c", function="scale", device="serial").scale
             self.assertRaisesRegex(TypeError, "`x` is on a GPU", scale, 2, self.upload(floats(2)), floats(2))
 
-        def test_structs_tables_globals_and_results(self) -> None:
-            common.call_as_for_a_generated_module(self.name)
-
         def test_complex_numbers_in_either_form(self) -> None:
             values = floats(3, 2)
             for form in (values, values, values.view(np.complex64).ravel()):
@@ -169,6 +166,9 @@ class Torch(Cases.OfAnyLibrary):
         with self.library.cuda.graph(graph):
             yield replay
 
+    def test_structs_tables_globals_and_results(self) -> None:
+        common.call_as_for_a_generated_module(None)
+
     def test_lazy_views_and_gradients_on_either_side(self) -> None:
         for tensor in (self.upload, self.library.from_numpy):
             x, y, z = tensor(floats(4)), tensor(floats(4)), tensor(floats(8).view(np.complex64))
@@ -219,3 +219,9 @@ class Cupy(Cases.OfAnyLibrary):
             stream.begin_capture()
             yield replay
             graph = stream.end_capture()
+
+    def test_structs_tables_globals_and_results(self) -> None:
+        # Not every CuPy has structured types.
+        common.call_as_for_a_generated_module(
+            lambda array: self.upload(array.view("u1").reshape(len(array), -1) if array.dtype.names else array)
+        )

@@ -1,8 +1,13 @@
 """What only the stand-ins and the mock driver can show."""
 
 import ctypes
+import os
+import subprocess
+import sys
+import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import common
@@ -50,3 +55,11 @@ class Fakes(unittest.TestCase):
 
         with ThreadPoolExecutor() as pool:
             self.assertIsNone(pool.submit(context_after_a_call).result())
+
+    def test_nvrtc_is_found_where_only_python_looks(self) -> None:
+        with tempfile.TemporaryDirectory() as packages:
+            Path(packages, "nvidia").mkdir()
+            Path(packages, "nvidia/cu13").symlink_to(os.environ["CUDA_HOME"])
+            code = f"import sys, loopc; sys.path.append({packages!r}); print(loopc.load('kernels.c').device)"
+            kept = {name: os.environ[name] for name in ("PYTHONPATH", "LD_LIBRARY_PATH")}
+            self.assertEqual(subprocess.check_output([sys.executable, "-B", "-c", code], env=kept), b"cuda\n")

@@ -1,7 +1,6 @@
 """Calls on NumPy arrays, which hold on every device."""
 
 import signal
-import sys
 import threading
 import time
 import types
@@ -151,6 +150,15 @@ class HostArrays(unittest.TestCase):
         loopc.compile(source, allow_serial=True, device=common.DEVICE).next(5, whole, whole[1:])
         assert_array_equal(whole, range(6))
 
+    def test_a_slice_takes_its_bounds_last(self) -> None:
+        source = "void mark(int n, int A[n]) { for (int i = 0; i < n; i++) A[i] = i; }"
+        mark_slice, A = loopc.compile(source, slices=True, device=common.DEVICE).mark_slice, np.zeros(6, np.int32)
+        if common.DEVICE == "serial":
+            self.assert_refused(loopc.LaunchError, "is a slice", mark_slice, A, 2, 5)
+        else:
+            mark_slice(A, 2, 5)
+            assert_array_equal(A, [0, 0, 2, 3, 4, 0])
+
     def test_a_failed_run_writes_nothing(self) -> None:
         index = np.array([1, 3], np.int32)
         self.assert_refused(loopc.LaunchError, "line 23", kernels.gather, index, floats(3), floats(2))
@@ -158,8 +166,7 @@ class HostArrays(unittest.TestCase):
             self.assert_refused(loopc.LaunchError, "m <= pitch", kernels.rows, 3, 4, 2, floats(12))
 
     def test_structs_tables_globals_and_results(self) -> None:
-        sys.modules["host"] = types.SimpleNamespace(asarray=lambda array: array.view(Getting))  # type: ignore[assignment]
-        common.call_as_for_a_generated_module("host")
+        common.call_as_for_a_generated_module(lambda array: array.view(Getting))
 
     def test_what_is_written_on_the_host_must_be_changeable(self) -> None:
         shapes, offsets = common.shapes(), np.zeros(4, np.int32)

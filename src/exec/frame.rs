@@ -1,7 +1,7 @@
 //! The variables of a host plan during one call.
 
 use crate::gpu::{Entry, Region, evaluate};
-use crate::ir::{Expr, Intrinsic, Type, Value, VarId};
+use crate::ir::{BinaryOp, Expr, Intrinsic, Type, Value, VarId};
 use loopc_runtime::Error;
 use loopc_runtime::internal::{self, Size};
 
@@ -24,6 +24,7 @@ pub struct Frame<'a> {
     rows: Vec<(VarId, i64)>,
 }
 
+#[inline]
 pub fn size(value: Value) -> Size {
     value.as_int().map_or(Size::INVALID, Size::new)
 }
@@ -54,6 +55,7 @@ impl<'a> Frame<'a> {
         }
     }
 
+    #[inline]
     pub fn get(&self, var: VarId) -> Value {
         match self.places[var.0 as usize] {
             0 => Value::int(self.entry.vars[var].ty, 0),
@@ -80,7 +82,15 @@ impl<'a> Frame<'a> {
     }
 
     pub fn value(&self, expr: &Expr) -> Result<Value, Error> {
-        evaluate(expr, &|leaf| self.leaf(leaf)).ok_or(Error::DivisionByZero)
+        let value = match expr.ty() {
+            // Its type is that of the elements.
+            _ if matches!(expr, Expr::Address(_)) => self.general(expr),
+            Type::Size => self.quick_size(expr).map(|size| Value::int(Type::Size, size.0.into())),
+            Type::Bool => self.quick_truth(expr).map(Value::bool),
+            _ => self.general(expr),
+        };
+        debug_assert_eq!(value, self.general(expr));
+        value.ok_or(Error::DivisionByZero)
     }
 
     pub fn size(&self, expr: &Expr) -> Result<Size, Error> {
@@ -89,6 +99,62 @@ impl<'a> Frame<'a> {
 
     pub fn holds(&self, condition: &Expr) -> Result<bool, Error> {
         self.value(condition).map(Value::is_true)
+    }
+
+    fn general(&self, expr: &Expr) -> Option<Value> {
+        evaluate(expr, &|leaf| self.leaf(leaf))
+    }
+
+    /// Choosing among a band's kernels takes hundreds of operations on `Size`s. In the general way, which looks at each
+    /// operand's type and works in 128 bits, they would cost more than the launch.
+    #[inline(always)]
+    fn quick_size(&self, expr: &Expr) -> Option<Size> {
+        match expr {
+            Expr::Const(value) => Some(size(*value)),
+            Expr::Var(var, _) => Some(size(self.get(*var))),
+            _ => self.quick_operation(expr),
+        }
+    }
+
+    fn quick_operation(&self, expr: &Expr) -> Option<Size> {
+        use BinaryOp::*;
+        Some(match expr {
+            Expr::Binary(op @ (Add | Sub | Mul | Div | Rem | Min | Max), a, b) => {
+                let (a, b) = (self.quick_size(a)?, self.quick_size(b)?);
+                match op {
+                    Add => a + b,
+                    Sub => a - b,
+                    Mul => a * b,
+                    Div => a / b,
+                    Rem => a % b,
+                    Min => a.min(b),
+                    _ => a.max(b),
+                }
+            }
+            Expr::Select(condition, a, b) => self.quick_size(if self.quick_truth(condition)? { a } else { b })?,
+            Expr::Intrinsic(Intrinsic::PowerOfTwoAbove, _, of) => self.quick_size(&of[0])?.power_of_two_above(),
+            Expr::Intrinsic(Intrinsic::Multiprocessors, ..) => self.capacity[0],
+            _ => size(self.general(expr)?),
+        })
+    }
+
+    fn quick_truth(&self, condition: &Expr) -> Option<bool> {
+        use BinaryOp::*;
+        Some(match condition {
+            Expr::Binary(And, a, b) => self.quick_truth(a)? && self.quick_truth(b)?,
+            Expr::Binary(Or, a, b) => self.quick_truth(a)? || self.quick_truth(b)?,
+            Expr::Binary(op @ (Lt | Le | Gt | Ge | Eq), a, b) if b.ty() == Type::Size => {
+                let (a, b) = (self.quick_size(a)?, self.quick_size(b)?);
+                match op {
+                    Lt => a < b,
+                    Le => a <= b,
+                    Gt => a > b,
+                    Ge => a >= b,
+                    _ => a == b,
+                }
+            }
+            _ => self.general(condition)?.is_true(),
+        })
     }
 
     fn leaf(&self, leaf: &Expr) -> Option<Value> {

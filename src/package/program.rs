@@ -4,6 +4,8 @@ use super::Failure;
 use crate::cli::{explain, flags};
 use crate::diagnostics::{Diagnostic, Severity, Sources};
 use crate::driver::{Driver, check_map};
+use crate::emit::convention::Parameter;
+use crate::emit::python_interface;
 use crate::exec::Executable;
 use crate::gpu::Entry;
 use crate::ir::Function;
@@ -25,6 +27,8 @@ pub struct Program {
     pub(super) functions: Vec<Function>,
     reports: Vec<Report>,
     pub(super) executable: Executable,
+    /// For each entry point: its parameters in Python, and a sentence on each array.
+    pub interfaces: Vec<(Vec<Parameter>, Vec<String>)>,
     /// Each as the command would print it.
     pub warnings: Vec<String>,
 }
@@ -58,8 +62,9 @@ impl Program {
                 Failure::Refused(rendered(&driver.sources, &[errors, warnings, driver.warnings.clone()].concat()))
             })?;
             let warnings = driver.warnings.chunks(1).map(|warning| rendered(&driver.sources, warning)).collect();
+            let interfaces = module.entries.iter().map(python_interface).collect();
             let executable = Executable::new(module, &driver.source_name());
-            Ok(Self { sources: driver.sources, functions, reports, executable, warnings })
+            Ok(Self { sources: driver.sources, functions, reports, executable, interfaces, warnings })
         })
     }
 

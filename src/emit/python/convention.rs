@@ -5,6 +5,7 @@ use crate::gpu::Entry;
 use crate::ir::{BinaryOp, Expr, Path, Reach, Role, Shape, Signature, Type, VarId};
 
 /// A parameter of the Python function.
+#[derive(Clone)]
 pub struct Parameter {
     pub name: String,
     pub annotation: &'static str,
