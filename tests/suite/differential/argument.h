@@ -9,7 +9,7 @@ struct lp_argument {
     enum lp_manner manner;
     // A scalar's value, or the half-open range of an array's elements.
     double low, high;
-    long long rows, length;
+    long long length;
     int is_const, is_misaligned;
 };
 

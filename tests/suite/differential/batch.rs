@@ -4,7 +4,8 @@
 #[expect(dead_code, reason = "only the emulator needs the list of functions")]
 mod adapt;
 
-use super::subject::Subject;
+use super::coverage::kernel_kinds;
+use super::subject::{Compiled, Subject};
 use crate::reference::Program;
 use crate::support::{Finished, Folder, Run, nvcc};
 use std::collections::BTreeSet;
@@ -21,6 +22,8 @@ const REFERENCE_PRELUDE: &str = "#include <math.h>\n#include <stdbool.h>\n#inclu
     #define static\n";
 const EMULATOR_FLAGS: &str =
     "-std=c++17 -w -pipe -fno-exceptions -fno-rtti -fno-strict-aliasing -ffp-contract=off -U_FORTIFY_SOURCE";
+/// Most of a run is g++ writing out many small functions, which these make cheaper.
+const QUICK_BUILD: &str = "-fno-weak -fno-asynchronous-unwind-tables --param ggc-min-heapsize=500000";
 const KERNEL_NAME: &str = r#"
 extern "C" const char *lp_kernel_name(const void *kernel) {
     const char *name = "unknown";
@@ -49,21 +52,27 @@ pub struct Outcome {
     pub false_guards: Vec<String>,
     /// The kinds of kernel that the agreeing cases launched.
     pub kernels: BTreeSet<String>,
+    pub rewrites: Vec<String>,
     pub failure: Option<Failure>,
 }
 
 impl Outcome {
+    pub fn agrees(&self) -> bool {
+        self.failure.is_none() && self.agreeing_cases > 0
+    }
+
     pub fn ran_in_parallel(&self) -> bool {
         self.kernels.iter().any(|kernel| !["serial", "in_order", "finish"].contains(&kernel.as_str()))
     }
 
-    fn note(&mut self, word: &str, details: &str, compiled: &Result<String, Finished>) {
+    fn note(&mut self, word: &str, details: &str, compiled: &Result<Compiled, Finished>) {
         let failure = match (word, compiled) {
             ("invalid", _) => return self.invalid_cases += 1,
             ("guarded", _) => return self.false_guards.push(details.into()),
-            ("agrees", _) => {
+            ("agrees", Ok(Compiled { cuda, rewrites })) => {
                 self.agreeing_cases += 1;
-                return self.kernels.extend(details.split_whitespace().map(kernel_kind));
+                self.rewrites.clone_from(rewrites);
+                return self.kernels.extend(details.split_whitespace().flat_map(|symbol| kernel_kinds(symbol, cuda)));
             }
             (_, Err(Finished { status, stderr, .. })) => {
                 let mut lines = stderr.lines();
@@ -81,12 +90,6 @@ impl Outcome {
         };
         self.failure.get_or_insert(failure);
     }
-}
-
-/// `team` for `program3_nest1_team2`.
-fn kernel_kind(symbol: &str) -> String {
-    let words = symbol.split('_').skip(1).filter(|word| !word.starts_with("nest"));
-    words.map(|word| word.trim_end_matches(char::is_numeric)).collect::<Vec<_>>().join("_")
 }
 
 /// Generated names, line numbers and sizes all have digits.
@@ -140,7 +143,7 @@ impl Runner {
     }
 
     /// Halves a batch that does not build, until the program to blame is alone.
-    fn build_and_run(&self, mut batch: Vec<(Result<String, Finished>, Subject)>, folder: &Folder) -> Vec<Outcome> {
+    fn build_and_run(&self, mut batch: Vec<(Result<Compiled, Finished>, Subject)>, folder: &Folder) -> Vec<Outcome> {
         let sources: String = batch.iter().map(|(_, subject)| subject.in_c()).collect();
         folder.write("reference.c", [REFERENCE_PRELUDE, include_str!("argument.h"), &sources].concat());
         let is_c = Command::new("gcc").current_dir(folder.path()).args(REFERENCE_FLAGS.split_whitespace()).run();
@@ -163,8 +166,8 @@ impl Runner {
         }
     }
 
-    fn build_generated(&self, batch: &[(Result<String, Finished>, Subject)], folder: &Folder) -> Finished {
-        let files = batch.iter().filter_map(|(cuda, subject)| Some(subject.wrapped(cuda.as_ref().ok()?)));
+    fn build_generated(&self, batch: &[(Result<Compiled, Finished>, Subject)], folder: &Folder) -> Finished {
+        let files = batch.iter().filter_map(|(cuda, subject)| Some(subject.wrapped(&cuda.as_ref().ok()?.cuda)));
         let (source, mut command) =
             (include_str!("launches.h").to_owned() + &files.collect::<String>(), self.compiler());
         if self.device == Device::Emulator {
@@ -173,6 +176,7 @@ impl Runner {
             let imports: String = names.map(|name| format!("using namespace {name};\n")).collect();
             folder.write("generated.cu", adapt::adapt(&(source + &imports)).text);
             command.args(["-O0", "-fPIC", "-fsanitize=bounds", "-fsanitize-undefined-trap-on-error"]);
+            command.args(QUICK_BUILD.split(' '));
         } else {
             folder.write("generated.cu", source + KERNEL_NAME);
         }
@@ -180,7 +184,7 @@ impl Runner {
     }
 
     /// Starts the runner again after each program that ends it.
-    fn run_built(&self, batch: &[(Result<String, Finished>, Subject)], folder: &Folder) -> Vec<Outcome> {
+    fn run_built(&self, batch: &[(Result<Compiled, Finished>, Subject)], folder: &Folder) -> Vec<Outcome> {
         let mut outcomes: Vec<_> = batch.iter().map(|_| Outcome::default()).collect();
         let mut next = 0;
         while next < batch.len() {

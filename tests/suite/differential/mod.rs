@@ -1,6 +1,7 @@
 //! Random programs compute what gcc computes, under random flags. `docs/testing.md` has the settings of a long run.
 
 mod batch;
+mod coverage;
 pub mod generate;
 mod shrink;
 mod subject;
@@ -104,7 +105,7 @@ fn check_generated(device: Device, count: u64, most_work: u64) {
     let programs: Vec<_> = (first..first + count).map(|seed| unsaved(generate::generate(seed, most_work))).collect();
     let runner = Runner::new(device);
     let outcomes = run_all(&runner, &programs);
-    let in_parallel = summarize(&outcomes);
+    let in_parallel = summarize(&programs, &outcomes);
 
     let results = (first..).zip(programs).zip(outcomes);
     let mut failures: Vec<_> =
@@ -131,8 +132,8 @@ fn check_generated(device: Device, count: u64, most_work: u64) {
 }
 
 /// Prints the counts, and returns how many programs agree and ran a loop in parallel.
-fn summarize(outcomes: &[Outcome]) -> usize {
-    let agreeing: Vec<_> = outcomes.iter().filter(|it| it.failure.is_none() && it.agreeing_cases > 0).collect();
+fn summarize(programs: &[Program], outcomes: &[Outcome]) -> usize {
+    let agreeing: Vec<_> = outcomes.iter().filter(|it| it.agrees()).collect();
     let in_parallel = agreeing.iter().filter(|it| it.ran_in_parallel()).count();
     let failing = outcomes.iter().filter(|it| it.failure.is_some()).count();
     let (all, cases) = (outcomes.len(), |count: fn(&Outcome) -> usize| outcomes.iter().map(count).sum::<usize>());
@@ -143,9 +144,11 @@ fn summarize(outcomes: &[Outcome]) -> usize {
         [cases(|it| it.agreeing_cases), cases(|it| it.invalid_cases), cases(|it| it.false_guards.len())];
     println!("cases: {agree} agree, {invalid} are undefined or round, {guarded} are refused by a guard");
     let guards = outcomes.iter().filter_map(|it| it.false_guards.first());
-    guards.take(40).for_each(|guard| println!("  {guard}"));
-    let mut kernels = BTreeMap::<_, usize>::new();
-    agreeing.iter().flat_map(|it| &it.kernels).for_each(|kernel| *kernels.entry(kernel).or_default() += 1);
-    println!("programs that launched each kind of kernel: {kernels:?}");
+    guards.take(10).for_each(|guard| println!("  {guard}"));
+    let reached = |(program, outcome): (&Program, &Outcome)| {
+        let topics = program.tagged("holds").into_iter().flat_map(|line| line.split(',')).map(|it| it.trim().into());
+        topics.chain(outcome.kernels.iter().chain(&outcome.rewrites).cloned()).collect()
+    };
+    coverage::print(programs.iter().zip(outcomes).filter(|(_, it)| it.agrees()).map(reached), all);
     in_parallel
 }

@@ -72,7 +72,8 @@ static const char *kernel_name(const void *kernel) {
 #else
 
 static char *upload(const lp_argument &array, const char *data, size_t bytes) {
-    return (char *)lp_emulate::upload(array.name, data, bytes, array.rows, !array.is_const, false);
+    // As on a GPU, the launcher does not learn how long a pointer's array is.
+    return (char *)lp_emulate::upload(array.name, data, bytes, -1, !array.is_const, false);
 }
 
 static void download_and_free(char *data, char *memory, size_t bytes) {

@@ -4,6 +4,7 @@
 //! which is what the verdicts are about, and checks that this form computes what the source does.
 
 mod generate;
+mod traffic;
 
 use crate::analysis::effects::{changed, changed_outside};
 use crate::driver::Driver;
@@ -65,6 +66,7 @@ fn check(text: &str, tamper: fn(&mut LoopReport)) -> Result<usize, String> {
     let assumptions = normalize(&mut normal, &Options { strict_fp, ..Options::default() }).assumptions;
     let mut reports = judge_loops(&normal, &entry_context(&normal), strict_fp);
     reports.iter_mut().for_each(tamper);
+    let copied = traffic::predicted(&normal);
 
     for case in text.lines().filter_map(|line| line.strip_prefix("// case:")) {
         let inputs = arguments(&stated, case);
@@ -82,8 +84,16 @@ fn check(text: &str, tamper: fn(&mut LoopReport)) -> Result<usize, String> {
                 watcher.promises.insert(id, Promise::of(id, report, &normal));
             }
         }
-        if run(&normal, &inputs, Some(&mut |event| watcher.see(event))) != Some(wanted) {
+        let mut accesses = traffic::Accesses::default();
+        let mut see = |event| {
+            accesses.see(&event, &copied);
+            watcher.see(event);
+        };
+        if run(&normal, &inputs, Some(&mut see)) != Some(wanted) {
             return Err(format!("the normal form computes something else for{case}"));
+        }
+        for (&array, own) in &copied {
+            accesses.compare(array, own, &normal, &inputs).map_err(|complaint| format!("{complaint} for{case}"))?;
         }
         if let Some((id, var, index)) = watcher.broken {
             let (LoopReport { name, verdict, reason, .. }, var) = (&reports[id.0 as usize], &normal.vars[var].name);
@@ -100,12 +110,15 @@ fn arguments(function: &Function, case: &str) -> Vec<exec::Argument> {
     let words: BTreeMap<_, _> = case.split_whitespace().filter_map(|word| word.split_once('=')).collect();
     let scalar = |var: VarId| {
         let variable = &function.vars[var];
+        if let Some(Origin::IsGiven(_)) = function.signature.origin(var) {
+            return Some(Value::int(Type::Bool, 1));
+        }
         Some(Value::int(Type::I64, words[variable.name.as_str()].parse().ok()?).cast(variable.ty))
     };
     let mut random = fastrand::Rng::with_seed(0);
     let mut stated = |var: VarId| {
         let variable = &function.vars[var];
-        let Some((start, high)) = words[variable.name.as_str()].split_once("..") else {
+        let Some((start, high)) = words.get(variable.name.as_str()).and_then(|it| it.split_once("..")) else {
             return exec::Argument::Scalar(scalar(var).unwrap());
         };
         let (low, high) = (start.rsplit(':').next().unwrap().parse::<i64>().unwrap(), high.parse().unwrap());

@@ -9,6 +9,8 @@ const SHORT: [i64; 16] = [1, 2, 3, 4, 5, 7, 8, 12, 13, 16, 17, 31, 32, 33, 48, 6
 const LONG: [i64; 18] =
     [64, 100, 128, 129, 255, 256, 257, 520, 1023, 1024, 2049, 4096, 4100, 8193, 16384, 20001, 70001, 300_000];
 const MAPPINGS: [&str; 7] = ["outer-serial", "inner-serial", "linear", "hybrid", "grid2d", "six-axis", "grid-stride"];
+/// Kernels that the launcher prefers only for large sizes, or that only those need.
+const FORCED: [&str; 8] = ["wide", "wide", "wide", "split", "split", "runs", "steps", "stream"];
 const AXES: [&str; 12] =
     ["x", "y", "z", "x", "y", "serial", "block.x", "block.y", "block.z", "thread.x", "thread.y", "thread.z"];
 
@@ -41,18 +43,23 @@ impl Generator {
                 flags.push(this.pick_any(values).map_or(flag.into(), |value| format!("{flag} {value}")));
             }
         };
-        maybe(self, 30, "--mapping", &MAPPINGS);
+        let hand = if self.wants_choices { 0 } else { 1 };
+        maybe(self, 30 * hand, "--mapping", &MAPPINGS);
         maybe(self, 30, "--max-grid", &["1", "2", "3", "7"]);
-        maybe(self, 12, "--block", &["32", "64", "96", "1024", "7", "32x4", "8x8", "5x3x2", "16x4x2"]);
+        maybe(self, 12 * hand, "--block", &["32", "64", "96", "1024", "7", "32x4", "8x8", "5x3x2", "16x4x2"]);
         maybe(self, 15, "--work", &["1", "1", "2", "3", "8"]);
         match self.wants_tiles {
             true => maybe(self, 70, "--tile", &["16", "32", "64x32", "128"]),
             false => maybe(self, 8, "--tile", &["16", "32", "64x32", "16x128"]),
         }
+        match self.wanted_kernel {
+            Some(kernel) => maybe(self, 85, "--force-kernel", &[kernel]),
+            None => maybe(self, 30, "--force-kernel", &FORCED),
+        }
         maybe(self, 40, "--allow-serial", &[]);
         maybe(self, 8, "--unchecked", &[]);
         flags.extend(self.is_strict.then(|| "--strict-fp".into()));
-        if self.chance(12) {
+        if self.chance(12 * hand) {
             for name in self.loop_names.clone() {
                 let axis = self.pick(&AXES);
                 flags.extend(self.chance(60).then(|| format!("--map {name}={axis}")));
@@ -94,7 +101,7 @@ impl Generator {
 
     fn values(&mut self, work: u64) -> Values {
         let (parameters, mut values) = (self.parameters.clone(), Values::new());
-        let is_aligned = self.chance(40);
+        let is_aligned = self.chance(if self.wants_alignment { 75 } else { 40 });
         for Parameter { name, ty, argument } in &parameters {
             let value = match argument {
                 Argument::Size if work < 100 && *ty == "int" && self.chance(12) => 0,

@@ -60,6 +60,7 @@ const FAMILIES: [[&str; 2]; 9] = [
 
 impl Generator {
     pub(super) fn dependent_loop(&mut self) {
+        self.topics.insert("dependent loops");
         let ty = self.pick(&["int", "int", "unsigned", "long", "uint8_t", "short", "float", "float", "double"]);
         let (size, outside) = ("len", self.blocks.len());
         self.parameter(size, "int", Argument::Size);

@@ -3,6 +3,7 @@
 //! Programs are built to be valid, and the few cases that are not trap in gcc's build. Floats hold small whole numbers,
 //! so that no regrouping rounds. Every compound expression has parentheses and every block has braces, for the shrinker.
 
+mod aimed;
 mod arrays;
 mod cases;
 mod dependent;
@@ -20,6 +21,7 @@ mod values;
 use arrays::Array;
 use cases::{Argument, Parameter};
 use loops::Counter;
+use std::collections::BTreeSet;
 
 /// The name of a C type.
 type Type = &'static str;
@@ -31,8 +33,31 @@ const INTEGERS: [Type; 14] = [
     "uint8_t", "bool",
 ];
 
-/// The first million seeds give programs of every kind, and each later million those of one kind.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Any,
+    Respelled,
+    Pipeline,
+    Rows,
+    Table,
+    Dependent,
+    Aimed,
+    Pointers,
+}
+
+/// The first million seeds take turns through the mix, and each later million has one of the kinds.
 const SEEDS_OF_A_KIND: u64 = 1_000_000;
+const KINDS: [Kind; 9] = {
+    use Kind::*;
+    [Any, Respelled, Pipeline, Rows, Table, Dependent, Aimed, Any, Pointers]
+};
+const MIX: [Kind; 20] = {
+    use Kind::*;
+    [
+        Table, Aimed, Pipeline, Any, Respelled, Aimed, Pointers, Rows, Aimed, Respelled, Aimed, Any, Pipeline, Aimed,
+        Respelled, Dependent, Pointers, Aimed, Any, Aimed,
+    ]
+};
 
 /// Each line goes into the programs that use its name.
 const DEFINITIONS: [(&str, &str); 12] = [
@@ -67,21 +92,28 @@ pub fn generate(seed: u64, most_work: u64) -> String {
     generator.is_strict = generator.chance(12);
     generator.mischief = generator.pick(&[0, 0, 5, 12, 30]);
     generator.variety = generator.pick(&[0, 10, 25, 60]);
-    let has_pointers = matches!((seed / SEEDS_OF_A_KIND, seed % 10), (0, 6) | (8, _));
+    let kind = match seed / SEEDS_OF_A_KIND {
+        0 => MIX[seed as usize % MIX.len()],
+        later => KINDS.get(later as usize).copied().unwrap_or(Kind::Any),
+    };
+    let has_pointers = kind == Kind::Pointers;
     if has_pointers && generator.chance(60) {
         let (flags, device) = (generator.flags(), generator.device());
-        return format!("// flags: {flags}\n{device}{}", generator.with_pointers());
+        let text = generator.with_pointers();
+        return format!("// flags: {flags}\n{device}{}{text}", generator.topics());
     }
     let integer = generator.pick(&INTEGERS);
     generator.usual_type = generator.pick(&["int", "int", "float", "float", "double", integer, integer]);
-    for _ in 0..generator.pick(&[1, 1, 1, 1, 1, 1, 2, 2, 3]) {
-        match (seed / SEEDS_OF_A_KIND, seed % 10) {
-            (0, 4 | 9) | (1, _) => generator.respelled(),
-            (0, 2) | (2, _) => generator.pipeline(),
-            (0, 7) | (3, _) => generator.special_rows(),
-            (0, 5) | (5, _) => generator.dependent_loop(),
-            (0, 0) | (4, _) => generator.table(),
-            _ => generator.top_level(),
+    let parts = if kind == Kind::Aimed { 1 } else { generator.pick(&[1, 1, 1, 1, 1, 1, 2, 2, 3]) };
+    for _ in 0..parts {
+        match kind {
+            Kind::Respelled => generator.respelled(),
+            Kind::Pipeline => generator.pipeline(),
+            Kind::Rows => generator.special_rows(),
+            Kind::Dependent => generator.dependent_loop(),
+            Kind::Table => generator.table(),
+            Kind::Aimed => generator.aimed(),
+            Kind::Any | Kind::Pointers => generator.top_level(),
         }
     }
 
@@ -89,11 +121,11 @@ pub fn generate(seed: u64, most_work: u64) -> String {
     let scalars = generator.parameters.iter().map(|it| format!("{} {}", it.ty, it.name));
     let parameters: Vec<_> = scalars.chain(generator.arrays.iter().map(Array::declaration)).collect();
     let (helper, body) =
-        if has_pointers { generator.through_a_struct(&parameters) } else { (String::new(), generator.body) };
+        if has_pointers { generator.through_a_struct(&parameters) } else { (String::new(), generator.body.clone()) };
     let function = format!("{helper}void generated({}) {{\n{body}}}\n", parameters.join(", "));
     let used = DEFINITIONS.iter().filter(|(name, _)| function.contains(name));
     let definitions: String = used.map(|(_, text)| format!("{text}\n")).collect();
-    format!("// flags: {flags}\n{device}{cases}{definitions}{function}")
+    format!("// flags: {flags}\n{device}{}{cases}{definitions}{function}", generator.topics())
 }
 
 #[derive(Default)]
@@ -109,6 +141,14 @@ struct Generator {
     is_searching: bool,
     /// Whether there is a product that only large sizes would give tiles.
     wants_tiles: bool,
+    /// Whether the program is written for what only the automatic mapping does.
+    wants_choices: bool,
+    /// Whether its kernels need rows of whole vectors.
+    wants_alignment: bool,
+    /// A kernel that only large sizes would get.
+    wanted_kernel: Option<&'static str>,
+    /// What a run counts the program under.
+    topics: BTreeSet<&'static str>,
 
     parameters: Vec<Parameter>,
     arrays: Vec<Array>,
@@ -161,6 +201,11 @@ impl Generator {
     fn spell(&mut self, templates: &str, parts: &[&str]) -> String {
         let template = self.pick(&templates.split("  |  ").collect::<Vec<_>>());
         parts.iter().enumerate().fold(template.to_owned(), |text, (at, part)| text.replace(&format!("${at}"), part))
+    }
+
+    fn topics(&self) -> String {
+        let listed = Vec::from_iter(self.topics.iter().copied()).join(", ");
+        if listed.is_empty() { listed } else { format!("// holds: {listed}\n") }
     }
 
     fn name(&mut self, stem: &str) -> String {

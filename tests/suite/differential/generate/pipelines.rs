@@ -37,6 +37,7 @@ impl Grid {
 
 impl Generator {
     pub(super) fn pipeline(&mut self) {
+        self.topics.insert("pipelines");
         let ty = if self.usual_type == "bool" { "int" } else { self.usual_type };
         let sizes = ["h", "w", "d"][..self.pick(&[1, 2, 2, 2, 3])].to_vec();
         sizes.iter().for_each(|size| _ = self.parameter(size, "int", Argument::Size));
@@ -57,6 +58,7 @@ impl Generator {
         }
         let steps = self.parameter("rounds", "int", Argument::OneOf(&[0, 1, 2, 3, 4, 5]));
         let step = self.name("step");
+        self.topics.extend((form > 2).then_some("time loops"));
         match (form, &grid.plane) {
             (_, Some((plane, size))) => self.open(format!("for (int {plane} = 0; {plane} < {size}; {plane}++)")),
             (1 | 2, _) => {}

@@ -1,4 +1,4 @@
-//! Programs with pointers, structs and `static` variables.
+//! Programs with pointers, structs, `static` variables and variables at file scope.
 //!
 //! Some are other generated programs, respelled. The others walk, swap and overlay, with near misses in which two
 //! pointers lead into one array.
@@ -6,8 +6,10 @@
 use super::{Generator, Type};
 
 /// Both arrays hold three planes of `n` rows of `m`, and some more for an offset.
-const SIGNATURE: &str =
-    "int n, int m, int steps, int by, TYPE a[3 * n * m + 6], TYPE b[3 * n * m + 6], TYPE sums[n + 1]";
+const SIGNATURE: &str = "int n, int m, int steps, TYPE a[3 * n * m + 6], TYPE b[3 * n * m + 6]";
+/// The rest of what the statements use, as parameters or at file scope.
+const PARAMETERS: &str = ", int by, TYPE sums[n + 1]";
+const GLOBALS: &str = "int by; // global\nTYPE sums[41]; // global\n";
 
 const DEFINITIONS: &str = "#include <string.h>
 typedef struct { TYPE x, y, z; } triple;
@@ -40,6 +42,7 @@ const STATEMENTS: [&str; 16] = [
 impl Generator {
     /// The text after the flags.
     pub(super) fn with_pointers(&mut self) -> String {
+        self.topics.insert("pointers");
         let ty: Type = self.pick(&["int", "float", "double", "uint8_t", "unsigned"]);
         let mut text = String::new();
         for sizes in [[1, 1], [3, 4], [40, 70]] {
@@ -47,7 +50,13 @@ impl Generator {
             let (steps, by) = (self.below(5), self.below(4));
             text += &format!("// case: n={n} m={m} steps={steps} by={by} a=0..9 b=0..9 sums=0..3\n");
         }
-        text += &format!("{DEFINITIONS}\nvoid generated({SIGNATURE}) {{\n");
+        let has_globals = self.chance(40);
+        self.topics.extend(has_globals.then_some("globals"));
+        text += &match has_globals {
+            // A launcher takes only the variables that are used.
+            true => format!("{GLOBALS}{DEFINITIONS}\nvoid generated({SIGNATURE}) {{\n    sums[n] += by;\n"),
+            false => format!("{DEFINITIONS}\nvoid generated({SIGNATURE}{PARAMETERS}) {{\n"),
+        };
         for _ in 0..=self.below(3) {
             let from = self.pick(&["a", "b", "a + n * m", "a + 3"]);
             let to = match self.bends() || self.chance(20) {
@@ -55,6 +64,8 @@ impl Generator {
                 false => self.pick(if from == "b" { &["a", "b + n * m"] } else { &["b", "b + by"] }).into(),
             };
             let (statement, operator) = (self.pick(&STATEMENTS), self.pick(&["=", "=", "+="]));
+            let has_struct = ["struct", "triple"].iter().any(|word| statement.contains(word));
+            self.topics.extend(has_struct.then_some("structs"));
             text += &format!("    {{\n        {}\n    }}\n", self.spell(statement, &[from, &to, operator]));
         }
         (text + "}\n").replace("TYPE", ty)
@@ -62,10 +73,7 @@ impl Generator {
 
     /// The body in a helper that gets its arguments in a struct, with some subscripts as arithmetic on pointers.
     pub(super) fn through_a_struct(&mut self, parameters: &[String]) -> (String, String) {
-        // Seen through another type, such an array would have its length in elements, and the runner gives it in rows.
-        if parameters.iter().any(|it| it.contains("OPEN(") && it.contains("][")) {
-            return (String::new(), self.body.clone());
-        }
+        self.topics.extend(["pointers", "structs"]);
         let (mut fields, mut locals, mut names, mut body) =
             (String::new(), String::new(), Vec::new(), self.body.clone());
         for parameter in parameters {

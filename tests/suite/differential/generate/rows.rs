@@ -7,7 +7,7 @@ use super::{Generator, Size, Type};
 
 /// The names that templates use, each with what stands for it.
 #[derive(Default)]
-struct Names(Vec<(&'static str, String)>);
+pub struct Names(pub Vec<(&'static str, String)>);
 
 impl Generator {
     pub(super) fn special_rows(&mut self) {
@@ -30,7 +30,7 @@ impl Generator {
     }
 
     /// Adds an array, which templates call `$key<i; j>`. It is an input if its key is in lower case.
-    fn operand_named(&mut self, names: &mut Names, key: &'static str, ty: Type, sizes: &[Size]) {
+    pub(super) fn operand_named(&mut self, names: &mut Names, key: &'static str, ty: Type, sizes: &[Size]) {
         let is_flat = sizes.len() == 2 && self.chance(35);
         let name = self.grid_parameter(ty, sizes, is_flat, key.starts_with(char::is_lowercase));
         let subscripts = if is_flat {
@@ -41,11 +41,11 @@ impl Generator {
         names.0.push((key, name + &subscripts));
     }
 
-    fn holding(&mut self, contents: Contents) {
+    pub(super) fn holding(&mut self, contents: Contents) {
         self.arrays.last_mut().unwrap().contents = contents;
     }
 
-    fn filled(&mut self, names: &Names, usual: &str, bent: &str) -> String {
+    pub(super) fn filled(&mut self, names: &Names, usual: &str, bent: &str) -> String {
         let templates = if !bent.is_empty() && self.bends() { bent } else { usual };
         let mut text = self.spell(templates, &[]);
         while let Some(at) = text.rfind('$') {
@@ -63,17 +63,18 @@ impl Generator {
         text
     }
 
-    fn say_filled(&mut self, names: &Names, usual: &str, bent: &str) {
+    pub(super) fn say_filled(&mut self, names: &Names, usual: &str, bent: &str) {
         let text = self.filled(names, usual, bent);
         self.line(text);
     }
 
-    fn open_filled(&mut self, names: &Names, usual: &str, bent: &str) {
+    pub(super) fn open_filled(&mut self, names: &Names, usual: &str, bent: &str) {
         let text = self.filled(names, usual, bent);
         self.open(text);
     }
 
     fn ragged(&mut self, ty: Type, names: &mut Names) {
+        self.topics.insert("ragged rows");
         let (index, ascends) = (self.pick(&["int", "int", "long", "unsigned"]), self.chance(75));
         self.costs.extend([vec!["w", if ascends { "3" } else { "h" }], vec!["h", "8"]]);
         self.operand_named(names, "start", index, &["h + 1"]);

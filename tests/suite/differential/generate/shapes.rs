@@ -148,7 +148,7 @@ impl Generator {
     }
 
     /// Iterations that share operands along rows and columns.
-    fn product(&mut self) {
+    pub(super) fn product(&mut self) {
         // Double precision has tiles of its own.
         if self.chance(20) {
             self.usual_type = "double";
@@ -206,7 +206,7 @@ impl Generator {
         at.into_iter().for_each(|at| self.keep(at, "int"));
     }
 
-    fn stencil(&mut self) {
+    pub(super) fn stencil(&mut self) {
         let (ty, count, padding) = (self.usual_type, self.pick(&[1, 2, 2, 2, 3, 3]), self.pick(&[1, 2, 2, 4]));
         let counters = self.open_loops(count);
         let [from, to] = [true, false].map(|is_input| self.array_over(ty, &counters, padding, is_input));
@@ -224,7 +224,7 @@ impl Generator {
         );
     }
 
-    fn transpose(&mut self) {
+    pub(super) fn transpose(&mut self) {
         let (ty, count) = (self.usual_type, self.pick(&[2, 2, 2, 3, 3, 4, 5]));
         let mut counters = self.open_loops(count);
         let place = self.new_output(ty);
@@ -285,6 +285,7 @@ impl Generator {
     }
 
     fn sparse_rows(&mut self) {
+        self.topics.insert("ragged rows");
         let (rows, entries) = (self.sized("n"), self.sized("m"));
         let (row, at) = (self.open_loop(rows).name, self.name("at"));
         let starts = self.new_row("int", &[], "n + 1", true);
@@ -301,6 +302,7 @@ impl Generator {
     }
 
     fn time_loop(&mut self) {
+        self.topics.insert("time loops");
         self.parameter("steps", "int", Argument::OneOf(&[0, 1, 2, 3, 3, 4]));
         let (name, outside) = (self.name("time"), self.blocks.len());
         let level = self.declare("level", "int", "1");

@@ -34,7 +34,10 @@ impl Generator {
     pub(super) fn table(&mut self) {
         let outside = self.blocks.len();
         match self.below(10) {
-            0..6 => self.wavefront(),
+            0..6 => {
+                let form = self.below(7);
+                self.wavefront_of_form(form)
+            }
             6..9 => self.factorization(),
             _ => self.shortest_paths(),
         }
@@ -45,6 +48,17 @@ impl Generator {
         sizes.iter().for_each(|size| _ = self.parameter(size, "int", Argument::Size));
         let (all, is_flat) = (plane.iter().map(|_| "sheets").chain(sizes).collect::<Vec<_>>(), self.chance(30));
         Table { name: self.grid_parameter(ty, &all, is_flat, is_input), plane, sizes, is_flat }
+    }
+
+    fn local_copy(&mut self, ty: Type, table: &Table) -> Table {
+        let ([name, row, column], outside) = (["work", "y", "x"].map(|stem| self.name(stem)), self.blocks.len());
+        self.line(format!("{ty} {name}[rows + 1][cols + 1];"));
+        let copy = Table { name, is_flat: false, ..table.clone() };
+        self.open_range(&row, ["0", "rows"], false);
+        self.open_range(&column, ["0", "cols"], false);
+        self.line(format!("{} = {}; // initializes", copy.at(&row, &column), table.at(&row, &column)));
+        self.close_to(outside);
+        copy
     }
 
     /// Opens a loop over `low <= counter < high`.
@@ -70,20 +84,25 @@ impl Generator {
         operands.iter().fold("1u".into(), mix)
     }
 
-    fn wavefront(&mut self) {
+    /// Forms 0 and 1 have a table for each sheet, 2 sweeps one table again, and 3 refills a local one.
+    pub(super) fn wavefront_of_form(&mut self, form: usize) {
+        self.topics.insert("wavefronts");
         let (ty, sizes) = (self.pick(&["unsigned", "unsigned", "uint8_t", "uint64_t", "short"]), ["rows", "cols"]);
-        let ([sheet, row, column], form) = (["t", "i", "j"].map(|stem| self.name(stem)), self.below(7));
+        let [sheet, row, column] = ["t", "i", "j"].map(|stem| self.name(stem));
         self.parameter("sheets", "int", Argument::OneOf(&[1, 2, 3]));
-        self.costs.push(vec!["rows", "cols", if form < 3 { "3" } else { "1" }]);
-        let [table, other] =
+        self.costs.push(vec!["rows", "cols", if form < 4 { "3" } else { "1" }]);
+        let [mut table, other] =
             [false, true].map(|is_input| self.new_table(ty, sizes, (form < 2).then(|| sheet.clone()), is_input));
         let [line, ends] = ["cols", "rows"].map(|size| self.grid_parameter(ty, &[size], false, false));
         let keys = self.grid_parameter("int", &["cols"], false, true);
         self.arrays.last_mut().unwrap().contents = Contents::Below("cols");
         let [best, place] = ["best", "place"].map(|stem| self.declare(stem, "unsigned", "0"));
         let outside = self.blocks.len();
-        if form < 3 {
+        if form < 4 {
             self.open_range(&sheet, [if form == 1 { "1" } else { "0" }, "sheets"], false);
+        }
+        if form == 3 {
+            table = self.local_copy(ty, &table);
         }
         let descends = self.chance(20);
         self.open_range(&row, ["2", "rows - 2"], descends);
@@ -139,7 +158,7 @@ impl Generator {
             let rows = [shifted(&row, up), row.clone(), "2".into(), "rows - 3".into()];
             operands.push(table.at(&self.pick(&rows), &self.pick(&columns)));
         }
-        operands.extend(left.clone());
+        operands.extend(left.clone().into_iter().chain((form == 3).then(|| sheet.clone())));
         let value = self.mixed(&operands);
         let value = self.declare("value", "unsigned", &value);
         let (ahead, number) = (near(&table, -up, back), format!("({row} * 1000 + {column})"));
@@ -160,11 +179,20 @@ impl Generator {
             self.close_to(inside);
         }
         left.iter().for_each(|left| self.line(format!("{ends}[{row}] = {left};")));
+        if form == 3 {
+            self.close_to(outside + 1);
+            let results = self.grid_parameter(ty, &["sheets"], false, false);
+            self.line(format!(
+                "if (rows > 4 && cols > 4) {{ {results}[{sheet}] = ({} + {}); }}",
+                table.at("2", "2"),
+                table.at("rows - 3", "cols - 3")
+            ));
+        }
         self.close_to(outside);
         self.line(format!("if (rows > 1) {{ {ends}[0] = {best}; {ends}[1] = {place}; }}"));
     }
 
-    fn factorization(&mut self) {
+    pub(super) fn factorization(&mut self) {
         let table = self.new_table("unsigned", ["order"; 2], None, false);
         let vector = self.grid_parameter("unsigned", &["order"], false, false);
         let ([i, j, k], form) = (["i", "j", "k"].map(|stem| self.name(stem)), self.below(6));
@@ -221,7 +249,7 @@ impl Generator {
         }
     }
 
-    fn shortest_paths(&mut self) {
+    pub(super) fn shortest_paths(&mut self) {
         let [table, other] = [(); 2].map(|()| self.new_table("unsigned", ["nodes"; 2], None, false));
         let [k, i, j] = ["k", "i", "j"].map(|stem| self.name(stem));
         self.costs.push(vec!["nodes"; 3]);

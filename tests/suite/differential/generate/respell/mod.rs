@@ -15,6 +15,7 @@ const SPARE: usize = 4;
 
 impl Generator {
     pub(super) fn respelled(&mut self) {
+        self.topics.insert("respellings");
         self.arrays.iter_mut().for_each(|array| array.is_busy = false);
         let ty = if self.usual_type == "bool" { "int" } else { self.usual_type };
         let mut sizes = ["n", "m", "p"];
