@@ -276,7 +276,7 @@ impl<'a> Bindings<'a> {
         let structs = structs_of(self.function, var);
         if text.split(',').all(is_number)
             && structs.is_none()
-            && (is_short || self.function.signature.origins.iter().any(is_own))
+            && (is_short || text.contains(',') || self.function.signature.origins.iter().any(is_own))
         {
             let values = text.split(',').map(|number| scalar(variable, number)).collect::<Outcome<Vec<_>>>()?;
             return Ok(Given::File(format!("{}={text}", variable.name), listed(&values, variable.ty)));
