@@ -41,6 +41,14 @@ pub struct Table {
     pub guards: Vec<Guard>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Lag {
+    /// How far a loop runs behind the one before it, if they overlap.
+    pub columns: i128,
+    /// Whether the statements between two loops go before the second, rather than after the first.
+    pub leads_next: bool,
+}
+
 /// A loop, or the statements between two.
 struct Part {
     /// Its first and last column, times the direction of the columns. It is empty where they cross.
@@ -52,8 +60,7 @@ struct Part {
 
 impl Table {
     /// `context` is that outside the rows, and the columns' bounds are free of its counters from `depth` inwards.
-    /// A loop that overlaps the one before it runs `lag` columns behind that.
-    pub fn of(rows: &For, context: &Context, depth: usize, lag: i128, vars: &mut Variables) -> Option<Self> {
+    pub fn of(rows: &For, context: &Context, depth: usize, lag: Lag, vars: &mut Variables) -> Option<Self> {
         let loops: Vec<_> = rows.body.iter().filter(|it| is_long(it)).filter_map(as_loop).collect();
         let (first, varying, inside) = (*loops.first()?, changed(&rows.body), context.inside(rows));
         let is_fixed = |it: &Expr| !it.has_load() && !may_fault(it) && !it.reads(&|var| varying.contains(&var));
@@ -128,18 +135,22 @@ pub fn as_loop(stmt: &Stmt) -> Option<&For> {
 }
 
 /// The parts of a row without its declarations, and ranges that together cover them.
-fn parts(body: &Block, loops: &[&For], lag: i128, inside: &Context) -> (Vec<Part>, Vec<[Poly; 2]>) {
+fn parts(body: &Block, loops: &[&For], lag: Lag, inside: &Context) -> (Vec<Part>, Vec<[Poly; 2]>) {
     let start = |counted: &For| Poly::of(&counted.start) * counted.direction();
     let (mut parts, mut bounds) = (Vec::<Part>::new(), Vec::new());
     // Where loose statements go: the greater of these.
     let mut beside = vec![start(loops[0]) - 1];
     let (mut behind, mut previous_last) = (0, None::<Poly>);
-    for stmt in body.iter().filter(|it| !matches!(it, Stmt::Declare(_))) {
+    for (at, stmt) in body.iter().enumerate().filter(|(_, it)| !matches!(it, Stmt::Declare(_))) {
+        let next = body[at..].iter().filter(|it| is_long(it)).find_map(as_loop);
+        if let Some(next) = next.filter(|_| lag.leads_next && previous_last.is_some()) {
+            beside = vec![start(next) + behind + lag.columns - 1];
+        }
         match (as_loop(stmt).filter(|_| is_long(stmt)), parts.last_mut()) {
             (Some(counted), _) => {
                 if previous_last.as_ref().is_some_and(|last| !inside.implies(&(start(counted) + behind - last.clone())))
                 {
-                    behind += lag;
+                    behind += lag.columns;
                 }
                 let (first, span) = (start(counted) + behind, Poly::span(counted));
                 let ends = [first.clone(), first.clone() + span.clone() - 1];

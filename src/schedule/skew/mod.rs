@@ -20,7 +20,7 @@ use crate::analysis::verdict::{Verdict, classify, merge_guards, separate_all, sh
 use crate::effort;
 use crate::ir::{Block, Expr, For, LoopId, Stmt, Type, Variables, Visit};
 use crate::nest::wave::{PLANE_REACH, Planes, Wave};
-use cells::{Table, accesses, as_loop, has_unit_step, is_long, place};
+use cells::{Lag, Table, accesses, as_loop, has_unit_step, is_long, place};
 
 const MOST_SKEW: i128 = 4;
 /// Rows this many times as long as they are many are better off with launches of their own, if those can share them.
@@ -142,8 +142,9 @@ impl Skewer<'_> {
     ) -> Option<(Table, i128, Vec<Guard>)> {
         let is_ordered = carried.reductions.iter().any(|it| it.is_ordered());
         let has_several = rows.body.iter().filter(|it| is_long(it)).count() > 1;
-        let attempts = [(false, 0), (false, 1), (true, 0)].into_iter().filter(|&(_, lag)| lag == 0 || has_several);
-        attempts.into_iter().find_map(|(is_reversed, lag)| {
+        let attempts = [(false, 0, false), (false, 1, false), (false, 1, true), (true, 0, false)];
+        attempts.into_iter().filter(|it| it.1 == 0 || has_several).find_map(|(is_reversed, columns, leads_next)| {
+            let lag = Lag { columns, leads_next };
             let prepared = self.prepared(rows, context, is_reversed)?;
             let table =
                 Table::of(&prepared, context, depth, lag, self.vars).filter(|it| it.is_in_order || !is_ordered)?;
