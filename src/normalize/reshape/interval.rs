@@ -59,6 +59,10 @@ impl Interval {
         Self { first: self.first.clone() + by.clone(), end: self.end.clone() + by.clone() }
     }
 
+    pub fn negated(&self) -> Self {
+        Self { first: -self.end.clone() + 1, end: -self.first.clone() + 1 }
+    }
+
     pub fn reads(&self, test: &impl Fn(VarId) -> bool) -> bool {
         self.first.reads(test) || self.end.reads(test)
     }

@@ -12,6 +12,7 @@ mod contract;
 mod extremes;
 mod forward;
 mod fuse;
+mod gather;
 mod interval;
 mod join;
 mod lanes;
@@ -70,6 +71,7 @@ const TAKING_APART: Rules = &[
 const REORDERING: Rules = &[
     ("count from zero", shifts::count_from_zero),
     ("gather windows", shifts::gather_windows),
+    ("gather updates", gather::gather_updates),
     ("spill between nests", spill::spill_between_nests),
     ("sink reductions", reorder::sink_reductions),
     ("move out end tests", peeled::move_out_end_tests),
