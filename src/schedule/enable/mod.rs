@@ -7,6 +7,7 @@ mod ahead;
 mod batches;
 mod claims;
 mod cross;
+mod defer;
 mod dissect;
 mod nest;
 mod reorder;
@@ -21,13 +22,13 @@ use crate::analysis::carried::{Carried, recurring};
 use crate::analysis::context::Context;
 use crate::analysis::effects::{changed, changed_outside, read};
 use crate::analysis::prune::prune;
-use crate::analysis::verdict::{Obstacle, classify};
-use crate::ir::{Axis, Block, For, Function, LoopId, SourceLoop, Stmt, VarId, Variables, Visit};
+use crate::analysis::verdict::{Accumulated, Obstacle, classify};
+use crate::ir::{Axis, Block, Expr, For, Function, LoopId, SourceLoop, Stmt, VarId, Variables, Visit};
 use crate::normalize::{close_loop, extent_scalars, spell_updates};
 use crate::options::Options;
 use crate::{effort, limits};
 use nest::Nest;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A loop of at most this many iterations is better off in order.
 const SHORT: i128 = 32;
@@ -218,6 +219,14 @@ impl Enabler<'_> {
                 .for_each(|it| self.remark(it, "they read the row and the column that they share from copies"));
             return Some(("read from copies", block));
         }
+        if own == Freedom::Serial
+            && !is_short(counted)
+            && !self.options.slices
+            && let Some(block) = defer::defer_stores(self, &whole, place)
+        {
+            self.remark(counted, "their results wait in scratch memory until all have read their operands");
+            return Some(("defer stores", block));
+        }
         if own != Freedom::Free
             && !is_short(counted)
             && let Some(block) = split::split_range(self, counted, place, own)
@@ -278,7 +287,21 @@ impl Enabler<'_> {
             Stmt::For(inner) => !is_short(inner) && !changed(&inner.body).iter().any(|var| running.contains(&var)),
             _ => false,
         };
+        // Atomics would add floats in another order on each run, so `f[i] += d; f[i + 1] -= d;` must come apart.
+        let has_neighbours = |cells: &Accumulated| {
+            let mut stored = BTreeSet::new();
+            promoted.counted.body.walk(&mut |stmt| match stmt {
+                Stmt::Store(cell, _) if cell.array == cells.array => _ = stored.insert(&cell.subscripts),
+                _ => {}
+            });
+            let moves = |subscripts: &&Vec<Expr>| subscripts.iter().any(|it| it.mentions(counted.counter));
+            !cells.is_scattered
+                && cells.op.rounds(self.vars[cells.array].ty)
+                && stored.len() > 1
+                && stored.iter().all(moves)
+        };
         let freedom = match running.is_empty() {
+            _ if found.accumulated.iter().any(has_neighbours) => Freedom::Serial,
             _ if self.shuns_scans && !found.carried.scans.is_empty() => Freedom::Serial,
             true => Freedom::Free,
             false if promoted.counted.body.any(&is_bystander) => Freedom::Encumbered,
