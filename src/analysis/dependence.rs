@@ -351,8 +351,7 @@ impl Pair<'_> {
             for margin in margins(&parts).into_iter().filter(|margin| !context.implies(margin)) {
                 let least = -context.greatest(&-margin, 0)?.bound;
                 if !context.is_not_negative(&least) {
-                    context.is_given_poly(&least).then_some(())?;
-                    conditions.push(least.not_negative(Type::Size));
+                    conditions.push((-context.greatest_given(&-least)?).not_negative(Type::Size));
                 }
             }
             conditions.dedup();

@@ -3,6 +3,7 @@
 //! Counters are eliminated from the innermost outwards, each at the end of its range that its coefficient favours.
 
 use super::context::Context;
+use super::effects::{VarSet, read_by};
 use super::poly::{Poly, is_far};
 use crate::ir::{BinaryOp, Expr, For, Type, VarId};
 
@@ -48,6 +49,18 @@ impl Context {
             extreme.point.push((counted.counter, value));
         }
         Some(extreme)
+    }
+
+    /// An upper bound in the arguments alone, where other scalars only say which part of a loop runs.
+    pub fn greatest_given(&self, poly: &Poly) -> Option<Poly> {
+        let scalars: VarSet = poly.atoms().flat_map(read_by).filter(|&var| !self.is_argument(var)).collect();
+        let without = |poly: Poly, var: VarId| {
+            let poly = self.loosened(&poly, var)?;
+            let Some(scalar) = poly.atoms().find(|atom| atom.mentions(var)) else { return Some(poly) };
+            let (coefficient, rest) = poly.linear_in(scalar)?;
+            (self.implies(&Poly::atom(scalar.clone())) && self.is_not_negative(&-coefficient)).then_some(rest)
+        };
+        scalars.into_iter().try_fold(poly.clone(), without).filter(|bound| self.is_given_poly(bound))
     }
 
     /// Whether `poly >= 0` here, products included.

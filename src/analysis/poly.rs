@@ -37,6 +37,7 @@ impl Poly {
             Expr::Const(value) => value.as_int().map(Self::constant),
             Expr::Cast(ty, inner) if ty.holds(inner.ty()) || *ty == Type::Size => Some(Self::of(inner)),
             Expr::Intrinsic(Intrinsic::Fitting, _, value) => Some(Self::of(&value[0])),
+            Expr::Binary(op @ (BinaryOp::Div | BinaryOp::Rem), a, b) => narrowed(*op, a, b).map(Self::atom),
             _ if expr.ty().is_signed_integer() => Self::before_wrapping(expr),
             _ => None,
         };
@@ -233,6 +234,13 @@ pub fn is_far(counted: &For) -> bool {
 pub fn distance(counted: &For) -> Expr {
     let [start, limit] = [&counted.start, &counted.limit].map(|end| end.clone().cast(Type::U64));
     (if counted.descending { start - limit } else { limit - start }) + i32::from(counted.inclusive)
+}
+
+/// A quotient of two `int` variables that has been widened, as it was before. So `n / parts` is one atom everywhere.
+fn narrowed(op: BinaryOp, a: &Expr, b: &Expr) -> Option<Expr> {
+    let is_widened =
+        |it: &Expr| matches!(it, Expr::Cast(Type::I64, inner) if matches!(**inner, Expr::Var(_, Type::I32)));
+    (is_widened(a) && is_widened(b)).then(|| Expr::binary(op, a.uncast().clone(), b.uncast().clone()))
 }
 
 fn without(monomial: &Monomial, factors: &Monomial) -> Option<Monomial> {

@@ -68,7 +68,17 @@ impl Expander<'_> {
     }
 
     fn nest(&mut self, outermost: &For, context: &Context) -> Option<Block> {
-        let (loops, body) = outer_loops(outermost)?;
+        let (mut loops, mut body) = outer_loops(outermost)?;
+        // A time loop that is all that the rows hold is one of their statements.
+        if let [_, .., last] = &loops[..]
+            && body.iter().any(|it| depth(it) > 1)
+            && let (last, rows) = (last.around(body.clone()), &loops[..loops.len() - 1])
+            && let inside = rows.iter().fold(context.repeating(&body), |context, counted| context.inside(counted))
+            && classify(&last, &inside, self.vars, false).is_err()
+        {
+            body = vec![last.into()];
+            loops.pop();
+        }
         let is_mapped =
             |it: &Stmt| matches!(it, Stmt::For(it) if it.source.is_some_and(|id| self.mapped.contains(&id)));
         let whole = Stmt::from(outermost.clone());
@@ -98,7 +108,8 @@ impl Expander<'_> {
         let is_repeated =
             |var: &VarId| pieces.iter().any(|(role, it)| matches!(role, Role::Repeated { .. }) && mentions(it, *var));
         let passed: VarSet = private.iter().copied().filter(|var| uses(var) > 1 || is_repeated(var)).collect();
-        (pieces.len() > 1 && sharing.scalars.iter().all(|var| uses(var) <= 1 && !is_repeated(var))).then_some(())?;
+        let is_worthwhile = pieces.len() > 1 || matches!(pieces[..], [(Role::Repeated { .. }, _)]);
+        (is_worthwhile && sharing.scalars.iter().all(|var| uses(var) <= 1 && !is_repeated(var))).then_some(())?;
         let spills = passed.iter().any(|&var| is_spilled(&self.vars[var]));
         let roles: Vec<_> = pieces.iter().map(|(role, piece)| (role, piece.iter().any(|it| depth(it) > 0))).collect();
         let is_freed =

@@ -57,7 +57,7 @@ pub fn may_gain(loops: &[For], body: &Block, vars: &Variables) -> bool {
         let moves = |counted: &For| cell.subscripts.iter().any(|it| it.mentions(counted.counter));
         !private.contains(&cell.array) && vars[cell.array].is_array() && !loops.iter().all(moves)
     };
-    (body.len() > 1 || matches!(body[..], [Stmt::If(..)]))
+    (body.len() > 1 || matches!(body[..], [Stmt::If(..)]) || body.iter().any(|it| long_depth(it) > 2))
         && body.iter().any(|it| long_depth(it) > 1 || (depth(it) > 0 && it.any(&is_shared_store)))
 }
 
@@ -224,6 +224,17 @@ impl Rows<'_> {
             !stmt.any(&Stmt::is_loop) && read(stmt.stmts()).is_disjoint(&carried) && !sets_scalar
         };
         let mut at = after + body[after..].iter().take_while(is_free).count();
+        // A store may pass the updates of scalars that it has nothing to do with.
+        let passable = body[at..].iter().take_while(|it| matches!(it, Stmt::Assign(_, value) if !value.has_load()));
+        let store = at + passable.count();
+        if body
+            .get(store)
+            .filter(is_free)
+            .is_some_and(|it| matches!(it, Stmt::Store(..)) && read(it.stmts()).is_disjoint(&changed(&body[at..store])))
+        {
+            body[at..=store].rotate_right(1);
+            at += 1;
+        }
         at -= body[after..at].iter().rev().take_while(|it| matches!(it, Stmt::Declare(_))).count();
         let (mut back, mut declarations) = (body.split_off(at), Block::new());
         for var in &declared(&body) & &mentioned(&back) {
