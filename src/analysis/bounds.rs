@@ -10,6 +10,8 @@ use crate::effort;
 use crate::ir::{Access, Block, Expr, Function, Origin, Type, VarId, Variables};
 use std::collections::BTreeMap;
 
+const MOST_SIGNS: usize = 2;
+
 #[derive(Clone, Default)]
 pub struct Bounds {
     /// Conditions on the arguments that fail exactly when an access would leave its array.
@@ -37,7 +39,7 @@ pub fn check_bounds(body: &mut Block, context: &Context, vars: &Variables) -> Bo
             }
             let is_settled = rationed(|| {
                 (!fits.is_empty() && usually.is_inside(&subscript, &length))
-                    || bounds.require(access, subscript, extent, &usually)
+                    || bounds.require_for_any_sign(access, &subscript, extent, &usually)
             });
             if is_settled.is_none() && matches!(extent, Expr::Length(_)) {
                 bounds.open_ended.insert(access.array);
@@ -88,6 +90,33 @@ impl Bounds {
                 self.fits.push((fit, line));
             }
         }
+    }
+
+    /// In a triangle, the signs of the strides decide which corner is the farthest, so each choice of them is a case.
+    fn require_for_any_sign(&mut self, access: &Access, subscript: &Poly, extent: &Expr, context: &Context) -> bool {
+        let was_open = self.open_ended.contains(&access.array);
+        if self.require(access, subscript.clone(), extent, context) {
+            return true;
+        }
+        let products = subscript.terms().filter(|(factors, _)| !factors.iter().all(|it| context.is_given(it)));
+        let mut strides: Vec<_> = products.flat_map(|(factors, _)| factors).filter(|it| context.is_given(it)).collect();
+        strides.sort();
+        strides.dedup();
+        let is_counted = context.follows_counters_alone() && !subscript.atoms().any(Expr::has_load);
+        strides.retain(|it| is_counted && !context.implies(&Poly::atom((*it).clone())));
+        if !(1..=MOST_SIGNS).contains(&strides.len()) {
+            return false;
+        }
+        let cases = strides.into_iter().fold(vec![context.clone()], |cases, stride| {
+            let signs = [stride.clone().at_least(0), stride.clone().below(0)];
+            cases.iter().flat_map(|case| signs.iter().map(|sign| case.assuming(sign))).collect()
+        });
+        let settles = |bounds: &mut Self| cases.iter().all(|it| bounds.require(access, subscript.clone(), extent, it));
+        let is_settled = settles(&mut Self::default()) && settles(self);
+        if is_settled && !was_open {
+            self.open_ended.remove(&access.array);
+        }
+        is_settled
     }
 
     /// Notes what the launcher can test about one subscript, and returns whether that leaves nothing to the kernel.

@@ -3,6 +3,8 @@
 use super::arrange::{Scheduler, starting_values};
 use crate::analysis::context::Context;
 use crate::analysis::dependence::Guard;
+use crate::analysis::effects::changed_outside;
+use crate::analysis::verdict::common_update;
 use crate::ir::{Block, Expr, For, LoopId, Stmt};
 use crate::nest::Work;
 use std::rc::Rc;
@@ -15,7 +17,15 @@ type Guards = Vec<(Option<LoopId>, Guard)>;
 impl Scheduler<'_> {
     pub(super) fn in_versions(&mut self, counted: &For, context: &Context, works: &mut Vec<Work>) {
         if !self.allows_serial {
-            return self.outer_loop(counted, context, works);
+            // Windows that overlap are as likely as rows that do not, and updates may meet.
+            let is_updated = |var| self.vars[var].is_array() && common_update(&counted.body, var).is_some();
+            if !changed_outside(&counted.body).into_iter().all(is_updated) {
+                return self.outer_loop(counted, context, works);
+            }
+            self.allows_serial = true;
+            self.in_versions(counted, context, works);
+            self.allows_serial = false;
+            return;
         }
         // The loop may take over the stores just before it.
         let (known, start) = (self.guards.len(), works.len() - starting_values(works).len());

@@ -138,6 +138,34 @@ fn what_only_a_rewrite_assumes_refuses_no_launch() {
 }
 
 #[test]
+fn updates_may_overlap_whatever_their_guards_say() {
+    let windows = "for (int f = 0; f < n; f++) for (int t = 0; t < m; t++) y[f * hop + t] += x[f][t];";
+    let rows = "for (int f = 0; f < n; f++) for (int t = 0; t < m; t++) for (int r = 0; r < 3; r++) y[(f + r) * hop + t] += x[f][t];";
+    for (ty, nest) in [("float", windows), ("int", windows), ("int", rows)] {
+        let folder =
+            Folder::with("f.lp", format!("void f(int n, int m, int hop, const {ty} x[n][m], {ty} *y) {{ {nest} }}"));
+        for hop in [40, 15, 0] {
+            folder.loopc(&format!("run f.lp n=9 m=40 hop={hop} x=1..9 --device emulate --check")).succeeds();
+        }
+    }
+}
+
+#[test]
+fn the_launcher_bounds_a_triangle_whatever_the_sign_of_its_stride() {
+    let text = "void f(int n, int first, int step, const int *A, int C[n][n]) {
+        for (int i = 0; i < n; i++) for (int j = 0; j <= i; j++) C[i][j] = A[first + j * step + i];
+    }";
+    let folder = Folder::with("f.lp", text);
+    assert!(!folder.loopc("f.lp -o -").succeeds().stdout.contains("f_fault"));
+    for (first, step, least, most) in [(0, 7, 0, 32), (24, -7, 0, 28), (23, -7, -1, 27), (2, 0, 2, 6)] {
+        let run = |length: i32| {
+            folder.loopc(&format!("run f.lp n=5 first={first} step={step} A=random@{length} --device emulate --check"))
+        };
+        assert_eq!([most, most + 1].map(|length| run(length).status == Some(0)), [false, least >= 0], "{first} {step}");
+    }
+}
+
+#[test]
 fn a_bound_that_divides_by_zero_is_refused_only_where_it_is_reached() {
     for nest in [
         "for (int j = 0; j < n / k; j++) A[i][j] = 1;",
