@@ -134,7 +134,7 @@ fn in_order(source: &Function, options: &Options) -> (Function, Expr) {
 fn fallback(source: &Function, vars: &mut Variables, bounds: &mut Bounds, options: &Options) -> (Block, Bounds) {
     let mut written = Function { vars: vars.clone(), ..source.clone() };
     for array in declared(&source.body).into_iter().filter(|&var| source.vars[var].is_array()) {
-        // The normal form has changed its extents.
+        // The normal form has changed its extents, so they come from the source.
         let own = written.vars.add(source.vars[array].clone());
         rename(&mut written.body, &|var| if var == array { own } else { var });
     }

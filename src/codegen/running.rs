@@ -148,7 +148,7 @@ fn across_warps(builder: &mut Builder, running: &Running, own: Expr, lane: &Expr
     block.push(Stmt::effect(Intrinsic::WarpPrefix(op), prefix(own)));
     let of_warps = Expr::call(Intrinsic::DealWarps, ty, [total.clone(), Expr::i32(MAX_THREADS)]);
     let earlier = builder.define(block, "earlier", Expr::call(Intrinsic::WarpPrefix(op), ty, prefix(of_warps)));
-    let earlier = Expr::call(Intrinsic::FromLane, ty, [earlier, (lane % WARP).equals(lane / WARP)]);
+    let earlier = Expr::call(Intrinsic::OfLane, ty, [earlier, (lane / WARP).cast(Type::I32)]);
     let earlier = builder.define(block, "earlier_warps", earlier);
     let before = builder.vars.read(running.before);
     let after = builder.define(block, "after", op.apply(before.clone(), total));

@@ -1,6 +1,7 @@
 //! Printers of a [`crate::gpu::Module`]. They decide nothing.
 
 mod c_types;
+mod code;
 mod cuda;
 mod header;
 mod interface;

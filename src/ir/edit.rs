@@ -1,7 +1,8 @@
 //! Taking expressions and statements apart, and moving them to other variables.
 
-use super::{BinaryOp, Block, Expr, Stmt, Type, VarId, Visit};
+use super::{BinaryOp, Block, Expr, Stmt, Type, VarId, Variables, Visit};
 use crate::effort;
+use std::collections::BTreeMap;
 
 impl Expr {
     /// This expression with `value` in place of each read of a scalar.
@@ -135,4 +136,13 @@ impl Stmt {
             other => unreachable!("{other:?} is no place"),
         }
     }
+}
+
+/// Puts new variables in place of these, and returns the new ones.
+pub fn renew(stmts: &mut [Stmt], old: impl IntoIterator<Item = VarId>, vars: &mut Variables) -> Vec<VarId> {
+    let new: BTreeMap<_, _> = old.into_iter().map(|var| (var, vars.add(vars[var].clone()))).collect();
+    if !new.is_empty() {
+        rename(stmts, &|var| new.get(&var).copied().unwrap_or(var));
+    }
+    new.into_values().collect()
 }

@@ -19,7 +19,7 @@ mod value;
 mod verify;
 mod widen;
 
-pub use edit::{after_each_write, relocate, remove, rename};
+pub use edit::{after_each_write, relocate, remove, rename, renew};
 pub use expr::{Access, BinaryOp, Expr, Site, UnaryOp};
 pub use function::{Axis, Dim, Fate, Function, Level, LoopId, SourceLoop, Storage, VarId, Variable, Variables, Word};
 pub use interpret::Event;

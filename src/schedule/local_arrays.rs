@@ -2,22 +2,16 @@
 
 use super::{Work, filled};
 use crate::analysis::effects::{changed, declared};
-use crate::ir::{Block, Stmt, VarId, Variables, rename};
+use crate::ir::{Block, Stmt, Variables, renew};
 use crate::nest::footprint::is_spilled;
-use std::collections::BTreeMap;
 
 /// The block with new variables for the arrays that it declares itself.
 ///
 /// Another copy of the same statements may be inside a kernel, where each thread needs an array of its own.
 pub fn with_own_arrays(block: &[Stmt], vars: &mut Variables) -> Block {
-    let renewed = |stmt: &Stmt| match *stmt {
-        Stmt::Declare(array) if vars[array].is_array() => Some((array, vars.add(vars[array].clone()))),
-        _ => None,
-    };
-    let (own, mut block): (BTreeMap<VarId, VarId>, _) = (block.iter().filter_map(renewed).collect(), block.to_vec());
-    if !own.is_empty() {
-        rename(&mut block, &|var| own.get(&var).copied().unwrap_or(var));
-    }
+    let declared = block.iter().filter(|stmt| matches!(stmt, Stmt::Declare(_))).filter_map(Stmt::target);
+    let (arrays, mut block): (Vec<_>, _) = (declared.filter(|&var| vars[var].is_array()).collect(), block.to_vec());
+    renew(&mut block, arrays, vars);
     block
 }
 

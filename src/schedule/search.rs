@@ -10,7 +10,7 @@ use crate::analysis::prune::{prune, slice};
 use crate::analysis::survey::{each_operand, each_stmt, survey};
 use crate::analysis::verdict::separate_all;
 use crate::ir::{
-    BinaryOp, Block, Combiner, Expr, For, Intrinsic, Label, Stmt, Storage, Type, VarId, Variables, Visit, rename,
+    BinaryOp, Block, Combiner, Expr, For, Intrinsic, Label, Stmt, Storage, Type, VarId, Variables, Visit, rename, renew,
 };
 use crate::normalize::structure;
 use std::collections::BTreeSet;
@@ -43,11 +43,9 @@ pub fn split_search(counted: &For, context: &Context, vars: &mut Variables) -> O
     structure(&mut finder);
     let guards = reads_nothing_shared(&finder, &without_exits, context, vars)?;
     // What the finder assigns on the way must not reach the parts after it.
-    for var in changed_outside(&finder).into_iter().filter(|&var| var != earliest) {
-        let own = vars.add(vars[var].clone());
-        rename(&mut finder, &|other| if other == var { own } else { other });
-        finder.insert(0, Stmt::Declare(own));
-    }
+    let assigned = &changed_outside(&finder) - &[earliest].into();
+    let own = renew(&mut finder, assigned, vars);
+    finder.splice(..0, own.into_iter().rev().map(Stmt::Declare));
 
     let found = vars.scalar("found_at", Type::I64);
     let matched = vars.add(vars[counted.counter].clone());

@@ -1,6 +1,7 @@
 //! A host plan's expressions in Python, with C's meaning. `support.py` defines what they call.
 
 use super::layout::statement;
+use crate::emit::code::{Binding, infix};
 use crate::emit::namer::Namer;
 use crate::ir::{BinaryOp, Expr, Intrinsic, MathFn, Type, UnaryOp, Value, VarId, Variables};
 use std::borrow::Cow;
@@ -8,24 +9,6 @@ use std::cell::{Cell, RefCell};
 
 /// Python refuses more than 200 open brackets, and one operation opens up to five.
 const DEEPEST_EXPRESSION: usize = 32;
-
-/// How tightly a piece of Python binds.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Binding {
-    Conditional,
-    Or,
-    And,
-    Not,
-    Comparison,
-    BitOr,
-    BitXor,
-    BitAnd,
-    Shift,
-    Sum,
-    Product,
-    Prefix,
-    Postfix,
-}
 
 struct Code(String, Binding);
 
@@ -35,7 +18,7 @@ impl Code {
     }
 
     fn at_least(self, needed: Binding) -> String {
-        if self.1 < needed { format!("({})", self.0) } else { self.0 }
+        self.1.at_least(self.0, needed)
     }
 
     fn within(self, function: &str) -> Self {
@@ -47,21 +30,13 @@ impl Code {
     }
 
     fn infix(self, op: BinaryOp, right: Self) -> Self {
-        use BinaryOp::*;
-        let (symbol, binding) = match op {
-            Or => ("or", Binding::Or),
-            And => ("and", Binding::And),
-            BitOr => ("|", Binding::BitOr),
-            BitXor => ("^", Binding::BitXor),
-            BitAnd => ("&", Binding::BitAnd),
-            Shl | Shr => (op.symbol(), Binding::Shift),
-            Add | Sub => (op.symbol(), Binding::Sum),
-            Mul | Div | Rem => (op.symbol(), Binding::Product),
-            _ => (op.symbol(), Binding::Comparison),
+        let symbol = match op {
+            BinaryOp::Or => "or",
+            BinaryOp::And => "and",
+            _ => op.symbol(),
         };
-        let tighter = |code: Self| if code.1 > binding { code.0 } else { format!("({})", code.0) };
-        let left = if op.is_comparison() { tighter(self) } else { self.at_least(binding) };
-        Self(format!("{left} {symbol} {}", tighter(right)), binding)
+        let (text, binding) = infix((self.0, self.1), op, symbol, (right.0, right.1));
+        Self(text, binding)
     }
 
     /// Brings Python's exact integer or double into the type.
@@ -203,7 +178,7 @@ impl<'a> Expressions<'a> {
             Expr::Binary(op, left, right) => self.binary(*op, left, right),
             Expr::Select(test, a, b) => {
                 let [test, a] = [test, a].map(|operand| self.code(operand).at_least(Binding::Or));
-                Code(format!("{a} if {test} else {}", self.print(b)), Binding::Conditional)
+                Code(format!("{a} if {test} else {}", self.print(b)), Binding::Loose)
             }
             Expr::Cast(ty, operand) => self.code(operand).cast(operand.ty(), *ty),
             Expr::Math(MathFn::Abs, ty, arguments) => self.code(&arguments[0]).within("abs").narrowed(*ty),

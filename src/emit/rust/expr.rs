@@ -1,25 +1,8 @@
 //! A host plan's expressions in Rust, with C's meaning: integers wrap, and nothing panics.
 
+use crate::emit::code::{Binding, infix};
 use crate::emit::namer::Namer;
 use crate::ir::{BinaryOp, Expr, Intrinsic, MathFn, Type, UnaryOp, Value, VarId, Variables};
-
-/// How tightly a piece of Rust binds.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Binding {
-    /// An `if`, or an `as`, after which `<` would start a list of types.
-    Loose,
-    Or,
-    And,
-    Comparison,
-    BitOr,
-    BitXor,
-    BitAnd,
-    Shift,
-    Sum,
-    Product,
-    Prefix,
-    Postfix,
-}
 
 struct Code(String, Binding);
 
@@ -29,7 +12,7 @@ impl Code {
     }
 
     fn at_least(self, needed: Binding) -> String {
-        if self.1 < needed { format!("({})", self.0) } else { self.0 }
+        self.1.at_least(self.0, needed)
     }
 
     fn method(self, name: &str, arguments: &str) -> Self {
@@ -41,21 +24,9 @@ impl Code {
     }
 
     fn infix(self, op: BinaryOp, right: Self) -> Self {
-        use BinaryOp::*;
-        let binding = match op {
-            Or => Binding::Or,
-            And => Binding::And,
-            BitOr => Binding::BitOr,
-            BitXor => Binding::BitXor,
-            BitAnd => Binding::BitAnd,
-            Shl | Shr => Binding::Shift,
-            Add | Sub => Binding::Sum,
-            Mul | Div | Rem => Binding::Product,
-            _ => Binding::Comparison,
-        };
-        let tighter = |code: Self| if code.1 > binding { code.0 } else { format!("({})", code.0) };
-        let left = if op.is_comparison() { tighter(self) } else { self.at_least(binding) };
-        Self(format!("{left} {} {}", op.symbol(), tighter(right)), binding)
+        let symbol = op.symbol();
+        let (text, binding) = infix((self.0, self.1), op, symbol, (right.0, right.1));
+        Self(text, binding)
     }
 
     fn cast(self, from: Type, to: Type) -> Self {

@@ -6,7 +6,7 @@ use crate::analysis::context::Context;
 use crate::analysis::effects::{VarSet, changed, declared, mentioned, read_by};
 use crate::analysis::poly::Poly;
 use crate::analysis::survey::{each_operand, each_stmt};
-use crate::ir::{BinaryOp, Block, Expr, Stmt, Type, UnaryOp, VarId, Variables, Visit, rename};
+use crate::ir::{BinaryOp, Block, Expr, Stmt, Type, UnaryOp, VarId, Variables, Visit, renew};
 use crate::normalize::{extent_scalars, fold, structure};
 use std::collections::BTreeMap;
 
@@ -196,8 +196,7 @@ fn keeps_value(stmts: &[Stmt], temporary: VarId, operands: &VarSet, is_fresh: &m
 pub fn fresh_copy(stmts: &[Stmt], vars: &mut Variables) -> Option<Block> {
     let own = declared(stmts);
     (!has_jumps(stmts) && extent_scalars(stmts, vars).is_disjoint(&own)).then_some(())?;
-    let fresh: BTreeMap<_, _> = own.into_iter().map(|var| (var, vars.add(vars[var].clone()))).collect();
     let mut copy = stmts.to_vec();
-    rename(&mut copy, &|var| fresh.get(&var).copied().unwrap_or(var));
+    renew(&mut copy, own, vars);
     Some(copy)
 }

@@ -12,7 +12,7 @@ use crate::analysis::context::Context;
 use crate::analysis::dependence::Guard;
 use crate::analysis::effects::{VarSet, changed, changed_outside, declared, exposed, may_fault, mentioned};
 use crate::analysis::verdict::{Accumulated, classify};
-use crate::ir::{BinaryOp, Block, Expr, For, LoopId, Stmt, Type, VarId, Variables, Visit, relocate, remove, rename};
+use crate::ir::{BinaryOp, Block, Expr, For, LoopId, Stmt, Type, VarId, Variables, Visit, relocate, remove, renew};
 use crate::nest::footprint::is_spilled;
 use crate::nest::nested;
 use roles::{Role, Rows, depth};
@@ -311,9 +311,6 @@ fn with_copies(
         piece.extend(is_wanted_later(var).then(|| Stmt::write(copy, vars.read(var))));
     }
     // Each piece gets variables of its own, so that no kernel seems to pass one to the next.
-    for var in own {
-        let fresh = vars.add(vars[var].clone());
-        rename(&mut piece, &|other| if other == var { fresh } else { other });
-    }
+    renew(&mut piece, own, vars);
     piece
 }
