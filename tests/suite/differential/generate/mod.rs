@@ -15,6 +15,7 @@ mod pointers;
 mod respell;
 mod rows;
 mod shapes;
+mod spreads;
 mod tables;
 mod values;
 
@@ -43,19 +44,20 @@ enum Kind {
     Dependent,
     Aimed,
     Pointers,
+    Spreading,
 }
 
 /// The first million seeds take turns through the mix, and each later million has one of the kinds.
 const SEEDS_OF_A_KIND: u64 = 1_000_000;
-const KINDS: [Kind; 9] = {
+const KINDS: [Kind; 10] = {
     use Kind::*;
-    [Any, Respelled, Pipeline, Rows, Table, Dependent, Aimed, Any, Pointers]
+    [Any, Respelled, Pipeline, Rows, Table, Dependent, Aimed, Any, Pointers, Spreading]
 };
-const MIX: [Kind; 20] = {
+const MIX: [Kind; 21] = {
     use Kind::*;
     [
         Table, Aimed, Pipeline, Any, Respelled, Aimed, Pointers, Rows, Aimed, Respelled, Aimed, Any, Pipeline, Aimed,
-        Respelled, Dependent, Pointers, Aimed, Any, Aimed,
+        Respelled, Dependent, Pointers, Aimed, Any, Aimed, Spreading,
     ]
 };
 
@@ -111,6 +113,7 @@ pub fn generate(seed: u64, most_work: u64) -> String {
             Kind::Pipeline => generator.pipeline(),
             Kind::Rows => generator.special_rows(),
             Kind::Dependent => generator.dependent_loop(),
+            Kind::Spreading => generator.spreading_nest(),
             Kind::Table => generator.table(),
             Kind::Aimed => generator.aimed(),
             Kind::Any | Kind::Pointers => generator.top_level(),

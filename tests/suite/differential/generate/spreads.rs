@@ -60,9 +60,13 @@ impl Generator {
         let is_near_miss = self.bends() || self.chance(10);
         let mut text = self.spell(family[usize::from(is_near_miss)], &[]).replace("$T", ty);
         let [written, read, weights] = shapes;
-        for (name, sizes, is_input) in
-            [("$O", written, false), ("$P", weights, false), ("$X", read, true), ("$W", weights, true), ("$R", written, true)]
-        {
+        for (name, sizes, is_input) in [
+            ("$O", written, false),
+            ("$P", weights, false),
+            ("$X", read, true),
+            ("$W", weights, true),
+            ("$R", written, true),
+        ] {
             if text.contains(name) {
                 text = text.replace(name, &self.grid_parameter(ty, sizes, false, is_input));
             }
