@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::argument::Argument;
-use crate::device::Lease;
+use crate::lease::Lease;
 use crate::size::Size;
 use crate::traffic::Traffic;
 

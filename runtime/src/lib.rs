@@ -12,6 +12,7 @@ mod device;
 mod emulate;
 mod error;
 mod gpu;
+mod lease;
 mod nvrtc;
 #[doc(hidden)]
 pub mod offload;
@@ -42,10 +43,10 @@ macro_rules! include_stub {
 pub mod internal {
     pub use crate::argument::Argument;
     pub use crate::call::{Backend, Call};
-    pub use crate::device::Lease;
     #[cfg(all(feature = "emulate", unix))]
     pub use crate::emulate::{Buffer, Compiler};
     pub use crate::gpu::driver_version;
+    pub use crate::lease::Lease;
     pub use crate::nvrtc::Nvrtc;
     pub use crate::program::Program;
     pub use crate::region::Region;

@@ -4,7 +4,6 @@
 //! and a GPU that is busy from one that is not.
 
 use super::expr::{exact, symbol, variable};
-use super::region::is_spread;
 use crate::analysis::effects::changed;
 use crate::diagnostics::Span;
 use crate::gpu::LAUNCH_NS;
@@ -61,6 +60,10 @@ struct Counter<'a> {
     cost: Cost,
     numbers: usize,
     operations: Option<f64>,
+}
+
+pub fn is_spread(report: &LoopReport) -> bool {
+    !matches!(report.mapping.as_str(), "serial" | "host")
 }
 
 pub fn cost(source: &Function, loops: &[LoopReport], options: &Options) -> Cost {

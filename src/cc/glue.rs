@@ -3,10 +3,11 @@
 //! The user's lines keep their numbers. At a region stand only the addresses of its locals. The functions that take
 //! them apart come last in the file, where all its variables are declared.
 
+use super::cost::is_spread;
 use super::hazards::File;
 use super::kernels::{Images, runner_name};
 use super::passing::Passing;
-use super::region::{Region, is_spread};
+use super::region::Region;
 use loopc_runtime::offload::INTERFACE;
 
 /// What a file with regions has among its data.

@@ -1,6 +1,6 @@
 //! Compiles one run of statements, and judges whether it belongs on a GPU.
 
-use super::cost::{Cost, cost};
+use super::cost::{Cost, cost, is_spread};
 use super::hazards::File;
 use super::liveness::is_addressed;
 use super::passing::{Extras, Passing, passing};
@@ -33,10 +33,6 @@ impl From<Diagnostic> for Miss {
         let line = error.labels.first().map(|(span, _)| format!("line {}: ", span.line));
         Self::Because(line.unwrap_or_default() + &error.message)
     }
-}
-
-pub fn is_spread(report: &LoopReport) -> bool {
-    !matches!(report.mapping.as_str(), "serial" | "host")
 }
 
 /// The line that `-fopt-info` prints for a loop.

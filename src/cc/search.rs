@@ -54,7 +54,7 @@ pub fn regions(file: &File, options: &Options, wants_remarks: bool) -> Found {
         for report in &region.loops {
             let remark = super::region::remark(file, report, true);
             // A helper's loop may be in several regions.
-            if super::region::is_spread(report)
+            if super::cost::is_spread(report)
                 || !found.remarks.get(&report.span.start).is_some_and(|it| it.contains("optimized: "))
             {
                 found.remarks.insert(report.span.start, remark);

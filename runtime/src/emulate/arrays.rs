@@ -2,7 +2,7 @@
 
 use super::Emulator;
 use super::machine::Machine;
-use crate::device::{Copied, Lease};
+use crate::lease::{Copied, Lease};
 use crate::{Array, ArrayMut, Error};
 use std::marker::PhantomData;
 

@@ -5,7 +5,7 @@
 //! A graph cannot wait for the events with which cudarc orders the uses of an array. So during a capture the host waits.
 
 use super::capture::{aside, is_captured};
-use crate::device::Lease;
+use crate::lease::Lease;
 use crate::{Array, ArrayMut, Device, Error};
 use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice};
 use cudarc::driver::{UnifiedSlice, UnifiedView, UnifiedViewMut};

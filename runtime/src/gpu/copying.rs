@@ -3,7 +3,7 @@
 use super::{OnStream, capture, open_gpu};
 use crate::argument::Argument;
 use crate::call::{Backend, Call};
-use crate::device::Lease;
+use crate::lease::Lease;
 use crate::program::Program;
 use crate::traffic::Traffic;
 use crate::{Array, ArrayMut, Device, Error};

@@ -1,6 +1,5 @@
 //! The end of a tile: each thread runs the epilogue for its iterations, and stores adjacent results together.
 
-use super::offer::tile_count;
 use super::shape::Shape;
 use super::vectors::alignment;
 use super::{Side, Tile};
@@ -206,4 +205,10 @@ impl<'a> ByRows<'a> {
     pub fn finish(&self, builder: &mut Builder, outputs: &Outputs) {
         combine_rows(builder, &self.reduced.band, self.reduced.at, &self.parts, &Settled::new(), None, Some(outputs));
     }
+}
+
+pub fn tile_count(product: &Product, shape: Shape) -> Expr {
+    size_of(&product.batch)
+        * size_of(&product.rows).div_ceil(shape.size(0))
+        * size_of(&product.columns).div_ceil(shape.size(1))
 }

@@ -1,6 +1,7 @@
 //! When a product gets tiles, and of which shape.
 
 use super::super::{Choice, Offer, Schedule, run};
+use super::ending::tile_count;
 use super::kernel::{Tiling, tile_kernel};
 use super::shape::{Shape, Shapes, shapes};
 use super::vectors::alignment_of_operands;
@@ -97,12 +98,6 @@ fn by_shape(
         Some(plain(large, is_large)).filter(|_| is_plain_wanted),
     ];
     Choice::first_of(choices.into_iter().flatten(), run(small))
-}
-
-pub fn tile_count(product: &Product, shape: Shape) -> Expr {
-    size_of(&product.batch)
-        * size_of(&product.rows).div_ceil(shape.size(0))
-        * size_of(&product.columns).div_ceil(shape.size(1))
 }
 
 fn split_k(product: &Product, shape: Shape, vars: &Variables) -> Option<(usize, Expr)> {
