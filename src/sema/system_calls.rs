@@ -1,5 +1,6 @@
 //! The library's functions that are not arithmetic: memory, output, timers, OpenMP, and gcc's own.
 
+use super::arithmetic::truth;
 use super::bits::{Bits, bits_function};
 use super::checker::Checker;
 use super::expression::Operand;
@@ -162,7 +163,7 @@ impl Checker<'_> {
         let var = self.temporary("length", Expr::int(Type::I64, 0), span);
         let length = Expr::Var(var, Type::I64);
         let last = self.advance(text, length.clone(), span)?;
-        let condition = self.load(&last, span)?.differs(0);
+        let condition = truth(self.load(&last, span)?);
         self.block.push(Stmt::While { source: None, condition, body: vec![Stmt::Assign(var, length.clone() + 1)] });
         Ok(length.cast(Type::U64))
     }

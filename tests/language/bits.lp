@@ -1,5 +1,5 @@
 // gcc's functions on bits, `strlen`, and a struct whose function pointer is copied and never called.
-// case: n=300 A=random text=1..100
+// case: n=300 A=0..2000000000 text=1..100
 #include <string.h>
 
 struct Layer { int shift; void (*forward)(struct Layer); };

@@ -52,12 +52,11 @@ fn brackets() {
 
 #[test]
 fn chains_of_operators_and_statements() {
-    for link in
-        ["n + ", "n = ", "- ", "(char)", "n ? 1 : ", "n, ", "n && ", "if (n) ", "if (n) n++; else ", "if (n) here: "]
-    {
+    for link in ["n + ", "n = ", "- ", "(char)", "n ? 1 : ", "n, ", "n && ", "if (n) ", "if (n) n++; else "] {
         let chain = |length| in_function(&format!("{}A[0]++;", link.repeat(length)));
         assert_bounds(limits::TREE_DEPTH, chain);
     }
+    assert_bounds(limits::TREE_DEPTH, |depth| in_function(&("if (n) here: ".repeat(depth.div_ceil(2)) + "A[0]++;")));
     assert_bounds(limits::TREE_DEPTH, |cases| {
         in_function(&format!("switch (n) {{ {} }}", numbered(cases, |at| format!("case {at}: A[0]++;"))))
     });

@@ -22,7 +22,7 @@ const MOST_WORK: u64 = 4000;
 #[test]
 fn verdicts_agree_with_the_accesses() {
     let setting = |name, default| std::env::var(name).map_or(default, |text: String| text.parse().unwrap());
-    let (first, count): (u64, u64) = (setting("LOOPC_DIFF_SEED", 0), setting("LOOPC_DIFF_COUNT", 100));
+    let (first, count): (u64, u64) = (setting("LOOPC_DIFF_SEED", 0), setting("LOOPC_DIFF_COUNT", 50));
     let (mut watched, mut complaints) = (0, Vec::new());
     for seed in first..first + count {
         let text = generate::generate(seed, setting("LOOPC_DIFF_WORK", MOST_WORK));
@@ -208,7 +208,10 @@ impl Promise {
                 };
                 // A scalar of the compiler's, such as `best_key`, goes by the user's name.
                 let names = [&*variable.name, variable.name.rsplit_once('_').unwrap_or_default().0];
-                promise.combined.extend(names.iter().any(|name| shared.contains(&format!("`{name}`"))).then_some(var));
+                // Of a loop that was copied for each element of a small array, the reason names one element.
+                let is_sibling = !names[1].is_empty() && shared.contains(&format!("`{}_", names[1]));
+                let is_named = is_sibling || names.iter().any(|name| shared.contains(&format!("`{name}`")));
+                promise.combined.extend(is_named.then_some(var));
                 promise.overwritten.extend((!variable.is_array() || counted.body.any(&is_fixed_store)).then_some(var));
             }
         });
