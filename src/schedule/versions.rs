@@ -3,9 +3,10 @@
 use super::arrange::{Scheduler, starting_values};
 use crate::analysis::context::Context;
 use crate::analysis::dependence::Guard;
-use crate::analysis::effects::changed_outside;
+use crate::analysis::effects::{changed, changed_outside};
+use crate::analysis::poly::Poly;
 use crate::analysis::verdict::common_update;
-use crate::ir::{Block, Expr, For, LoopId, Stmt};
+use crate::ir::{Block, Expr, For, LoopId, Stmt, VarId, Visit};
 use crate::nest::Work;
 use std::rc::Rc;
 
@@ -17,9 +18,7 @@ type Guards = Vec<(Option<LoopId>, Guard)>;
 impl Scheduler<'_> {
     pub(super) fn in_versions(&mut self, counted: &For, context: &Context, works: &mut Vec<Work>) {
         if !self.allows_serial {
-            // Windows that overlap are as likely as rows that do not, and updates may meet.
-            let is_updated = |var| self.vars[var].is_array() && common_update(&counted.body, var).is_some();
-            if !changed_outside(&counted.body).into_iter().all(is_updated) {
+            if !changed_outside(&counted.body).into_iter().all(|var| adds_to_windows(counted, var)) {
                 return self.outer_loop(counted, context, works);
             }
             self.allows_serial = true;
@@ -51,6 +50,28 @@ impl Scheduler<'_> {
             vec![Work::Control(Stmt::If(Expr::all(tests), Block::new(), Block::new()), vec![then, otherwise])]
         }));
     }
+}
+
+/// Whether a stride in the array's updates is a filter's, which is meant to overlap, rather than the pitch of its rows.
+fn adds_to_windows(counted: &For, array: VarId) -> bool {
+    let varying = changed(&[counted.clone().into()]);
+    // Pitches multiply up in a chain. A filter's stride is a step of its own, and also multiplies a pitch.
+    let has_filter_stride = |subscript: &Expr| {
+        let (offset, moves) = (Poly::of(subscript), |atom: &&Expr| atom.reads(&|var| varying.contains(&var)));
+        let steps: Vec<_> = offset.atoms().filter(moves).filter_map(|it| Some(offset.linear_in(it)?.0)).collect();
+        let symbolic = || steps.iter().filter(|step| step.degree() > 0);
+        let divides = |a: &Poly, b: &Poly| b.divided_by(a).1.is_zero();
+        let are_crossed =
+            |a: &Poly, b: &Poly| !divides(a, b) && !divides(b, a) && steps.contains(&(a.clone() * b.clone()));
+        symbolic().any(|a| symbolic().any(|b| are_crossed(a, b)))
+    };
+    let is_window = |stmt: &Stmt| match stmt {
+        Stmt::Store(cell, _) if cell.array == array => {
+            cell.subscripts.len() > 1 || has_filter_stride(&cell.subscripts[0])
+        }
+        _ => false,
+    };
+    counted.body.any(&is_window) && common_update(&counted.body, array).is_some()
 }
 
 fn without_guards(context: &Context, loops: &[Option<LoopId>]) -> Context {

@@ -138,14 +138,30 @@ fn what_only_a_rewrite_assumes_refuses_no_launch() {
 }
 
 #[test]
-fn updates_may_overlap_whatever_their_guards_say() {
-    let windows = "for (int f = 0; f < n; f++) for (int t = 0; t < m; t++) y[f * hop + t] += x[f][t];";
-    let rows = "for (int f = 0; f < n; f++) for (int t = 0; t < m; t++) for (int r = 0; r < 3; r++) y[(f + r) * hop + t] += x[f][t];";
-    for (ty, nest) in [("float", windows), ("int", windows), ("int", rows)] {
-        let folder =
-            Folder::with("f.lp", format!("void f(int n, int m, int hop, const {ty} x[n][m], {ty} *y) {{ {nest} }}"));
+fn windows_may_overlap_and_rows_may_not() {
+    let each = "for (int f = 0; f < n; f++) for (int t = 0; t < m; t++)";
+    for (ty, output, update, may_overlap) in [
+        ("float", "y[2][999]", "y[1][f * hop + t] += x[f][t];", true),
+        ("int", "y[2][999]", "y[1][f * hop + t] += x[f][t];", true),
+        ("int", "*y", "for (int r = 0; r < 3; r++) y[(f + r) * hop + t] += x[f][t];", true),
+        (
+            "float",
+            "y[99999]",
+            "for (int r = 0; r < 20; r++) for (int s = 0; s < n; s++) y[(f * hop + r) * m + t * hop + s] += 1;",
+            true,
+        ),
+        ("int", "*y", "y[f * hop + t] += x[f][t];", false),
+    ] {
+        let text = format!("void f(int n, int m, int hop, const {ty} x[n][m], {ty} {output}) {{ {each} {update} }}");
+        let folder = Folder::with("f.lp", text);
         for hop in [40, 15, 0] {
-            folder.loopc(&format!("run f.lp n=9 m=40 hop={hop} x=1..9 --device emulate --check")).succeeds();
+            let mut command = folder.command(&format!("run f.lp n=9 m=40 hop={hop} x=1..9 --device emulate --check"));
+            let run = command.env("LOOPC_EMULATE_FLAGS", "-O0").run();
+            if may_overlap || hop == 40 {
+                run.succeeds()
+            } else {
+                run.fails(1, "m <= hop")
+            };
         }
     }
 }
