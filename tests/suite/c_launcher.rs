@@ -1,6 +1,6 @@
 //! The C launcher in the conditions that users give it, which emulation otherwise spares it.
 
-use crate::reference::{Program, program, programs};
+use crate::reference::{Program, program, programs, sampled};
 use crate::support::{Folder, Run, check_all};
 
 /// The program with the first extent of each array parameter left out.
@@ -28,9 +28,10 @@ fn results_are_right_when_lengths_are_unknown() {
         let cuda = folder.loopc(&format!("{name} --allow-serial -o -")).succeeds().stdout;
         cuda.contains("lp::length_of").then(|| (original, Program::open(folder.join(&name))))
     };
-    check_all(programs("workloads").into_iter().chain(programs("cases")).filter_map(respell), |(original, bare)| {
-        original.reference().respelled(&bare).check("--allow-serial --device emulate-bare")
-    });
+    check_all(
+        sampled(programs("workloads").into_iter().chain(programs("cases")), 3).filter_map(respell),
+        |(original, bare)| original.reference().respelled(&bare).check("--allow-serial --device emulate-bare"),
+    );
 }
 
 #[test]

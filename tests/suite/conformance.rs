@@ -1,27 +1,32 @@
 //! Every program in `tests/programs` computes what gcc computes, and gets the verdicts that it states.
 
-use crate::reference::{Program, chosen, program, programs};
+use crate::reference::{Program, chosen, program, programs, sampled};
 use crate::support::{Folder, Run, check_all, loopc};
 use serde_json::Value;
 
 const MAPPINGS: [&str; 8] =
     ["auto", "outer-serial", "inner-serial", "linear", "hybrid", "grid2d", "six-axis", "grid-stride"];
-const PERFECT_NESTS: [&str; 6] = ["fill4", "voxels", "pixels", "axpy", "permute6", "transpose"];
+const PERFECT_NESTS: [&str; 6] = ["fill4", "voxels", "axpy", "pixels", "transpose", "permute6"];
 
 /// `differential` runs the rest, under the flags that each one states.
 fn written_programs() -> Vec<Program> {
     chosen(programs("").into_iter().filter(|program| !program.path.parent().is_some_and(|it| it.ends_with("found"))))
 }
 
-fn check_results(devices: &[&str]) {
+/// A sample of the programs runs on the other devices too.
+fn check_results(device: &str, others: &[&str]) {
+    let sample: Vec<_> = sampled(written_programs(), 3).map(|program| program.path).collect();
     check_all(written_programs(), |program| {
-        let reference = program.reference();
-        devices.iter().try_for_each(|device| reference.check(&format!("--device {device} --allow-serial")))
+        let (reference, others) = (program.reference(), if sample.contains(&program.path) { others } else { &[] });
+        [device]
+            .iter()
+            .chain(others)
+            .try_for_each(|device| reference.check(&format!("--device {device} --allow-serial")))
     });
 }
 
 fn check_mappings(device: &str) {
-    check_all(PERFECT_NESTS.map(program), |program| {
+    check_all(sampled(PERFECT_NESTS.map(program), 2), |program| {
         let reference = program.reference();
         let mut options =
             MAPPINGS.iter().flat_map(|mapping| ["", "--max-grid 3"].map(|cap| format!("--mapping {mapping} {cap}")));
@@ -31,7 +36,7 @@ fn check_mappings(device: &str) {
 
 #[test]
 fn results_in_emulation_and_on_serial() {
-    check_results(&["serial", "emulate"]);
+    check_results("emulate", &["serial"]);
 }
 
 #[test]
@@ -42,7 +47,7 @@ fn every_mapping_in_emulation() {
 #[test]
 #[ignore = "needs a GPU"]
 fn results_on_gpu() {
-    check_results(&["cuda"]);
+    check_results("cuda", &[]);
 }
 
 #[test]

@@ -40,6 +40,15 @@ pub fn chosen(programs: impl IntoIterator<Item = Program>) -> Vec<Program> {
     programs.into_iter().filter(|it| list.is_empty() || list.split(',').any(|word| is_named(it, word))).collect()
 }
 
+/// One in so many, for a sweep whose programs another test runs in full. `LOOPC_THOROUGH` keeps them all.
+pub fn sampled<T>(items: impl IntoIterator<Item = T>, one_in: usize) -> impl Iterator<Item = T> {
+    items.into_iter().step_by(if is_thorough() { 1 } else { one_in })
+}
+
+pub fn is_thorough() -> bool {
+    ["LOOPC_THOROUGH", "LOOPC_PROGRAMS"].iter().any(|name| std::env::var_os(name).is_some())
+}
+
 /// The program of this name in any folder of `tests/programs`.
 pub fn program(name: &str) -> Program {
     programs("").into_iter().find(|program| program.name() == name).unwrap_or_else(|| panic!("there is no {name}.lp"))

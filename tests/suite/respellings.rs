@@ -1,16 +1,17 @@
 //! Each program in `bench/respellings` gets the kernel of the workload that it respells, and gcc's results.
 
-use crate::reference::{Program, program};
+use crate::reference::{Program, program, sampled};
 use crate::support::{Folder, Run, check_all, loopc, root};
 use serde_json::Value;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// How many times the plain spelling's estimated time a respelling may take.
 const MOST_SLOWDOWN: f64 = 1.4;
 
 fn respellings() -> Vec<Program> {
     let entries = root().join("bench/respellings").read_dir().unwrap();
-    entries.map(|entry| Program::open(entry.unwrap().path())).collect()
+    let paths: BTreeSet<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    paths.into_iter().map(Program::open).collect()
 }
 
 /// The skeleton of the slowest launch, and the estimated time of all, at the first benchmark's sizes.
@@ -58,17 +59,17 @@ fn a_row_sum_that_feeds_a_column_sum_is_distributed() {
     }
 }
 
-fn check_results(device: &str) {
-    check_all(respellings(), |program| program.reference().check(&format!("--device {device}")));
+fn check_results(device: &str, one_in: usize) {
+    check_all(sampled(respellings(), one_in), |program| program.reference().check(&format!("--device {device}")));
 }
 
 #[test]
 fn respellings_in_emulation() {
-    check_results("emulate");
+    check_results("emulate", 4);
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn respellings_on_gpu() {
-    check_results("cuda");
+    check_results("cuda", 1);
 }

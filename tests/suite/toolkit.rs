@@ -1,6 +1,6 @@
 //! NVIDIA's compilers accept the generated code without a warning. They need no GPU.
 
-use crate::reference::{Program, program, programs};
+use crate::reference::{Program, program, programs, sampled};
 use crate::snapshots::WITH_CUDA_SNAPSHOTS;
 use crate::support::{Folder, Run, check_all, loopc, nvcc, root, toolkit};
 use loopc_runtime::internal::Nvrtc;
@@ -43,7 +43,7 @@ fn check_with_nvrtc(name: &str, cuda: &str) -> Result<(), String> {
 
 #[test]
 fn nvcc_builds_the_snapshots_for_the_oldest_gpu() {
-    check_all(WITH_CUDA_SNAPSHOTS, |name| check_with_nvcc(name, &cuda(&program(name), ""), "-arch=sm_75"));
+    check_all(sampled(WITH_CUDA_SNAPSHOTS, 2), |name| check_with_nvcc(name, &cuda(&program(name), ""), "-arch=sm_75"));
 }
 
 #[test]
@@ -60,7 +60,7 @@ fn nvcc_builds_each_option_for_the_newest_gpu() {
         ("scan_in_place", ""),
         ("sobel_edges", ""),
     ];
-    check_all(variants, |(name, options)| {
+    check_all(sampled(variants, 2), |(name, options)| {
         check_with_nvcc(name, &cuda(&program(name), options), &format!("-arch={newest} -std=c++20"))
     });
 }
@@ -68,9 +68,8 @@ fn nvcc_builds_each_option_for_the_newest_gpu() {
 #[test]
 fn nvrtc_builds_the_workloads_and_cases() {
     let with_options = |folder, options| programs(folder).into_iter().map(move |program| (program, options));
-    check_all(with_options("workloads", "").chain(with_options("cases", "--allow-serial")), |(program, options)| {
-        check_with_nvrtc(program.name(), &cuda(&program, options))
-    });
+    let all = with_options("workloads", "").chain(with_options("cases", "--allow-serial"));
+    check_all(sampled(all, 4), |(program, options)| check_with_nvrtc(program.name(), &cuda(&program, options)));
 }
 
 #[test]

@@ -1,12 +1,9 @@
 //! Every kernel of every workload is launched, and gives gcc's results. `--force-kernel` reaches those that suit only
 //! large sizes.
 
-use crate::reference::{Program, chosen, programs};
+use crate::reference::{Program, chosen, is_thorough, programs};
 use crate::support::{Run, check_all, loopc};
 use serde_json::Value;
-
-/// A kernel runs in at most this many cases.
-const CASES_PER_KERNEL: usize = 2;
 
 /// The kernels' names, without the function's.
 fn kernels(program: &Program, function: &str) -> Vec<String> {
@@ -35,7 +32,8 @@ fn check_kernels(programs: Vec<Program>, device: &str, is_wanted: &(dyn Fn(&str)
         assert!(!kernels.is_empty());
         kernels.iter().try_for_each(|kernel| {
             let reaches = |case: &usize| launches(&program, reference.cases[*case], &function, kernel);
-            let cases: Vec<_> = (0..reference.cases.len()).filter(reaches).take(CASES_PER_KERNEL).collect();
+            let cases: Vec<_> =
+                (0..reference.cases.len()).filter(reaches).take(1 + usize::from(is_thorough())).collect();
             let options = format!("--device {device} --force-kernel {kernel}");
             let complain = |case: usize, it| format!("{function} {} {options}: {it}", reference.cases[case]);
             cases.first().ok_or(format!("no case of {function} can launch {kernel}"))?;

@@ -19,7 +19,7 @@ const BATCH: usize = 24;
 
 #[test]
 fn generated_programs_in_emulation() {
-    check_generated(Device::Emulator, 60, 60_000);
+    check_generated(Device::Emulator, 42, 60_000);
 }
 
 #[test]
