@@ -158,6 +158,8 @@ class Torch(Cases.OfAnyLibrary):
     @contextlib.contextmanager
     def capture(self) -> Iterator[Callable[[], None]]:
         graph = self.library.cuda.CUDAGraph()
+        # Freeing a graph during a later capture would end that capture.
+        self.addCleanup(lambda: graph)
 
         def replay() -> None:
             graph.replay()
