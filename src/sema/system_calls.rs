@@ -160,6 +160,9 @@ impl Checker<'_> {
     }
 
     fn string_length(&mut self, text: Place, span: Span) -> Checked<Expr> {
+        if !matches!(text.ty.stored(), Some(Type::I8 | Type::U8)) {
+            return self.refuse(span, format!("`strlen` is given a pointer to `{}`", text.ty), "pass a `char *`");
+        }
         let var = self.temporary("length", Expr::int(Type::I64, 0), span);
         let length = Expr::Var(var, Type::I64);
         let last = self.advance(text, length.clone(), span)?;

@@ -89,3 +89,9 @@ static void kernel(int n, float A[n]) {}
 void f(int A[1]) { A[0] = 1; }
 int main(int argc, char **argv) { return atoi(argv[1]); }
 // ---
+#include <string.h>
+void f(long A[2][4]) { A[0][0] = strlen(A + 1); }
+// ---
+#include <string.h>
+void f(long A[4]) { A[0] = strlen(A); }
+// ---
