@@ -9,7 +9,7 @@ from torch import Tensor
 from torch_peers import Arrays, Fuse, same
 
 EAGER_ONLY: set[str] = set()
-WAITS_FOR_THE_DEVICE = {"pagerank", "reactor"}
+WAITS_FOR_THE_DEVICE = {"pagerank", "reactor", "routes"}
 
 
 def corners(k: float, clip: Tensor, fuse: Fuse = same, **_: Any) -> Arrays:
@@ -257,6 +257,84 @@ def _reactor(feed: Tensor, catalyst: Tensor, a: Tensor, b: Tensor) -> tuple[Tens
     return new_a, new_b, ((new_a - a) ** 2 + (new_b - b) ** 2).sum()
 
 
+def bloom(threshold: float, image: Tensor, fuse: Fuse = same, **_: Any) -> Arrays:
+    return {"out": fuse(_bloom)(image, threshold)}
+
+
+def _bloom(image: Tensor, threshold: float) -> Tensor:
+    taps = (0.0625, 0.25, 0.375, 0.25, 0.0625)
+    bright = F.pad((F.avg_pool2d(image, 2) - threshold).relu(), (2, 2, 2, 2), mode="replicate")
+    h, w = bright.shape[1] - 4, bright.shape[2] - 4
+    across = sum((tap * bright[..., k : k + w] for k, tap in enumerate(taps[1:], 1)), taps[0] * bright[..., :w])
+    glow = sum((tap * across[:, k : k + h] for k, tap in enumerate(taps[1:], 1)), taps[0] * across[:, :h])
+    lit = image + F.interpolate(glow[None], scale_factor=2)[0]
+    return lit / (1 + lit)
+
+
+def norm_pool(x: Tensor, weight: Tensor, gamma: Tensor, beta: Tensor, fuse: Fuse = same, **_: Any) -> Arrays:
+    y, pooled = fuse(_norm_pool)(x, weight, gamma, beta)
+    return {"y": y, "pooled": pooled}
+
+
+def _norm_pool(x: Tensor, weight: Tensor, gamma: Tensor, beta: Tensor) -> tuple[Tensor, Tensor]:
+    y = F.conv2d(x, weight[..., None, None])
+    return y, F.max_pool2d(F.batch_norm(y, None, None, gamma, beta, training=True).relu(), 2)
+
+
+def routes(n: int, limit: int, to: Tensor, cost: Tensor, fuse: Fuse = same, **others: Any) -> Arrays:
+    relax, distance, target = fuse(_routes), cost.new_full((n,), 10**9), to.long()
+    distance[0] = 0
+    for _round in range(limit):
+        distance, changed = relax(distance, others["from"], target, cost)
+        if not changed.item():
+            break
+    return {"distance": distance}
+
+
+def _routes(distance: Tensor, source: Tensor, target: Tensor, cost: Tensor) -> tuple[Tensor, Tensor]:
+    shorter = distance.scatter_reduce(0, target, distance[source] + cost, "amin")
+    return shorter, (shorter != distance).any()
+
+
+def rainfall(steps: int, u: Tensor, v: Tensor, limit: Tensor, vapour: Tensor, fuse: Fuse = same, **_: Any) -> Arrays:
+    step, rain = fuse(_rainfall), torch.zeros_like(vapour[0])
+    for _step in range(steps):
+        vapour, rain = step(vapour, rain, u, v, limit)
+    return {"vapour": vapour, "rain": rain}
+
+
+def _rainfall(q: Tensor, rain: Tensor, u: Tensor, v: Tensor, limit: Tensor) -> tuple[Tensor, Tensor]:
+    side = torch.where(u > 0, q.roll(1, 2), q.roll(-1, 2))
+    front = torch.where(v > 0, torch.cat([q[:, :1], q[:, :-1]], 1), torch.cat([q[:, 1:], q[:, -1:]], 1))
+    moved = q + (0.4 * u).abs() * (side - q) + (0.4 * v).abs() * (front - q)
+    falling, levels = torch.zeros_like(rain), []
+    for k in reversed(range(len(q))):
+        wet = moved[k] + 0.1 * falling
+        excess = (wet - limit[k]).relu()
+        falling = 0.9 * falling + excess
+        levels.append(wet - excess)
+    return torch.stack(levels[::-1]), rain + falling
+
+
+def mel_bands(
+    frames: int,
+    hop: int,
+    sound: Tensor,
+    window: Tensor,
+    cosine: Tensor,
+    sine: Tensor,
+    bank: Tensor,
+    fuse: Fuse = same,
+    **_: Any,
+) -> Arrays:
+    return {"mel": fuse(_mel_bands)(sound.unfold(0, len(window), hop)[:frames], window, cosine, sine, bank)}
+
+
+def _mel_bands(frames: Tensor, window: Tensor, cosine: Tensor, sine: Tensor, bank: Tensor) -> Tensor:
+    frames = frames * window
+    return (((frames @ cosine.T) ** 2 + (frames @ sine.T) ** 2) @ bank.T + 1e-6).log10()
+
+
 def prepare(name: str, values: dict[str, Any]) -> None:
     """Gives structure to the inputs that need it."""
     if name == "classify":  # Weights at the scale that training starts from.
@@ -288,7 +366,7 @@ def fewest_bytes(name: str, values: dict[str, Any]) -> int | None:
     if every_array < 1e8:
         return None
     match name:
-        case "corners" | "compressor" | "guided_filter" | "graph_layer":
+        case "corners" | "compressor" | "guided_filter" | "graph_layer" | "bloom":
             return every_array
         case "logistic":
             return int(values["epochs"] * every_array)

@@ -42,7 +42,14 @@ impl Context {
     /// When this point is reached at all, and the greatest value that the polynomial then takes.
     pub(super) fn greatest_reached(&self, poly: &Poly) -> Option<(Expr, Poly)> {
         let extreme = self.greatest(poly, 0).filter(|extreme| self.is_given_poly(&extreme.bound))?;
-        Some((self.when_reached(&extreme)?, extreme.bound))
+        Some((self.when_reached(&extreme, Type::Size)?, extreme.bound))
+    }
+
+    /// A test for a kernel that the subscript is no greater than a value that it really takes at this point.
+    pub fn is_within_reach(&self, subscript: &Expr) -> Option<Expr> {
+        let extreme = self.greatest(&Poly::of(subscript), 0).filter(|extreme| self.is_given_poly(&extreme.bound))?;
+        let room = extreme.bound.clone() - Poly::of(subscript);
+        Some(self.when_reached(&extreme, Type::I64)?.and(room.not_negative(Type::I64)))
     }
 
     /// The same where no iteration need reach the bound, as in a loop of longer steps whose start moves.

@@ -147,7 +147,8 @@ impl Context {
     }
 
     /// The condition on the arguments under which this point is reached, if the extreme is then reached too.
-    pub fn when_reached(&self, extreme: &Extreme) -> Option<Expr> {
+    /// It computes in `ty`.
+    pub fn when_reached(&self, extreme: &Extreme, ty: Type) -> Option<Expr> {
         let at_point = |poly: Poly| extreme.point.iter().fold(poly, |poly, (var, value)| poly.with_value(*var, value));
         let mut reached = Vec::new();
         let is_counter = |var| self.loops.iter().any(|counted| counted.counter == var);
@@ -158,10 +159,10 @@ impl Context {
             if is_box && is_far(counted) && counted.limit.ty() != Type::U64 {
                 reached.push(counted.is_entered());
             } else if is_box {
-                reached.push((Poly::span(counted) - 1).not_negative(Type::Size));
+                reached.push((Poly::span(counted) - 1).not_negative(ty));
             } else if counted.step.as_int() == Some(1) {
                 let sides = [Poly::span(counted) - 1 - moved.clone(), moved];
-                reached.extend(sides.map(|side| at_point(side).not_negative(Type::Size)));
+                reached.extend(sides.map(|side| at_point(side).not_negative(ty)));
             } else {
                 return None;
             }

@@ -136,6 +136,11 @@ impl Stmt {
     pub fn is_loop(&self) -> bool {
         matches!(self, Self::While { .. } | Self::For(_))
     }
+
+    /// How many loops nest in the statement.
+    pub fn loop_depth(&self) -> usize {
+        self.blocks().flatten().map(Self::loop_depth).max().unwrap_or(0) + usize::from(self.is_loop())
+    }
 }
 
 /// Traversals of a statement or a block, through all that is nested in it.

@@ -77,9 +77,8 @@ fn is_written_first(
                 let spans = |low: Poly, high: Poly| {
                     Expr::all([low - first.clone(), last.clone() - high].map(|side| side.not_negative(Type::I64)))
                 };
-                // Data may pick any element, but none outside the array.
-                let is_whole = subscript.has_load().then(|| spans(Poly::default(), Poly::of(extent) - 1));
-                Expr::any_of([spans(Poly::of(subscript), Poly::of(subscript))].into_iter().chain(is_whole))
+                // Whatever picks the element, it picks none outside the array.
+                spans(Poly::default(), Poly::of(extent) - 1).or(spans(Poly::of(subscript), Poly::of(subscript)))
             };
             Expr::all(region.iter().zip(subscripts).zip(extents).map(along))
         };

@@ -63,8 +63,14 @@ fn is_short(stmt: &Stmt) -> bool {
 impl Scheduler<'_> {
     pub fn schedule(&mut self, body: &Block, context: &Context) -> Vec<Work> {
         let mapped = &self.kept_serial | &self.wanted;
-        let expanded = Expander { vars: self.vars, strict_fp: self.strict_fp, mapped, guards: &mut self.guards }
-            .block(body, context);
+        let expanded = Expander {
+            vars: self.vars,
+            strict_fp: self.strict_fp,
+            mapped,
+            guards: &mut self.guards,
+            has_few_rows: false,
+        }
+        .block(body, context);
         self.rewrites.extend(expanded.as_ref().map(|_| "expand privates"));
         self.block(expanded.as_ref().unwrap_or(body), context, Runner::Host)
     }
@@ -172,7 +178,7 @@ impl Scheduler<'_> {
         self.control(&counted.clone().into(), context, runner, &mut inside);
         if let (Runner::Group(_), [Work::Serial(_)]) = (runner, &inside[..]) {
             // A register spares the loop its loads and stores, and lets a tile hold the element.
-            let promoted = promote(counted, context, &starting_values(works), self.vars);
+            let promoted = promote(counted, context, &starting_values(works), self.vars, self.strict_fp);
             if promoted.guards.is_empty() {
                 self.start_promoted(&promoted, works);
                 inside = [promoted.counted.into()].into_iter().chain(promoted.after).map(Work::Serial).collect();
@@ -199,7 +205,7 @@ impl Scheduler<'_> {
         runner: Runner,
     ) -> Option<(Promoted, Independence)> {
         let mut attempt = |counted: &For| {
-            let promoted = promote(counted, context, earlier, self.vars).widened(self.vars);
+            let promoted = promote(counted, context, earlier, self.vars, self.strict_fp).widened(self.vars);
             let around = if let Runner::Group(it) = runner { Some(it | &declared(&promoted.before)) } else { None };
             let runner = around.as_ref().map_or(runner, Runner::Group);
             let independence = self.runnable(&promoted.counted, context, runner)?;
@@ -369,10 +375,7 @@ impl Scheduler<'_> {
     ) -> Work {
         let Independence { carried, mut accumulated, guards, .. } = independence;
         self.guards.extend(guards.into_iter().map(|guard| (outermost.source, guard)));
-        let mut changing = changed(&[outermost.clone().into()]);
-        if let Runner::Group(around) = runner {
-            changing.extend(around);
-        }
+        let changing = changed(&[outermost.clone().into()]);
         let (mut loops, mut current, mut outside) = (Vec::new(), outermost, context.clone());
         make_atomic(&mut current.body, &accumulated);
         loop {
@@ -393,8 +396,9 @@ impl Scheduler<'_> {
         let (wave, skewed) =
             if is_alone { self.wave_inside(&current, &outside, context.loops.len()) } else { Default::default() };
         let may_tile = matches!(runner, Runner::Host) && loops.len() > 1 && carried.is_empty();
-        let has_array = declared(&current.body).iter().any(|&var| self.vars[var].is_array());
-        current.body = as_one_branch(&current.body).filter(|_| may_tile && !has_array).unwrap_or(current.body);
+        if may_tile && !declared(&current.body).iter().any(|&var| self.vars[var].is_array()) {
+            current.body = as_one_branch(&current.body).unwrap_or(current.body);
+        }
         let inner = match runner {
             Runner::Host => self.block(
                 &current.body,

@@ -67,7 +67,7 @@ pub fn judge_loops(function: &Function, context: &Context, strict_fp: bool) -> V
 }
 
 fn judge(counted: &For, context: &Context, vars: &mut Variables, strict_fp: bool) -> Judgement {
-    let promoted = promote(counted, context, &[], vars).widened(vars);
+    let promoted = promote(counted, context, &[], vars, strict_fp).widened(vars);
     let obstacle = match classify(&promoted.counted, context, vars, strict_fp) {
         Ok(independence) => {
             let reason = describe(&independence, vars);

@@ -206,13 +206,14 @@ fn straight_usage(stmts: &[Stmt], lanes: &[For], vars: &Variables) -> Usage {
     }
 }
 
-/// The offset as it is for most iterations, where no clamp or wrap takes effect.
+/// The offset as it is for most iterations, where no clamp or wrap takes effect, and before any division.
 fn without_borders(offset: &Poly, lanes: &[For]) -> Poly {
     let moves = |it: &Expr| lanes.iter().any(|counted| it.mentions(counted.counter));
     offset.map_atoms(&|atom| {
         let usual = match atom {
             _ if atom.has_load() => None,
             Expr::Binary(BinaryOp::Rem, value, length) if length.as_int().is_none() => Some(&**value),
+            Expr::Binary(BinaryOp::Div | BinaryOp::Shr, value, by) if by.as_int().is_some() => Some(&**value),
             Expr::Binary(BinaryOp::Min | BinaryOp::Max, a, b) | Expr::Select(_, a, b) => {
                 [&**b, a].into_iter().find(|it| moves(it))
             }

@@ -10,7 +10,7 @@ use crate::select::estimate::{loops_and_rest, operations};
 use std::collections::BTreeMap;
 
 const LONG: f64 = 1000.0;
-/// What an access costs in instructions, and one whose lanes each touch a sector of their own.
+/// What an access costs in instructions, and one that no vector or neighbour can share.
 const ACCESS: f64 = 3.0;
 const SCATTERED_ACCESS: f64 = 12.0;
 
@@ -52,7 +52,20 @@ fn waive_index_tests(node: &mut Expr) {
 }
 
 fn length(counted: &For) -> f64 {
-    constant_trips(counted).map_or(LONG, |count| count as f64)
+    constant_trips(counted).map_or_else(|| LONG * scale(&counted.limit), |count| count as f64)
+}
+
+/// The constant factor in a size such as `2 * w` or `n / 4 - 1`, which tells a fine grid from a coarse one.
+fn scale(size: &Expr) -> f64 {
+    let Expr::Binary(op, a, b) = size.uncast() else { return 1.0 };
+    let small = |it: &Expr| it.as_int().filter(|it| (1..=8).contains(it)).map(|it| it as f64);
+    match (op, small(a), small(b)) {
+        (BinaryOp::Add | BinaryOp::Sub, _, Some(_)) => scale(a),
+        (BinaryOp::Mul, Some(factor), _) => factor * scale(b),
+        (BinaryOp::Mul, _, Some(factor)) => scale(a) * factor,
+        (BinaryOp::Div, _, Some(divisor)) => scale(a) / divisor,
+        _ => 1.0,
+    }
 }
 
 impl Demand {
@@ -82,5 +95,9 @@ impl Demand {
 
 fn is_scattered(access: &Traffic, around: &[&For]) -> bool {
     let innermost = around.iter().rev().find(|it| length(it) > 16.0);
-    innermost.and_then(|it| access.stride(it)).is_some_and(|stride| stride.as_constant().is_none_or(|it| it.abs() > 8))
+    let is_quotient = |node: &Expr| matches!(node, Expr::Binary(BinaryOp::Div | BinaryOp::Shr, ..));
+    innermost.is_some_and(|it| match access.stride(it) {
+        Some(stride) => stride.as_constant().is_none_or(|it| it.abs() > 8),
+        None => access.offset.atoms().any(|atom| atom.any(&|node| is_quotient(node) && node.mentions(it.counter))),
+    })
 }

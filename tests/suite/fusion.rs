@@ -55,6 +55,29 @@ fn small_time_steps_take_one_launch() {
 }
 
 #[test]
+fn a_few_long_rows_get_the_whole_device() {
+    let counts = |sizes: &str| {
+        let report = explain(&program("few_long_rows").text, &format!("steps=5 length=0 {sizes}"));
+        launches(&report).iter().map(|(_, count)| *count).max()
+    };
+    assert_eq!(counts("channels=3 n=50000000"), Some(15), "each row takes its steps in turn");
+    assert_eq!(counts("channels=200 n=500000"), Some(5), "the rows take each step together");
+    assert_eq!(counts("channels=5000 n=5000"), Some(1), "each row has a block");
+}
+
+#[test]
+fn each_of_two_products_gets_tiles() {
+    let report = explain(&program("two_products").text, "batch=4096 inputs=500 hidden=1000");
+    assert_eq!(launches(&report), [("tiled", 1); 2]);
+}
+
+#[test]
+fn a_group_shares_a_row_that_updates_through_pointers() {
+    let report = explain(&program("masked_cells").text, "n=4096 m=4096 rows=4096");
+    assert!(matches!(launches(&report)[..], [("groups" | "resident", 1)]), "{:?}", launches(&report));
+}
+
+#[test]
 fn neighbours_that_stay_apart_have_a_reason() {
     let notes = explain(&program("cg").text, "")["notes"].to_string();
     assert!(notes.contains("lines 21 and 7 run as one"), "{notes}");

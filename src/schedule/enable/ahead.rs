@@ -2,11 +2,11 @@
 
 use super::nest::Nest;
 use super::reorder::reorder;
-use super::{Enabler, Freedom, Place};
+use super::{Enabler, Freedom, Place, in_one_thread};
 use crate::analysis::effects::{changed, may_fault};
 use crate::analysis::poly::Poly;
 use crate::analysis::verdict::Obstacle;
-use crate::ir::{Block, Expr, Stmt, Type, Visit};
+use crate::ir::{Block, Expr, Stmt, Type};
 
 /// Returns the choice between separate loops and the loop as it is, and its condition.
 pub fn when_reading_ahead(enabler: &mut Enabler, nest: &Nest, place: &Place) -> Option<(Block, Expr)> {
@@ -28,13 +28,5 @@ pub fn when_reading_ahead(enabler: &mut Enabler, nest: &Nest, place: &Place) -> 
     let context = place.context.assuming(&condition);
     (!pair[1].is_write && !context.proves(&!header.is_entered())).then_some(())?;
     let apart = reorder(enabler, nest, &Place { context, ..*place }, Freedom::Serial)?;
-
-    // The verdicts are those of the first branch.
-    let mut in_order: Block = vec![counted.into()];
-    in_order.rewrite(&mut |stmt| {
-        if let Stmt::For(inner) = stmt {
-            inner.source = None;
-        }
-    });
-    Some((vec![Stmt::If(condition.clone(), apart, in_order)], condition))
+    Some((vec![Stmt::If(condition.clone(), apart, in_one_thread(&counted))], condition))
 }

@@ -9,6 +9,7 @@ mod claims;
 mod cross;
 mod defer;
 mod dissect;
+mod marks;
 mod nest;
 mod reorder;
 mod rescale;
@@ -100,6 +101,17 @@ struct Enabler<'a> {
 
 fn is_short(counted: &For) -> bool {
     constant_trips(counted).is_some_and(|count| count <= SHORT)
+}
+
+/// The loop for when a rewrite's condition is false. It has no source, so the verdicts are those of the other branch.
+fn in_one_thread(counted: &For) -> Block {
+    let mut block: Block = vec![counted.clone().into()];
+    block.rewrite(&mut |stmt| {
+        if let Stmt::For(inner) = stmt {
+            inner.source = None;
+        }
+    });
+    block
 }
 
 impl Enabler<'_> {
@@ -227,6 +239,14 @@ impl Enabler<'_> {
             self.remark(counted, "their results wait in scratch memory until all have read their operands");
             return Some(("defer stores", block));
         }
+        if own == Freedom::Serial
+            && !is_short(counted)
+            && !self.options.slices
+            && let Some(block) = marks::test_a_copy(self, counted, place)
+        {
+            self.remark(counted, "they test a copy of the array as it was before the loop");
+            return Some(("test a copy", block));
+        }
         if own != Freedom::Free
             && !is_short(counted)
             && let Some(block) = split::split_range(self, counted, place, own)
@@ -280,7 +300,7 @@ impl Enabler<'_> {
 
     /// Also tells whether that rests on a guard.
     fn judged(&mut self, counted: &For, context: &Context) -> Result<(Freedom, bool), Obstacle> {
-        let promoted = promote(counted, context, &[], self.vars).widened(self.vars);
+        let promoted = promote(counted, context, &[], self.vars, self.options.strict_fp).widened(self.vars);
         let found = classify(&promoted.counted, context, self.vars, self.options.strict_fp)?;
         let running: Vec<_> = found.carried.recurrences().flat_map(|it| &it.vars).collect();
         let is_bystander = |stmt: &Stmt| match stmt {

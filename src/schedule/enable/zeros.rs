@@ -16,7 +16,7 @@ use crate::schedule::promote::promote;
 
 pub fn order_zeros(enabler: &mut Enabler, counted: &For, place: &Place) -> Option<Block> {
     matches!(enabler.judged(counted, &place.context), Err(Obstacle::Zeros(_))).then_some(())?;
-    let promoted = promote(counted, &place.context, &[], enabler.vars);
+    let promoted = promote(counted, &place.context, &[], enabler.vars, enabler.options.strict_fp);
     promoted.guards.is_empty().then_some(())?;
     let (mut before, mut after, mut nest) =
         (promoted.before, promoted.after, Nest::deepest(&promoted.counted, &place.context));

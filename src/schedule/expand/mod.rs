@@ -8,6 +8,7 @@ mod strips;
 
 use super::distribute::with_inner_cut;
 use super::filled;
+use super::stepping::may_carry;
 use crate::analysis::context::Context;
 use crate::analysis::dependence::Guard;
 use crate::analysis::effects::{VarSet, changed, changed_outside, declared, exposed, may_fault, mentioned};
@@ -15,7 +16,7 @@ use crate::analysis::verdict::{Accumulated, classify};
 use crate::ir::{BinaryOp, Block, Expr, For, LoopId, Stmt, Type, VarId, Variables, Visit, relocate, remove, renew};
 use crate::nest::footprint::is_spilled;
 use crate::nest::nested;
-use roles::{Role, Rows, depth};
+use roles::{Role, Rows};
 use std::collections::BTreeSet;
 use strips::Strips;
 
@@ -25,6 +26,8 @@ pub struct Expander<'a> {
     /// The loops whose axis the user chose, which stay as they are.
     pub mapped: BTreeSet<LoopId>,
     pub guards: &'a mut Vec<(Option<LoopId>, Guard)>,
+    /// Whether the outer loops at hand are known to be too few to fill the device.
+    pub has_few_rows: bool,
 }
 
 /// What the iterations of a nest's outer loops share.
@@ -40,7 +43,7 @@ impl Expander<'_> {
     pub fn block(&mut self, block: &[Stmt], context: &Context) -> Option<Block> {
         let (mut context, mut result, mut is_changed) = (context.clone(), Block::new(), false);
         for stmt in block {
-            let expanded = if depth(stmt) > 0 { self.stmt(stmt, &context) } else { None };
+            let expanded = if stmt.loop_depth() > 0 { self.stmt(stmt, &context) } else { None };
             is_changed |= expanded.is_some();
             result.extend(expanded.unwrap_or_else(|| vec![stmt.clone()]));
             context.pass(stmt);
@@ -71,7 +74,7 @@ impl Expander<'_> {
         let (mut loops, mut body) = outer_loops(outermost)?;
         // A time loop that is all that the rows hold is one of their statements.
         if let [_, .., last] = &loops[..]
-            && body.iter().any(|it| depth(it) > 1)
+            && (body.iter().any(|it| it.loop_depth() > 1) || may_carry(&last.around(body.clone())))
             && let (last, rows) = (last.around(body.clone()), &loops[..loops.len() - 1])
             && let inside = rows.iter().fold(context.repeating(&body), |context, counted| context.inside(counted))
             && classify(&last, &inside, self.vars, false).is_err()
@@ -82,7 +85,7 @@ impl Expander<'_> {
         let is_mapped =
             |it: &Stmt| matches!(it, Stmt::For(it) if it.source.is_some_and(|id| self.mapped.contains(&id)));
         let whole = Stmt::from(outermost.clone());
-        (roles::may_gain(&loops, &body, self.vars) && !whole.any(&is_mapped)).then_some(())?;
+        ((self.has_few_rows || roles::may_gain(&loops, &body, self.vars)) && !whole.any(&is_mapped)).then_some(())?;
         let varying = changed(&body);
         let is_sized_inside =
             |var: &VarId| self.vars[*var].extents.iter().any(|it| it.reads(&|read| varying.contains(&read)));
@@ -99,8 +102,8 @@ impl Expander<'_> {
             }
             false => body,
         };
-        let rows =
-            Rows { loops: &loops, inside: &inside, accumulated: &sharing.accumulated, strict_fp: self.strict_fp };
+        let (accumulated, strict_fp) = (&sharing.accumulated, self.strict_fp);
+        let rows = Rows { loops: &loops, inside: &inside, accumulated, strict_fp, are_few: self.has_few_rows };
         let (stmts, is_cut) = rows.with_roles(body, self.vars);
         let mut pieces = into_pieces(stmts);
         let uses = |var: &VarId| pieces.iter().filter(|(_, piece)| mentions(piece, *var)).count();
@@ -111,28 +114,41 @@ impl Expander<'_> {
         let is_worthwhile = pieces.len() > 1 || matches!(pieces[..], [(Role::Repeated { .. }, _)]);
         (is_worthwhile && sharing.scalars.iter().all(|var| uses(var) <= 1 && !is_repeated(var))).then_some(())?;
         let spills = passed.iter().any(|&var| is_spilled(&self.vars[var]));
-        let roles: Vec<_> = pieces.iter().map(|(role, piece)| (role, piece.iter().any(|it| depth(it) > 0))).collect();
-        let is_freed =
-            |role: &Role| matches!(role, Role::Repeated { .. }) || (shares_sums && matches!(role, Role::Sum { .. }));
+        let roles: Vec<_> =
+            pieces.iter().map(|(role, piece)| (role, piece.iter().any(|it| it.loop_depth() > 0))).collect();
+        let is_freed = |role: &Role| {
+            matches!(role, Role::Repeated { .. } | Role::Term { .. })
+                || (shares_sums && matches!(role, Role::Sum { .. }))
+        };
         let holds_nests =
             passed.is_empty() && !is_cut && !roles.iter().any(|(role, has_loops)| *has_loops && is_freed(role));
-        let pays = roles::pays(&roles, &loops, spills, holds_nests, shares_sums)?;
+        let pays = roles::pays(&roles, spills || self.has_few_rows, holds_nests, shares_sums)?;
 
         let strips = Strips::new(&loops, &passed, &inside, self.vars)?;
         place_declarations(&mut pieces, &private, &passed, self.vars);
         let (mut nests, mut is_deepened) = (Block::new(), false);
         for (at, (role, piece)) in pieces.iter().enumerate() {
-            if let (Role::Repeated { .. }, Some((Stmt::For(counted), before))) = (role, piece.split_last()) {
+            if let (Role::Repeated { has_few_rows, .. }, Some((Stmt::For(counted), before))) =
+                (role, piece.split_last())
+            {
                 let [before, body] = [before, &counted.body].map(|it| in_copies(it, &strips, self.vars));
                 let step = nested(&strips.loops, body);
                 nests.extend(if before.is_empty() { before } else { nested(&strips.loops, before) });
+                let around = std::mem::replace(&mut self.has_few_rows, *has_few_rows);
                 nests.push(counted.around(self.block(&step, &context.inside(counted)).unwrap_or(step)).into());
+                self.has_few_rows = around;
                 continue;
             }
             let is_wanted_later = |var| pieces[at + 1..].iter().any(|(_, later)| mentions(later, var));
             let nest = nested(&strips.loops, with_copies(piece.clone(), &strips, &is_wanted_later, self.vars));
-            let is_deeper = matches!(&piece[..], [Stmt::For(_)]) && matches!(role, Role::Deep | Role::Sum { .. });
+            let is_deeper = match (role, &piece[..]) {
+                (Role::Product { .. }, [Stmt::For(columns)]) => roles::long_loops(&columns.body) > 1,
+                (Role::Deep | Role::Sum { .. }, [Stmt::For(_)]) => true,
+                _ => false,
+            };
+            let around = std::mem::take(&mut self.has_few_rows);
             let deeper = if is_deeper { self.block(&nest, context) } else { None };
+            self.has_few_rows = around;
             is_deepened |= deeper.is_some();
             nests.extend(deeper.unwrap_or(nest));
         }
@@ -196,7 +212,7 @@ fn opened(body: Block, vars: &mut Variables) -> Block {
     for stmt in body {
         match stmt {
             Stmt::If(test, then, otherwise)
-                if then.len() + otherwise.len() > 1 && then.iter().chain(&otherwise).any(|it| depth(it) > 0) =>
+                if then.len() + otherwise.len() > 1 && then.iter().chain(&otherwise).any(|it| it.loop_depth() > 0) =>
             {
                 let flag = vars.scalar("is_taken", Type::Bool);
                 result.extend([Stmt::Declare(flag), Stmt::Assign(flag, test)]);
@@ -251,15 +267,17 @@ fn into_pieces(stmts: Vec<(Role, Stmt)>) -> Vec<(Role, Block)> {
             waiting.push(stmt);
             continue;
         }
-        let is_straight = depth(&stmt) == 0;
+        let is_straight = stmt.loop_depth() == 0;
         let joins = pieces.last().is_some_and(|(last, piece)| match (last, &role) {
-            (Role::Plain, Role::Plain) => true,
+            (Role::Plain | Role::Term { .. }, Role::Plain) | (Role::Plain, Role::Term { .. }) => true,
             (Role::Product { reduces, .. }, Role::Plain) => *reduces && is_straight,
             (Role::Sum { .. }, Role::Sum { .. }) => !stmt.any(&Stmt::is_loop) && !piece.any(&Stmt::is_loop),
             _ => false,
         });
-        if !joins {
-            pieces.push((role, Block::new()));
+        match pieces.last_mut().filter(|_| joins) {
+            Some((last @ Role::Plain, _)) => *last = role,
+            Some(_) => {}
+            None => pieces.push((role, Block::new())),
         }
         let (_, piece) = pieces.last_mut().expect("one was just added");
         let used = mentioned(stmt.stmts());

@@ -1,10 +1,11 @@
 //! Which statements of a parallel loop's body deserve a band of their own, and when that pays.
 
 use super::super::distribute::pieces;
-use super::super::perfect::can_lift;
+use super::super::perfect::{can_lift, rectangular_chain};
+use super::super::stepping::{MANY_ROWS, cells_per_step, may_carry, row_count};
 use super::super::unroll::constant_trips;
 use crate::analysis::context::Context;
-use crate::analysis::effects::{VarSet, changed, changed_outside, declared, escapes, mentioned, read};
+use crate::analysis::effects::{VarSet, changed, changed_outside, declared, escapes, may_fault, mentioned, read};
 use crate::analysis::poly::{Poly, trips};
 use crate::analysis::verdict::{Accumulated, classify};
 use crate::ir::{Block, Expr, For, Stmt, Storage, Type, VarId, Variables, Visit, rename};
@@ -16,6 +17,8 @@ const SHORT: i128 = 16;
 const LEAST_PRODUCT: i32 = 96;
 /// Nor are fewer steps than this in all worth a launch in each iteration of a loop.
 const LEAST_LAUNCH: i32 = 1 << 17;
+/// Nor is a step of a time loop that touches fewer elements of a row than this.
+const LEAST_STEP: i32 = 1 << 14;
 
 pub enum Role {
     Plain,
@@ -28,17 +31,18 @@ pub enum Role {
     Sum {
         is_free: bool,
     },
-    /// A serial loop around such a product, the same in every row. It moves outside the rows.
+    /// One of several K loops of a product whose cells are the rows. Tiles hold one such loop.
+    Term {
+        steps: Expr,
+    },
+    /// A serial loop that is the same in every row. It moves outside them where that `pays`.
     Repeated {
-        size: Expr,
+        pays: Expr,
+        /// Whether it does so because the rows are too few, and not for a product inside it.
+        has_few_rows: bool,
     },
     /// A nest of long loops, of which the outermost is parallel.
     Deep,
-}
-
-/// How many loops nest in the statement.
-pub fn depth(stmt: &Stmt) -> usize {
-    stmt.blocks().flatten().map(depth).max().unwrap_or(0) + usize::from(stmt.is_loop())
 }
 
 fn is_long(stmt: &Stmt) -> bool {
@@ -57,27 +61,30 @@ pub fn may_gain(loops: &[For], body: &Block, vars: &Variables) -> bool {
         let moves = |counted: &For| cell.subscripts.iter().any(|it| it.mentions(counted.counter));
         !private.contains(&cell.array) && vars[cell.array].is_array() && !loops.iter().all(moves)
     };
-    (body.len() > 1 || matches!(body[..], [Stmt::If(..)]) || body.iter().any(|it| long_depth(it) > 2))
-        && body.iter().any(|it| long_depth(it) > 1 || (depth(it) > 0 && it.any(&is_shared_store)))
+    let has_parts = body.len() > 1 || matches!(body[..], [Stmt::If(..)]) || body.iter().any(|it| long_depth(it) > 2);
+    let has_steps = || body.iter().any(|it| matches!(it, Stmt::For(it) if long_loops(&it.body) > 0 && may_carry(it)));
+    (has_parts && body.iter().any(|it| long_depth(it) > 1 || (it.loop_depth() > 0 && it.any(&is_shared_store))))
+        || (loops.len() > 1 && long_loops(body) > 1)
+        || has_steps()
+}
+
+pub fn long_loops(block: &Block) -> usize {
+    block.iter().filter(|it| long_depth(it) > 0).count()
 }
 
 /// The condition under which distribution pays. Each role comes with whether its piece has loops.
-pub fn pays(
-    roles: &[(&Role, bool)],
-    loops: &[For],
-    spills: bool,
-    holds_nests: bool,
-    shares_sums: bool,
-) -> Option<Expr> {
+pub fn pays(roles: &[(&Role, bool)], spills: bool, holds_nests: bool, shares_sums: bool) -> Option<Expr> {
     let mut nests = roles.iter().filter(|(_, has_loops)| *has_loops).map(|(role, _)| role);
     if shares_sums && nests.clone().any(|it| matches!(it, Role::Sum { .. })) {
         return roles.iter().all(|(it, _)| !matches!(it, Role::Sum { is_free: false })).then(|| Expr::bool(true));
     }
-    if let Some(size) = nests.clone().find_map(|it| if let Role::Repeated { size } = it { Some(size) } else { None }) {
-        let rows = loops
-            .iter()
-            .fold(Expr::int(Type::I64, 1), |rows, it| (rows * trips(it, Type::I64).least(1 << 20)).least(1 << 20));
-        return Some(size.clone().at_least(LEAST_PRODUCT).and((rows * size).at_least(LEAST_LAUNCH)));
+    let own = |role: &&Role| match role {
+        Role::Repeated { pays, .. } => Some(pays.clone()),
+        Role::Term { steps } => Some(steps.clone().above(SHORT)),
+        _ => None,
+    };
+    if let Some(pays) = nests.clone().find_map(|it| own(it)) {
+        return Some(pays);
     }
     let sizes =
         nests.clone().filter_map(|it| if let Role::Product { size, .. } = it { Some(size.clone()) } else { None });
@@ -94,12 +101,19 @@ pub struct Rows<'a> {
     pub inside: &'a Context,
     pub accumulated: &'a [Accumulated],
     pub strict_fp: bool,
+    /// Whether they are too few to fill the device.
+    pub are_few: bool,
 }
 
 impl Rows<'_> {
     /// Also returns whether a product was cut off from what follows it in its own loop.
     pub fn with_roles(&self, body: Block, vars: &mut Variables) -> (Vec<(Role, Stmt)>, bool) {
         let (varying, private) = (changed(&body), declared(&body));
+        if let Some(steps) = self.longest_term(&body, &varying) {
+            let role =
+                |stmt: &Stmt| if long_depth(stmt) > 0 { Role::Term { steps: steps.clone() } } else { Role::Plain };
+            return (body.into_iter().map(|stmt| (role(&stmt), stmt)).collect(), false);
+        }
         let (mut found, mut is_cut) = (Vec::new(), false);
         for stmt in body {
             let written = changed_outside(stmt.stmts());
@@ -130,12 +144,11 @@ impl Rows<'_> {
                 && let Some(size) = self.product(counted, &varying, &private)
             {
                 Role::Product { size, reduces: false }
-            } else if long_depth(&stmt) > 1 && counted.is_some_and(|it| self.is_wide(it, vars)) {
+            } else if long_depth(&stmt) > usize::from(!self.are_few) && counted.is_some_and(|it| self.is_wide(it, vars))
+            {
                 Role::Deep
-            } else if let Some(size) = counted.and_then(|it| self.repeated(it, &varying)) {
-                Role::Repeated { size }
             } else {
-                Role::Plain
+                counted.and_then(|it| self.repeated(it, &varying, vars)).unwrap_or(Role::Plain)
             };
             found.push((role, stmt));
         }
@@ -159,11 +172,42 @@ impl Rows<'_> {
         (found, is_cut)
     }
 
-    fn repeated(&self, counted: &For, varying: &VarSet) -> Option<Expr> {
-        let is_movable =
-            self.is_fixed(counted, varying) && escapes(&counted.body).is_empty() && can_lift(counted, self.inside);
-        let loops = counted.body.iter().filter_map(|it| if let Stmt::For(inner) = it { Some(inner) } else { None });
-        loops.filter(|_| is_movable).find_map(|inner| self.product(inner, varying, varying))
+    fn repeated(&self, counted: &For, varying: &VarSet, vars: &Variables) -> Option<Role> {
+        (self.is_fixed(counted, varying) && escapes(&counted.body).is_empty() && can_lift(counted, self.inside))
+            .then_some(())?;
+        let rows = row_count(self.loops);
+        let mut loops = counted.body.iter().filter_map(|it| if let Stmt::For(it) = it { Some(it) } else { None });
+        if let Some(size) = loops.find_map(|inner| self.product(inner, varying, varying)) {
+            let pays = size.clone().at_least(LEAST_PRODUCT).and((rows * size.least(1 << 24)).at_least(LEAST_LAUNCH));
+            return Some(Role::Repeated { pays, has_few_rows: false });
+        }
+        let cells = cells_per_step(&counted.clone().into(), self.inside, vars).filter(|it| !may_fault(it))?;
+        Some(Role::Repeated { pays: rows.below(MANY_ROWS).and(cells.at_least(LEAST_STEP)), has_few_rows: true })
+    }
+
+    /// If the body has several long loops that only sum, the steps of one whose operands rows and columns share.
+    fn longest_term(&self, body: &Block, varying: &VarSet) -> Option<Expr> {
+        let (last, others) = self.loops.split_last().filter(|(_, others)| !others.is_empty())?;
+        let terms: Vec<_> = body.iter().filter(|it| long_depth(it) > 0).collect();
+        let is_term = |stmt: &&Stmt| {
+            let counters = declared(stmt.stmts());
+            let spreads = |it: &Stmt| matches!(it, Stmt::Store(cell, _) if cell.subscripts.iter().any(|it| it.reads(&|var| counters.contains(&var))));
+            matches!(stmt, Stmt::For(it) if self.is_fixed(it, varying)) && !stmt.any(&spreads)
+        };
+        (terms.len() > 1 && terms.iter().all(is_term) && self.accumulated.is_empty()).then_some(())?;
+        let steps = |stmt: &&Stmt| {
+            let Stmt::For(counted) = stmt else { return None };
+            let mut loads = Vec::new();
+            stmt.walk_exprs(&mut |node| loads.extend(matches!(node, Expr::Load(_)).then_some(node)));
+            loads.retain(|load| load.mentions(counted.counter) && !load.operands().any(Expr::has_load));
+            let moves_alone =
+                |own: &For, other: &For| loads.iter().any(|it| it.mentions(own.counter) && !it.mentions(other.counter));
+            let is_product = others.iter().any(|row| moves_alone(row, last) && moves_alone(last, row));
+            let loops = rectangular_chain(counted).0;
+            let loops: Vec<_> = loops.into_iter().filter(|it| self.is_fixed(it, varying)).collect();
+            Some(row_count(&loops)).filter(|steps| is_product && !may_fault(steps))
+        };
+        terms.iter().filter_map(steps).reduce(Expr::greatest)
     }
 
     /// Whether the loop is the same in every row.

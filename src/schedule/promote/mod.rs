@@ -5,12 +5,12 @@ mod earlier;
 use crate::analysis::carried::recurring;
 use crate::analysis::context::Context;
 use crate::analysis::dependence::{Dependences, Guard, Order};
-use crate::analysis::effects::{VarSet, changed, changed_outside, escapes};
+use crate::analysis::effects::{VarSet, changed, changed_outside, escapes, may_fault};
 use crate::analysis::poly::Poly;
-use crate::analysis::survey::survey;
+use crate::analysis::survey::{Occurrence, survey};
 use crate::analysis::update::{Ranking, Update};
-use crate::analysis::verdict::merge_guards;
-use crate::ir::{Access, Block, Expr, For, Stmt, Type, Variables, Visit, after_each_write, relocate};
+use crate::analysis::verdict::{common_update, merge_guards};
+use crate::ir::{Access, Block, Combiner, Expr, For, Stmt, Type, Variables, Visit, after_each_write, relocate};
 
 pub struct Promoted {
     pub before: Block,
@@ -23,7 +23,7 @@ pub struct Promoted {
 }
 
 /// `earlier` are stores of constants to distinct elements that come just before the loop.
-pub fn promote(counted: &For, context: &Context, earlier: &[Stmt], vars: &mut Variables) -> Promoted {
+pub fn promote(counted: &For, context: &Context, earlier: &[Stmt], vars: &mut Variables, strict_fp: bool) -> Promoted {
     let mut result = Promoted {
         before: Block::new(),
         counted: counted.clone(),
@@ -47,7 +47,10 @@ pub fn promote(counted: &For, context: &Context, earlier: &[Stmt], vars: &mut Va
         let others = occurrences.iter().filter(|it| it.access.array == write.access.array && it.access != write.access);
         let guards: Option<Vec<_>> = others.map(|other| dependences.separate(write, other, Order::Any)).collect();
         if let Some(guards) = guards {
-            result.keep_in_scalar(&write.access, context, earlier, vars);
+            let reads: Vec<_> = occurrences.iter().filter(|it| !it.is_write && it.access == write.access).collect();
+            let readable = || readable(&write.access, context, &reads, vars);
+            let Some(start) = Start::of(&write.access, &result.counted, earlier, readable, strict_fp) else { continue };
+            result.keep_in_scalar(&write.access, start, vars);
             merge_guards(&mut result.guards, guards.concat());
         }
     }
@@ -60,40 +63,66 @@ pub fn promote(counted: &For, context: &Context, earlier: &[Stmt], vars: &mut Va
     result
 }
 
+/// What the scalar that stands for an element starts with.
+enum Start {
+    /// The constant of a store just before the loop.
+    Stored(Access, Expr),
+    /// The element, which the loop stores to if and only if this holds.
+    WhenStored(Expr),
+    /// The element if this holds. The loop may never touch it, and it may then be out of range, or another thread's.
+    WhenReadable(Expr),
+    /// Nothing, since the loop only updates the element. The result joins it afterwards.
+    Identity(Combiner),
+}
+
+impl Start {
+    fn of(
+        cell: &Access,
+        counted: &For,
+        earlier: &[Stmt],
+        readable: impl FnOnce() -> Option<Expr>,
+        strict_fp: bool,
+    ) -> Option<Self> {
+        let stored = earlier.iter().find_map(|stmt| match stmt {
+            Stmt::Store(stored, value) if stored == cell => Some(Self::Stored(stored.clone(), value.clone())),
+            _ => None,
+        });
+        let identity = || {
+            let (op, is_tested) = common_update(&counted.body, cell.array)?;
+            (cell.ty.bytes() >= 4 && !is_tested && !(strict_fp && cell.ty.is_float())).then_some(Self::Identity(op))
+        };
+        stored
+            .or_else(|| surely_stored(counted, cell, counted).map(Self::WhenStored))
+            .or_else(|| readable().map(Self::WhenReadable))
+            .or_else(identity)
+    }
+}
+
 impl Promoted {
-    fn keep_in_scalar(&mut self, cell: &Access, context: &Context, earlier: &[Stmt], vars: &mut Variables) {
+    fn keep_in_scalar(&mut self, cell: &Access, start: Start, vars: &mut Variables) {
         let place = Expr::Load(cell.clone());
-        let start = earlier.iter().filter_map(Stmt::as_write).find(|(stored, _)| *stored == place);
-        let is_stored = surely_stored(&self.counted, cell, &self.counted);
-        if start.is_none() && is_stored.is_none() && cell.site.checked != 0 {
-            return;
-        }
         let scalar = vars.scalar(format!("{}_cell", vars[cell.array].name), cell.ty);
         let value = vars.read(scalar);
         relocate(&mut self.counted.body, &|node| (*node == place).then(|| value.clone()));
-        self.before.push(Stmt::Declare(scalar));
-        if let Some((Expr::Load(stored), start)) = start {
-            self.before.push(Stmt::Assign(scalar, start.clone()));
-            self.after.push(Stmt::Store(stored.clone(), value));
-            self.absorbed.push(stored);
-            return;
-        }
-        let store = vec![Stmt::Store(cell.clone(), value)];
-        let zero = Expr::int(cell.ty, 0);
-        if let Some(is_stored) = is_stored {
-            self.before.push(Stmt::Assign(scalar, is_stored.clone().select(place, zero)));
-            self.after.extend(Stmt::when(is_stored, store));
-            return;
-        }
-        // The loop may never touch the element, which may then be out of range, or another thread's.
-        let touched = vars.scalar(format!("{}_stored", vars[cell.array].name), Type::I32);
-        after_each_write(&mut self.counted.body, scalar, &[Stmt::Assign(touched, Expr::i32(1))]);
-        self.before.extend([
-            Stmt::Assign(scalar, exists(cell, context, vars).select(place, zero)),
-            Stmt::Declare(touched),
-            Stmt::Assign(touched, Expr::i32(0)),
-        ]);
-        self.after.extend(Stmt::when(vars.read(touched).differs(0), store));
+        let loaded = |is_needed: Expr| is_needed.select(place.clone(), Expr::int(cell.ty, 0));
+        let (first, last, is_stored) = match start {
+            Start::Stored(stored, first) => {
+                self.before.extend([Stmt::Declare(scalar), Stmt::Assign(scalar, first)]);
+                self.after.push(Stmt::Store(stored.clone(), value));
+                return self.absorbed.push(stored);
+            }
+            Start::WhenStored(is_stored) => (loaded(is_stored.clone()), value, Some(is_stored)),
+            Start::WhenReadable(is_readable) => (loaded(is_readable), value, None),
+            Start::Identity(op) => (op.identity(cell.ty), op.apply(place.clone(), value), None),
+        };
+        self.before.extend([Stmt::Declare(scalar), Stmt::Assign(scalar, first)]);
+        let is_stored = is_stored.unwrap_or_else(|| {
+            let touched = vars.scalar(format!("{}_stored", vars[cell.array].name), Type::I32);
+            after_each_write(&mut self.counted.body, scalar, &[Stmt::Assign(touched, Expr::i32(1))]);
+            self.before.extend([Stmt::Declare(touched), Stmt::Assign(touched, Expr::i32(0))]);
+            vars.read(touched).differs(0)
+        });
+        self.after.extend(Stmt::when(is_stored, vec![Stmt::Store(cell.clone(), last)]));
     }
 
     /// Keeps a `float` in a `double` while `double`s are added to it or multiply it, so that no partial result
@@ -126,6 +155,22 @@ impl Promoted {
         }
         self
     }
+}
+
+/// A condition that holds when one of the reads happens, and under which the element is in range.
+fn readable(cell: &Access, context: &Context, reads: &[&Occurrence], vars: &Variables) -> Option<Expr> {
+    if reads.is_empty() {
+        return Some(Expr::bool(false));
+    }
+    (reads.iter().all(|it| it.access.site.checked == 0) && !cell.subscripts.iter().any(may_fault)).then_some(())?;
+    if !matches!(vars[cell.array].extents[0], Expr::Length(_)) {
+        return Some(exists(cell, context, vars));
+    }
+    // A C caller does not give this length, so the array is only known to reach as far as the source goes.
+    let reach = |read: &&Occurrence| read.context.is_within_reach(&cell.subscripts[0]);
+    let mut reaches = reads.iter().map(reach).collect::<Option<Vec<_>>>()?;
+    reaches.dedup();
+    Some(Expr::any_of(reaches).and(exists(cell, context, vars)))
 }
 
 /// Whether the element is in range.

@@ -59,7 +59,7 @@ impl Skewer<'_> {
 
     /// What the loop is by its form, whether or not it may be regrouped.
     fn verdict(&mut self, counted: &For, context: &Context) -> Verdict {
-        let promoted = promote(counted, context, &[], self.vars);
+        let promoted = promote(counted, context, &[], self.vars, false);
         classify(&promoted.counted, context, self.vars, false).map_or(Verdict::Serial, |it| it.verdict())
     }
 
@@ -171,7 +171,7 @@ impl Skewer<'_> {
                 let varying = changed(stmt.stmts());
                 matches!(it, Stmt::Store(cell, _) if !cell.subscripts.iter().any(|it| it.reads(&|var| varying.contains(&var))))
             };
-            let promoted = inner.body.any(&is_fixed).then(|| promote(inner, &inside, &[], self.vars));
+            let promoted = inner.body.any(&is_fixed).then(|| promote(inner, &inside, &[], self.vars, self.strict_fp));
             let (before, mut inner, after) = match promoted.filter(|it| it.guards.is_empty()) {
                 Some(promoted) => (promoted.before, promoted.counted, promoted.after),
                 None => (Vec::new(), inner.clone(), Vec::new()),

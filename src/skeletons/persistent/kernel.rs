@@ -2,7 +2,7 @@
 
 use super::Persistent;
 use super::barriers::{Actor, Touches, Unsettled};
-use super::prefetch::prefetch_ahead;
+use super::prefetch::{loading_ahead, prefetch_ahead};
 use super::survey::Dealing;
 use crate::analysis::effects::{VarSet, changed, changed_outside, escapes};
 use crate::codegen::group::{Group, group_works};
@@ -246,7 +246,8 @@ fn share(builder: &mut Builder, dealing: &Dealing, reductions: &Reductions, [par
     let (&Dealing { ref band, index, ref lanes }, is_alone) = (dealing, parts.as_int() == Some(1));
     let (thread, threads) = (part * block_size(Dim::X) + thread_index(Dim::X), parts * block_size(Dim::X));
     let Some(lanes) = lanes else {
-        let band = merged(band, index, &mut builder.vars);
+        let mut band = merged(band, index, &mut builder.vars);
+        band.body = loading_ahead(builder, &band.body);
         let (space, unroll) =
             (space(builder, &band.loops, index), builder.setting.unroll_for(&band, None, 32, 4, &builder.vars));
         let from_round = |round: i32| {

@@ -8,10 +8,11 @@ use super::rows::Names;
 type Piece = fn(&mut Generator);
 
 /// Each with the kernel that it needs forced at small sizes. One that often misses its aim is listed twice.
-const FOR_LARGE_SIZES: [(&str, Piece); 12] = [
+const FOR_LARGE_SIZES: [(&str, Piece); 13] = [
     ("strips", |it| it.equation_search(false)),
     ("strips", |it| it.equation_search(false)),
     ("runs", |it| it.equation_search(false)),
+    ("tensor", Generator::double_product),
     ("tensor", Generator::double_product),
     ("stream", Generator::stencil),
     ("steps", Generator::swapped_pointers),
@@ -41,12 +42,24 @@ const FOR_ANY_SIZES: [Piece; 15] = [
     Generator::ragged_sums,
 ];
 
+const EXTRAS: [Piece; 9] = [
+    Generator::freed_loop,
+    Generator::freed_loop,
+    Generator::freed_loop,
+    Generator::steps_in_rows,
+    Generator::several_terms,
+    Generator::marking_search,
+    Generator::written_ranges,
+    Generator::running_rows,
+    |it| it.wavefront_of_form(3),
+];
+
 impl Generator {
     pub(super) fn aimed(&mut self) {
         let (kernel, large) = self.pick(&FOR_LARGE_SIZES);
         (self.wants_choices, self.wanted_kernel) = (true, Some(kernel));
         let mut pieces = vec![large, self.pick(&FOR_ANY_SIZES)];
-        pieces.extend(self.chance(40).then_some(Self::freed_loop as Piece));
+        pieces.extend(self.chance(90).then(|| self.pick(&EXTRAS)));
         self.shuffle(&mut pieces);
         for write in pieces {
             self.arrays.iter_mut().for_each(|array| array.is_busy = false);
@@ -56,7 +69,7 @@ impl Generator {
     }
 
     /// Opens a block with the sizes `h`, `w` and `d`, and with arrays that templates call by their keys.
-    fn scene(&mut self, ty: &'static str, arrays: &[(&'static str, &[&'static str])]) -> Names {
+    pub(super) fn scene(&mut self, ty: &'static str, arrays: &[(&'static str, &[&'static str])]) -> Names {
         let mut names = Names(vec![("T", ty.into())]);
         for size in ["h", "w", "d"] {
             self.parameter(size, "int", Argument::Size);

@@ -10,6 +10,7 @@ mod dependent;
 mod effects;
 mod folds;
 mod loops;
+mod passes;
 mod pipelines;
 mod pointers;
 mod respell;
