@@ -35,7 +35,7 @@ pub fn within<T>(steps: usize, work: impl FnOnce() -> T) -> Option<T> {
     result.map_err(|cause| cause.downcast::<Exhausted>().unwrap_or_else(|panic| resume_unwind(panic))).ok()
 }
 
-/// Runs a check of debug builds without counting its steps, so that all builds compile the same programs.
+/// Runs a check of the compiler's own without counting its steps, so that all builds compile the same programs.
 pub fn uncounted<T>(work: impl FnOnce() -> T) -> T {
     let kept = STEPS_LEFT.replace(usize::MAX);
     let result = work();

@@ -6,7 +6,7 @@ use crate::analysis::passing::{twins, used_rows};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::gpu::Module;
 use crate::host::{Conditions, Planned, cliffs, plan, traffic};
-use crate::ir::{Axis, Block, Expr, Function, LoopId, Stmt, Variables, Visit, rename, verify};
+use crate::ir::{Axis, Block, Expr, Function, LoopId, Stmt, Variables, Visit, rename, verify_after};
 use crate::nest::Work;
 use crate::normalize::{Normalized, entry_context, normalize, normalize_in_order};
 use crate::options::{Mapping, Options};
@@ -53,7 +53,7 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
     bounds.used_rows = used_rows(&function, &context);
     let (remarks, enabling) = enable(&mut function, &context, options);
     bounds.twins = twins(source, &context.without_words(), || in_order(source, options));
-    debug_assert_eq!(verify(&function), Ok(()));
+    verify_after("enable", &function);
     bounds.cover_sizes(&function);
     let mut loops = judge_loops(&function, &context, options.strict_fp);
     for (source, remark) in remarks {

@@ -6,11 +6,13 @@ use super::poly::Poly;
 use super::solver::{self, Formula, Linear, System};
 use crate::effort;
 use crate::ir::{Expr, For, LoopId, Stmt, Type, VarId, Visit, Word};
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 /// Older conditions are forgotten beyond this many, which bounds the solver's work on long functions.
 const MOST_CONDITIONS: usize = 12;
+const STEPS_PER_LOOKUP: usize = 16;
 
 #[derive(Clone)]
 pub struct Context {
@@ -24,7 +26,12 @@ pub struct Context {
     /// The loops whose guards have turned out false here.
     pub unguarded: Rc<Vec<Option<LoopId>>>,
     pub words: Rc<BTreeMap<LoopId, Word>>,
+    /// Shared by all points of a function, since each pass asks much the same again.
+    answers: Rc<RefCell<HashMap<Question, bool>>>,
 }
+
+/// Whether the loops and the conditions imply that the polynomial is not negative.
+type Question = (Vec<Rc<For>>, Vec<Rc<Expr>>, Poly);
 
 impl Context {
     pub fn at_entry(arguments: VarSet) -> Self {
@@ -35,6 +42,7 @@ impl Context {
             is_exact: true,
             unguarded: Rc::default(),
             words: Rc::default(),
+            answers: Rc::default(),
         }
     }
 
@@ -185,10 +193,17 @@ impl Context {
 
     /// Whether `poly >= 0` here, by linear reasoning.
     pub fn implies(&self, poly: &Poly) -> bool {
-        match poly.as_constant() {
-            Some(value) => value >= 0,
-            None => self.rules_out(|encoder| encoder.not_negative(-poly.clone() - 1)),
+        if let Some(value) = poly.as_constant() {
+            return value >= 0;
         }
+        effort::spend(STEPS_PER_LOOKUP * (1 + self.loops.len() + self.conditions.len()));
+        let question = (self.loops.clone(), self.conditions.clone(), poly.clone());
+        if let Some(&answer) = self.answers.borrow().get(&question) {
+            return answer;
+        }
+        let answer = self.rules_out(|encoder| encoder.not_negative(-poly.clone() - 1));
+        self.answers.borrow_mut().insert(question, answer);
+        answer
     }
 
     /// Whether the polynomial is a value of the type, given that every variable is a value of its own.
@@ -225,7 +240,7 @@ impl Context {
             let terms = linear
                 .terms
                 .iter()
-                .filter_map(|(&unknown, &value)| Some(Poly::term(encoder.meaning(unknown)?.clone(), value)));
+                .filter_map(|&(unknown, value)| Some(Poly::term(encoder.meaning(unknown)?.clone(), value)));
             terms.fold(Poly::constant(linear.constant), |sum, term| sum + term)
         };
         let conjunction = |case: &System| {

@@ -12,7 +12,7 @@ const LARGEST_COEFFICIENT: u128 = 1 << 65;
 /// A sorted product of atoms: expressions that are not sums or products themselves.
 pub type Monomial = Vec<Expr>;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Poly {
     /// No coefficient is 0.
     terms: BTreeMap<Monomial, i128>,

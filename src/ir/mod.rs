@@ -30,4 +30,6 @@ pub use signature::{Condition, Field, Origin, Parameter, Path, Pointer, Reach, R
 pub use stmt::{Block, For, Label, Stmt, Unroll, Visit};
 pub use types::Type;
 pub use value::Value;
+#[cfg(test)]
 pub use verify::verify;
+pub use verify::{is_verifying, verify_after};

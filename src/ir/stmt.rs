@@ -11,7 +11,7 @@ const STEPS_PER_VISIT: usize = 3;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Label(pub u32);
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Stmt {
     /// A local scalar or array starts to exist here, with no value.
     Declare(VarId),
@@ -38,7 +38,7 @@ pub enum Stmt {
 /// The body changes neither the counter nor anything that the three expressions read, and the counter has no
 /// meaning after the loop. `start` has the counter's type. `limit` and `step` are integers of any type, compared
 /// and added as mathematical integers, and `step` is positive.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct For {
     pub source: Option<LoopId>,
     pub counter: VarId,
@@ -53,7 +53,7 @@ pub struct For {
 }
 
 /// What the CUDA compiler is asked to do with a loop.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Unroll {
     #[default]
     Default,

@@ -1,7 +1,24 @@
 //! Checks that a function keeps the rules that the IR's types document.
 
 use super::{Access, BinaryOp, Expr, For, Function, Label, LoopId, MathFn, Stmt, Storage, Type, UnaryOp, VarId, Visit};
+use crate::effort;
 use std::collections::HashSet;
+use std::sync::LazyLock;
+
+/// Whether the passes are checked, as they are in a debug build and under `LOOPC_VERIFY`.
+pub fn is_verifying() -> bool {
+    static IS_ASKED: LazyLock<bool> = LazyLock::new(|| std::env::var_os("LOOPC_VERIFY").is_some());
+    cfg!(debug_assertions) || *IS_ASKED
+}
+
+/// Panics if the passes are checked, and this one has broken a rule.
+pub fn verify_after(pass: &str, function: &Function) {
+    if is_verifying()
+        && let Err(fault) = effort::uncounted(|| verify(function))
+    {
+        panic!("after the pass \"{pass}\", {fault}:\n{function}");
+    }
+}
 
 /// Names the first broken rule, which is always a fault of the compiler.
 pub fn verify(function: &Function) -> Result<(), String> {

@@ -1,9 +1,9 @@
-//! Runs passes over a function. In a debug build, the verifier follows each.
+//! Runs passes over a function. In tests, the verifier follows each.
 
 use super::{Assumption, entry_context};
 use crate::analysis::context::Context;
 use crate::analysis::effects::{declared, mentioned};
-use crate::ir::{Block, Fate, Function, LoopId, SourceLoop, Stmt, Storage, Variables, verify};
+use crate::ir::{Block, Fate, Function, LoopId, SourceLoop, Stmt, Storage, Variables, is_verifying, verify_after};
 use crate::options::Options;
 use crate::{effort, limits};
 
@@ -71,10 +71,8 @@ impl<'a> Passes<'a> {
             loops[source.0 as usize].fate = Some(fate);
         }
         self.result.applied.extend(is_changed.then_some(name));
-        if cfg!(debug_assertions)
-            && let Err(fault) = effort::uncounted(|| verify_declaring(self.function))
-        {
-            panic!("after the pass \"{name}\", {fault}:\n{}", self.function);
+        if is_verifying() {
+            verify_after(name, &effort::uncounted(|| with_declarations(self.function)));
         }
         is_changed
     }
@@ -97,10 +95,10 @@ impl<'a> Passes<'a> {
 }
 
 /// A pass may leave it to `localize` to declare the variables that it makes.
-fn verify_declaring(function: &Function) -> Result<(), String> {
+fn with_declarations(function: &Function) -> Function {
     let undeclared = &mentioned(&function.body) - &declared(&function.body);
     let mut function = function.clone();
     let locals = undeclared.into_iter().filter(|&var| function.vars[var].storage == Storage::Local);
     function.body.splice(..0, locals.map(Stmt::Declare).collect::<Block>());
-    verify(&function)
+    function
 }

@@ -68,7 +68,7 @@ fn cells(Occurrence { access, context, .. }: &Occurrence, depth: usize, vars: &V
     };
     let mut factors = Vec::new();
     for (subscript, extent) in access.subscripts.iter().zip(&array.extents) {
-        let moving: Vec<_> = context.loops[depth..].iter().filter(|it| subscript.mentions(it.counter)).collect();
+        let moving: Vec<_> = context.loops.iter().skip(depth).filter(|it| subscript.mentions(it.counter)).collect();
         let known: Vec<_> = moving.iter().filter_map(|it| longest(it)).collect();
         let is_own = array.extents.len() > 1 || array.storage == Storage::Local;
         let stands_in = known.is_empty() && !moving.is_empty() && is_own && !matches!(extent, Expr::Length(_));

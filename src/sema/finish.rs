@@ -7,7 +7,7 @@ use super::selectors::resolve_selectors;
 use crate::analysis::effects::{VarSet, changed, mentioned, read_by};
 use crate::analysis::prune::prune;
 use crate::diagnostics::Checked;
-use crate::ir::{Block, Expr, Function, Origin, Stmt, VarId, Visit, remove, verify};
+use crate::ir::{Block, Expr, Function, Origin, Stmt, VarId, Visit, remove, verify_after};
 use crate::syntax::ast::Identifier;
 
 impl Checker<'_> {
@@ -49,7 +49,7 @@ impl Checker<'_> {
             }
         }
         let function = extract(&name.text, name.span, signature, body, &self.vars, &self.loops);
-        debug_assert_eq!(verify(&function), Ok(()), "{function}");
+        verify_after("sema", &function);
         Ok(function)
     }
 

@@ -26,7 +26,7 @@ use crate::analysis::effects::{VarSet, changed_outside, mentioned};
 use crate::analysis::prune::prune;
 use crate::analysis::verdict::classify;
 use crate::effort;
-use crate::ir::{Block, Expr, Function, SourceLoop, Stmt, Storage, VarId, Variables, Visit, remove, verify};
+use crate::ir::{Block, Expr, Function, SourceLoop, Stmt, Storage, VarId, Variables, Visit, remove, verify_after};
 use crate::normalize::{entry_context, extent_scalars, inline_temporaries};
 use crate::options::{Mapping, Options};
 use std::collections::BTreeMap;
@@ -75,7 +75,7 @@ pub fn transform(function: &mut Function, bounds: &Bounds, options: &Options) ->
     if story.has_changes() {
         let pinned = extent_scalars(body, vars);
         prune(body, &VarSet::new(), &|var| vars[var].is_parameter() || pinned.contains(&var));
-        debug_assert_eq!(effort::uncounted(|| verify(function)), Ok(()), "{function}");
+        verify_after("transform", function);
     }
     story
 }

@@ -9,7 +9,7 @@
 //! | `// serial: t` | Every loop with this counter is. `// reduction:` and `// scan:` say the same of those verdicts |
 //! | `// wavefront: i j` | A loop with each of these counters has that mapping, and `--allow-serial` is not needed |
 
-use crate::support::{Folder, Run, loopc, root};
+use crate::support::{Folder, QUICK_BUILD, Run, loopc, root};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -198,8 +198,12 @@ impl<'a> Reference<'a> {
 
     pub fn check_case(&self, case: usize, options: &str) -> Result<(), String> {
         let out = Folder::new();
-        // At these sizes, building the kernels takes longer than running them.
-        self.command(case, options).env("LOOPC_EMULATE_FLAGS", "-O0").arg("--out").arg(out.path()).run().result()?;
+        self.command(case, options)
+            .env("LOOPC_EMULATE_FLAGS", QUICK_BUILD)
+            .arg("--out")
+            .arg(out.path())
+            .run()
+            .result()?;
         self.compare(case, &out)
     }
 

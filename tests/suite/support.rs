@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::Mutex;
 
+/// At small sizes, building kernels for the emulator takes longer than running them. Its machine brings the libraries.
+pub const QUICK_BUILD: &str = "-O0 -nodefaultlibs -fno-asynchronous-unwind-tables";
+
 /// The project's folder.
 pub fn root() -> PathBuf {
     absolute_from("LOOPC_ROOT", env!("CARGO_MANIFEST_DIR"))

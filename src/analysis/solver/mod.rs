@@ -11,7 +11,6 @@ mod tests;
 pub use project::project;
 
 use crate::effort;
-use std::collections::BTreeMap;
 
 /// How many constraints one query may derive.
 const BUDGET: usize = 10_000;
@@ -24,10 +23,12 @@ pub type Unknown = usize;
 /// `constant + Σ coefficient × unknown`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Linear {
-    /// No coefficient is 0.
-    pub terms: BTreeMap<Unknown, i128>,
+    pub terms: Terms,
     pub constant: i128,
 }
+
+/// Each unknown with its coefficient, which is not 0, in the order of the unknowns.
+pub type Terms = Vec<(Unknown, i128)>;
 
 /// The work or the range of `i128` ran out.
 #[derive(Debug)]
@@ -35,7 +36,7 @@ pub struct GaveUp;
 
 impl Linear {
     pub fn constant(constant: i128) -> Self {
-        Self { terms: BTreeMap::new(), constant }
+        Self { terms: Terms::new(), constant }
     }
 
     pub fn unknown(unknown: Unknown) -> Self {
@@ -43,7 +44,7 @@ impl Linear {
     }
 
     fn coefficient(&self, unknown: Unknown) -> i128 {
-        self.terms.get(&unknown).copied().unwrap_or(0)
+        self.terms.iter().find(|(own, _)| *own == unknown).map_or(0, |&(_, coefficient)| coefficient)
     }
 
     /// `self + factor × other`.
@@ -53,12 +54,13 @@ impl Linear {
             term.checked_mul(factor).and_then(|term| term.checked_add(sum)).filter(|sum| sum.unsigned_abs() < 1 << 120)
         };
         self.constant = add(self.constant, other.constant).ok_or(GaveUp)?;
-        for (&unknown, &coefficient) in &other.terms {
-            match add(self.coefficient(unknown), coefficient).ok_or(GaveUp)? {
-                0 => self.terms.remove(&unknown),
-                sum => self.terms.insert(unknown, sum),
-            };
+        for &(unknown, coefficient) in &other.terms {
+            match self.terms.binary_search_by_key(&unknown, |&(own, _)| own) {
+                Ok(at) => self.terms[at].1 = add(self.terms[at].1, coefficient).ok_or(GaveUp)?,
+                Err(at) => self.terms.insert(at, (unknown, add(0, coefficient).ok_or(GaveUp)?)),
+            }
         }
+        self.terms.retain(|&(_, coefficient)| coefficient != 0);
         Ok(self)
     }
 
@@ -189,5 +191,10 @@ pub fn example(formula: &Formula, unknowns: &[Unknown]) -> Option<Vec<i128>> {
 }
 
 pub fn gcd(a: i128, b: i128) -> i128 {
-    if b == 0 { a.abs() } else { gcd(b, a % b) }
+    // Dividing 128 bits is slow, and most coefficients are 1.
+    match (a.abs(), b.abs()) {
+        (1, _) | (_, 1) => 1,
+        (other, 0) | (0, other) => other,
+        (a, b) => gcd(b, a % b),
+    }
 }

@@ -1,6 +1,6 @@
 //! Solves one conjunction by eliminating its unknowns.
 
-use super::{Budget, GaveUp, Linear, System, Unknown, gcd};
+use super::{Budget, GaveUp, Linear, System, Terms, Unknown, gcd};
 use std::collections::BTreeMap;
 
 pub(super) fn solvable(mut system: System, budget: &mut Budget) -> Result<bool, GaveUp> {
@@ -59,8 +59,8 @@ fn thinnest_slab(system: &System) -> Option<Slab<'_>> {
     slabs.min_by_key(|&(_, width)| width)
 }
 
-fn negated(terms: &BTreeMap<Unknown, i128>) -> BTreeMap<Unknown, i128> {
-    terms.iter().map(|(&unknown, value)| (unknown, -value)).collect()
+fn negated(terms: &Terms) -> Terms {
+    terms.iter().map(|&(unknown, value)| (unknown, -value)).collect()
 }
 
 fn solvable_in(system: &System, slabs: &[Slab], budget: &mut Budget) -> Result<bool, GaveUp> {
@@ -90,12 +90,12 @@ pub(super) fn reduced_equation(equation: Linear) -> Option<Linear> {
 }
 
 fn common_factor(linear: &Linear) -> i128 {
-    linear.terms.values().fold(0, |factor, &coefficient| gcd(factor, coefficient))
+    linear.terms.iter().fold(0, |factor, &(_, coefficient)| gcd(factor, coefficient))
 }
 
 fn divided(mut linear: Linear, by: i128) -> Linear {
     if by > 1 {
-        linear.terms.values_mut().for_each(|coefficient| *coefficient /= by);
+        linear.terms.iter_mut().for_each(|(_, coefficient)| *coefficient /= by);
         linear.constant = linear.constant.div_euclid(by);
     }
     linear
@@ -139,14 +139,14 @@ impl System {
 
     /// Eliminates an unknown, or else shrinks the equation's coefficients by a step of Euclid's algorithm.
     fn solve_equation(&mut self, equation: Linear) -> Result<(), GaveUp> {
-        let Some((&unknown, &least)) = equation.terms.iter().min_by_key(|(_, coefficient)| coefficient.abs()) else {
+        let Some(&(unknown, least)) = equation.terms.iter().min_by_key(|(_, coefficient)| coefficient.abs()) else {
             return Ok(());
         };
         if least.abs() == 1 {
             return self.substitute(unknown, &equation.times(-least)?);
         }
-        let others = equation.terms.iter().filter(|&(&other, _)| other != unknown);
-        let change = Linear { terms: others.map(|(&other, value)| (other, -(value / least))).collect(), constant: 0 };
+        let others = equation.terms.iter().filter(|&&(other, _)| other != unknown);
+        let change = Linear { terms: others.map(|&(other, value)| (other, -(value / least))).collect(), constant: 0 };
         self.zero.push(equation);
         self.substitute(unknown, &change)
     }
@@ -154,33 +154,34 @@ impl System {
     /// Keeps the strongest of parallel inequalities, and turns opposite ones that meet into equations.
     /// Returns false on a contradiction.
     pub(super) fn tighten(&mut self) -> bool {
-        let mut strongest = BTreeMap::new();
-        for constraint in self.not_negative.drain(..) {
+        let reduced = |constraint: Linear| {
             let factor = common_factor(&constraint);
-            let Linear { terms, constant } = divided(constraint, factor);
-            if terms.is_empty() && constant < 0 {
-                return false;
-            } else if !terms.is_empty() {
-                strongest.entry(terms).and_modify(|least: &mut i128| *least = constant.min(*least)).or_insert(constant);
+            divided(constraint, factor)
+        };
+        let mut strongest: Vec<_> = std::mem::take(&mut self.not_negative).into_iter().map(reduced).collect();
+        if strongest.iter().any(|it| it.terms.is_empty() && it.constant < 0) {
+            return false;
+        }
+        strongest.retain(|it| !it.terms.is_empty());
+        strongest.sort_unstable();
+        strongest.dedup_by(|weaker, stronger| weaker.terms == stronger.terms);
+        for constraint in strongest.iter().filter(|it| it.terms[0].1 > 0) {
+            let opposite = constraint.terms.iter().map(|&(unknown, value)| (unknown, -value));
+            let found = strongest.binary_search_by(|it| it.terms.iter().copied().cmp(opposite.clone()));
+            match found.map(|at| strongest[at].constant + constraint.constant) {
+                Ok(..0) => return false,
+                Ok(0) => self.zero.push(constraint.clone()),
+                _ => {}
             }
         }
-        for (terms, &constant) in &strongest {
-            if terms.values().next().is_some_and(|&first| first > 0) {
-                match strongest.get(&negated(terms)).map(|other| other + constant) {
-                    Some(..0) => return false,
-                    Some(0) => self.zero.push(Linear { terms: terms.clone(), constant }),
-                    _ => {}
-                }
-            }
-        }
-        self.not_negative = strongest.into_iter().map(|(terms, constant)| Linear { terms, constant }).collect();
+        self.not_negative = strongest;
         true
     }
 
     /// The eligible unknown whose elimination is exact, if any is, and makes the fewest new inequalities.
     pub(super) fn cheapest_unknown(&self, eligible: impl Fn(Unknown) -> bool) -> Option<(Unknown, Bounds)> {
         let mut all = BTreeMap::<Unknown, Bounds>::new();
-        for (&unknown, &coefficient) in self.not_negative.iter().flat_map(|constraint| &constraint.terms) {
+        for &(unknown, coefficient) in self.not_negative.iter().flat_map(|constraint| &constraint.terms) {
             let bounds = all.entry(unknown).or_default();
             if coefficient > 0 {
                 bounds.lower += 1;

@@ -28,9 +28,9 @@ fn eliminate(mut system: System, keep: &impl Fn(Unknown) -> bool, budget: &mut B
         system.zero.retain(|equation| !equation.terms.is_empty());
         let in_equations = || {
             let terms = system.zero.iter().flat_map(|equation| equation.terms.iter().map(move |term| (equation, term)));
-            terms.filter(|&(_, (&unknown, _))| !keep(unknown))
+            terms.filter(|&(_, &(unknown, _))| !keep(unknown))
         };
-        if let Some((equation, (&unknown, &sign))) = in_equations().find(|(_, (_, value))| value.abs() == 1) {
+        if let Some((equation, &(unknown, sign))) = in_equations().find(|(_, (_, value))| value.abs() == 1) {
             let change = equation.times(-sign)?;
             system.substitute(unknown, &change)?;
             continue;

@@ -8,7 +8,7 @@ const UNKNOWNS: usize = 3;
 const REACH: i128 = 5;
 
 fn value(linear: &Linear, point: &[i128]) -> i128 {
-    linear.constant + linear.terms.iter().map(|(&unknown, coefficient)| coefficient * point[unknown]).sum::<i128>()
+    linear.constant + linear.terms.iter().map(|&(unknown, coefficient)| coefficient * point[unknown]).sum::<i128>()
 }
 
 fn holds(formula: &Formula, point: &[i128]) -> bool {

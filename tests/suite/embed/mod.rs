@@ -10,9 +10,10 @@ mod released;
 mod shapes;
 mod stubs;
 
-use crate::support::{Folder, Run, loopc, root, toolkit};
+use crate::support::{Folder, QUICK_BUILD, Run, loopc, root, toolkit};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 fn fixture(name: &str) -> PathBuf {
     root().join("tests/suite/embed").join(name)
@@ -60,19 +61,33 @@ struct MockGpu(Folder);
 
 impl MockGpu {
     fn new() -> Self {
+        static FILES: LazyLock<Vec<(String, Vec<u8>)>> = LazyLock::new(MockGpu::shared_files);
         let folder = Folder::new();
-        let mut compiler = mock_compiler("g++");
-        compiler.args(["-shared", "-fPIC"]).arg(fixture("mock/driver.cpp"));
-        compiler.arg("-o").arg(folder.join("libcuda.so")).run().succeeds();
+        FILES.iter().for_each(|(name, bytes)| folder.write(name, bytes));
         std::fs::hard_link(folder.join("libcuda.so"), folder.join("libcuda.so.1")).unwrap();
         Self(folder)
+    }
+
+    /// The driver and the emulator's machine, which take seconds to build.
+    fn shared_files() -> Vec<(String, Vec<u8>)> {
+        let gpu = Self(Folder::with("first.lp", "void first(int A[99]) { for (int i = 0; i < 99; i++) A[i] = i; }"));
+        let mut compiler = mock_compiler("g++");
+        compiler.args(["-shared", "-fPIC"]).arg(fixture("mock/driver.cpp"));
+        compiler.arg("-o").arg(gpu.0.join("libcuda.so")).run().succeeds();
+        gpu.learn(&gpu.0.join("first.lp"), "A=zeros");
+        let cached = gpu.0.join("kernels").read_dir().unwrap();
+        let cached = cached.map(|entry| format!("kernels/{}", entry.unwrap().file_name().display()));
+        cached
+            .chain(["libcuda.so".into()])
+            .map(|name| (name.clone(), std::fs::read(gpu.0.join(&name)).unwrap()))
+            .collect()
     }
 
     /// Gives it the kernels of a program, by running the program on these small arguments.
     fn learn(&self, program: &Path, arguments: &str) -> &Self {
         let mut run = loopc();
         run.arg("run").arg(program).args(arguments.split_whitespace()).args(["--device", "emulate"]);
-        self.attach(&mut run).run().succeeds();
+        self.attach(&mut run).env("LOOPC_EMULATE_FLAGS", QUICK_BUILD).run().succeeds();
         self
     }
 
