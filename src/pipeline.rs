@@ -173,6 +173,7 @@ fn schedule_and_plan(
         allows_serial: options.allow_serial,
         kept_serial,
         wanted,
+        moved_out: Default::default(),
         guards: Vec::new(),
         rewrites: &mut story.rewrites,
     };

@@ -34,6 +34,8 @@ pub struct Scheduler<'a> {
     pub kept_serial: BTreeSet<LoopId>,
     /// The loops that the user wants on the grid, however short they are.
     pub wanted: BTreeSet<LoopId>,
+    /// The counters of the loops that were moved outside their rows, and must not move back. It starts empty.
+    pub moved_out: VarSet,
     /// The conditions that the bands rest on.
     pub guards: Vec<(Option<LoopId>, Guard)>,
     /// Receives the name of each rewrite.
@@ -63,14 +65,9 @@ fn is_short(stmt: &Stmt) -> bool {
 impl Scheduler<'_> {
     pub fn schedule(&mut self, body: &Block, context: &Context) -> Vec<Work> {
         let mapped = &self.kept_serial | &self.wanted;
-        let expanded = Expander {
-            vars: self.vars,
-            strict_fp: self.strict_fp,
-            mapped,
-            guards: &mut self.guards,
-            has_few_rows: false,
-        }
-        .block(body, context);
+        let Self { vars, strict_fp, guards, moved_out, .. } = self;
+        let expanded = Expander { vars, strict_fp: *strict_fp, mapped, guards, has_few_rows: false, moved_out }
+            .block(body, context);
         self.rewrites.extend(expanded.as_ref().map(|_| "expand privates"));
         self.block(expanded.as_ref().unwrap_or(body), context, Runner::Host)
     }
@@ -150,7 +147,8 @@ impl Scheduler<'_> {
         let earlier = starting_values(works);
         let attempt = self.independent(counted, context, &earlier, runner);
         let is_shared = |it: &Independence| it.accumulated.iter().any(|cells| !cells.is_scattered);
-        if is_host && attempt.as_ref().is_none_or(|(_, it)| is_shared(it)) {
+        let may_move = is_host && !self.moved_out.contains(&counted.counter);
+        if may_move && attempt.as_ref().is_none_or(|(_, it)| is_shared(it)) {
             if let Some((hoisted, independence)) = self.hoisted(counted, context) {
                 self.rewrites.push("hoist inner loop");
                 return works.push(self.band(hoisted, independence, context, runner));

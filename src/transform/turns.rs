@@ -13,7 +13,7 @@ use crate::normalize::extent_scalars;
 use crate::schedule::{MANY_ROWS, cells_per_step, rectangular_chain, row_count};
 
 /// A block handles about this many elements in the time of a launch.
-const CELLS_PER_LAUNCH: i32 = 1 << 15;
+const CELLS_PER_LAUNCH: i32 = 1 << 13;
 /// A step of this many fills the device by itself.
 const FILLING_CELLS: i32 = 1 << 20;
 

@@ -62,7 +62,7 @@ fn a_few_long_rows_get_the_whole_device() {
     };
     assert_eq!(counts("channels=3 n=50000000"), Some(15), "each row takes its steps in turn");
     assert_eq!(counts("channels=200 n=500000"), Some(5), "the rows take each step together");
-    assert_eq!(counts("channels=5000 n=5000"), Some(1), "each row has a block");
+    assert_eq!(counts("channels=5000 n=3000"), Some(1), "each row has a block");
 }
 
 #[test]

@@ -28,6 +28,8 @@ pub struct Expander<'a> {
     pub guards: &'a mut Vec<(Option<LoopId>, Guard)>,
     /// Whether the outer loops at hand are known to be too few to fill the device.
     pub has_few_rows: bool,
+    /// Receives the counters of the serial loops that it moves outside the rows.
+    pub moved_out: &'a mut VarSet,
 }
 
 /// What the iterations of a nest's outer loops share.
@@ -137,6 +139,7 @@ impl Expander<'_> {
                 let around = std::mem::replace(&mut self.has_few_rows, *has_few_rows);
                 nests.push(counted.around(self.block(&step, &context.inside(counted)).unwrap_or(step)).into());
                 self.has_few_rows = around;
+                self.moved_out.insert(counted.counter);
                 continue;
             }
             let is_wanted_later = |var| pieces[at + 1..].iter().any(|(_, later)| mentions(later, var));

@@ -18,7 +18,9 @@ const LEAST_PRODUCT: i32 = 96;
 /// Nor are fewer steps than this in all worth a launch in each iteration of a loop.
 const LEAST_LAUNCH: i32 = 1 << 17;
 /// Nor is a step of a time loop that touches fewer elements of a row than this.
-const LEAST_STEP: i32 = 1 << 14;
+const LEAST_STEP: i32 = 1 << 12;
+/// A step that touches this many gains nothing from staying in one block's cache.
+const LONG_STEP: i32 = 1 << 16;
 
 pub enum Role {
     Plain,
@@ -83,7 +85,7 @@ pub fn pays(roles: &[(&Role, bool)], spills: bool, holds_nests: bool, shares_sum
         Role::Term { steps } => Some(steps.clone().above(SHORT)),
         _ => None,
     };
-    if let Some(pays) = nests.clone().find_map(|it| own(it)) {
+    if let Some(pays) = nests.clone().find_map(own) {
         return Some(pays);
     }
     let sizes =
@@ -182,7 +184,8 @@ impl Rows<'_> {
             return Some(Role::Repeated { pays, has_few_rows: false });
         }
         let cells = cells_per_step(&counted.clone().into(), self.inside, vars).filter(|it| !may_fault(it))?;
-        Some(Role::Repeated { pays: rows.below(MANY_ROWS).and(cells.at_least(LEAST_STEP)), has_few_rows: true })
+        let least = rows.below(MANY_ROWS).select(Expr::int(Type::I64, LEAST_STEP), Expr::int(Type::I64, LONG_STEP));
+        Some(Role::Repeated { pays: cells.at_least(least), has_few_rows: true })
     }
 
     /// If the body has several long loops that only sum, the steps of one whose operands rows and columns share.

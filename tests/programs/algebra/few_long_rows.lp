@@ -1,7 +1,7 @@
 // Each channel has its own time loop. A few long ones share the device step by step, or take turns.
 // parallel: c i b start j
-// case: channels=2 steps=2 n=20000 length=64
-// case: channels=1 steps=1 n=3 length=32768
+// case: channels=2 steps=2 n=5000 length=64
+// case: channels=1 steps=1 n=3 length=8192
 // case: channels=300 steps=3 n=17 length=8
 // case: channels=0 steps=3 n=0 length=0
 void few_long_rows(int channels, int steps, int n, int length, unsigned u[channels][n], unsigned wave[channels][length]) {

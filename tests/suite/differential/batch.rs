@@ -9,6 +9,7 @@ use super::subject::{Compiled, Subject};
 use crate::reference::Program;
 use crate::support::{Finished, Folder, Run, nvcc};
 use std::collections::BTreeSet;
+use std::env;
 use std::process::Command;
 
 macro_rules! emulator {
@@ -128,7 +129,7 @@ impl Runner {
             command.args(["-std=c++17", "-w", "-arch=native", "-Xcompiler", "-fPIC"]);
             return command;
         }
-        let mut command = Command::new("g++");
+        let mut command = Command::new(env::var_os("CXX").unwrap_or("g++".into()));
         command.args(EMULATOR_FLAGS.split(' ')).args(cfg!(target_arch = "x86_64").then_some("-fcf-protection=none"));
         command.arg("-I").arg(self.tools.path()).args(["-x", "c++"]);
         command
@@ -176,7 +177,7 @@ impl Runner {
             let imports: String = names.map(|name| format!("using namespace {name};\n")).collect();
             folder.write("generated.cu", adapt::adapt(&(source + &imports)).text);
             command.args(["-O0", "-fPIC", "-fsanitize=bounds", "-fsanitize-undefined-trap-on-error"]);
-            command.args(QUICK_BUILD.split(' '));
+            command.args(QUICK_BUILD.split(' ').filter(|_| env::var_os("CXX").is_none()));
         } else {
             folder.write("generated.cu", source + KERNEL_NAME);
         }

@@ -8,7 +8,7 @@ impl Generator {
     /// A few rows, each with a time loop over many cells.
     pub(super) fn steps_in_rows(&mut self) {
         self.parameter("few", "int", Argument::OneOf(&[0, 1, 1, 2, 3]));
-        self.parameter("cells", "int", Argument::OneOf(&[0, 9, 300, 16_400, 33_000]));
+        self.parameter("cells", "int", Argument::OneOf(&[0, 9, 4100, 8200, 16_400]));
         self.parameter("rounds", "int", Argument::OneOf(&[0, 1, 2, 3, 4, 5]));
         let names = self.scene("unsigned", &[("U", &["few", "cells"]), ("Row", &["few"])]);
         self.topics.insert("time loops");
