@@ -8,7 +8,7 @@ use crate::program::Program;
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LOCAL, RTLD_NOW};
 use std::env;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 
 const MACHINE_HEADER: &str = include_str!("cpp/machine.h");
 const PROGRAM_HEADER: &str = concat!(include_str!("cpp/machine.h"), include_str!("cpp/cuda.h"));
@@ -136,7 +136,12 @@ impl Machine {
 pub(super) fn libraries(source: &str) -> Result<[Vec<u8>; 2], Error> {
     let compiler = Compiler::find()?;
     let machine = compiler.library(MACHINE_SOURCE, MACHINE_HEADER, MACHINE_FLAGS)?;
-    Ok([machine.bytes, compiler.library(&adapt(source).text, PROGRAM_HEADER, PROGRAM_FLAGS)?.bytes])
+    Ok([machine.bytes, compiler.library(&adapt(source).text, PROGRAM_HEADER, &program_flags())?.bytes])
+}
+
+fn program_flags() -> Vec<&'static str> {
+    static MORE: LazyLock<String> = LazyLock::new(|| env::var("LOOPC_EMULATE_FLAGS").unwrap_or_default());
+    PROGRAM_FLAGS.iter().copied().chain(MORE.split_whitespace()).collect()
 }
 
 /// A program's library.
@@ -152,8 +157,7 @@ impl Loaded {
         }
         // The program needs the machine's symbols.
         drop(Machine::lock()?);
-        let (adapted, more_flags) = (adapt(&program.source), env::var("LOOPC_EMULATE_FLAGS").unwrap_or_default());
-        let flags: Vec<_> = PROGRAM_FLAGS.iter().copied().chain(more_flags.split_whitespace()).collect();
+        let (adapted, flags) = (adapt(&program.source), program_flags());
         // SAFETY: generated code runs nothing when it is loaded.
         let library = unsafe { Compiler::find()?.load(&adapted.text, PROGRAM_HEADER, &flags, RTLD_NOW | RTLD_LOCAL) }?;
         Ok(program.in_emulator.get_or_init(|| Self { functions: adapted.functions, library }))

@@ -37,7 +37,7 @@ fn check(device: &str, count: u64) {
         };
         let builds =
             format!("{REFERENCE} {flags} a.c -o want -lm && loopc cc -w -O1 -fopt-info-missed {flags} a.c -o got -lm");
-        let built = shell(&folder, device, &builds).run();
+        let built = shell(&folder, device, &builds).env("LOOPC_EMULATE_FLAGS", "-O0").run();
         if built.status != Some(0) || built.stderr.contains("loopc: warning") || built.stderr.contains("fault of loopc")
         {
             return fail(built.stderr.lines().filter(|it| !it.contains("missed") || it.contains("fault of")).collect());
