@@ -174,6 +174,8 @@ fn schedule_and_plan(
         kept_serial,
         wanted,
         moved_out: Default::default(),
+        expanded: Default::default(),
+        may_add_versions: options.mapping == Mapping::Auto,
         guards: Vec::new(),
         rewrites: &mut story.rewrites,
     };

@@ -45,6 +45,14 @@ impl Context {
         Some((self.when_reached(&extreme, Type::Size)?, extreme.bound))
     }
 
+    /// Whether the subscript really takes, at this point, values as small and as great as any that it has at `wider`.
+    pub fn reaches_ends_of(&self, wider: &Self, subscript: &Expr) -> bool {
+        [1, -1].map(|sign| Poly::of(subscript) * sign).iter().all(|poly| {
+            let Some((reached, bound)) = self.greatest_reached(poly) else { return false };
+            wider.greatest(poly, 0).is_some_and(|it| it.bound == bound) && wider.proves(&reached)
+        })
+    }
+
     /// A test for a kernel that the subscript is no greater than a value that it really takes at this point.
     pub fn is_within_reach(&self, subscript: &Expr) -> Option<Expr> {
         let extreme = self.greatest(&Poly::of(subscript), 0).filter(|extreme| self.is_given_poly(&extreme.bound))?;

@@ -5,8 +5,10 @@ pub mod wave;
 
 use crate::analysis::carried::Carried;
 use crate::analysis::context::Context;
+use crate::analysis::effects::{changed, changed_outside, declared, escapes, mentioned, read};
 use crate::analysis::verdict::Accumulated;
-use crate::ir::{Block, For, LoopId, Stmt, Unroll, VarId, Variables};
+use crate::ir::{Block, For, LoopId, Stmt, Unroll, VarId, Variables, Visit};
+use footprint::is_spilled;
 use std::rc::Rc;
 use wave::Wave;
 
@@ -62,6 +64,30 @@ impl Band {
     /// Whether its loop asks for a thread for each iteration, since only their latency counts.
     pub fn is_thin(&self) -> bool {
         matches!(&self.loops[..], [only] if only.unroll == Unroll::By(1))
+    }
+
+    pub fn has_inner_scans(&self) -> bool {
+        bands(&self.inner).iter().any(|inner| !inner.carried.scans.is_empty())
+    }
+
+    /// Whether several groups can share a row, with a launch for each inner band.
+    ///
+    /// Each launch repeats the statements before its band, so those must not read what the row writes.
+    pub fn can_split(&self, vars: &Variables) -> bool {
+        let Some(last) = self.inner.iter().rposition(|work| matches!(work, Work::Band(_))) else { return false };
+        let (serial, spread): (Vec<_>, Vec<_>) =
+            self.inner[..=last].iter().cloned().partition(|work| matches!(work, Work::Serial(_)));
+        let (repeated, spread) = (in_order(&serial), in_order(&spread));
+        let is_shared = |var: &_| vars[*var].is_array() && !declared(&self.body).contains(var);
+        let mut stored = changed_outside(&repeated).into_iter().filter(is_shared);
+        self.carried.is_empty()
+            && !self.has_inner_scans()
+            && self.inner.iter().all(|work| !matches!(work, Work::Control(..)))
+            && escapes(&repeated).is_empty()
+            && !repeated.any(&|stmt| matches!(stmt, Stmt::Effect(_)))
+            && !mentioned(&self.body).iter().any(|&var| is_spilled(&vars[var]))
+            && !changed(&spread).intersection(&read(&repeated)).any(is_shared)
+            && stored.all(|array| !read(&repeated).contains(&array) && !mentioned(&spread).contains(&array))
     }
 
     /// Whether the results depend on which iteration comes first.

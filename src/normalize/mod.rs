@@ -84,9 +84,16 @@ pub fn normalize(function: &mut Function, options: &Options) -> Normalized {
     }
     passes.run("straighten walks", |body, context, it| walks::straighten_walks(body, context, it.vars));
     passes.run("simplify argmins", |body, context, it| argmins::simplify_argmins(body, context, it.vars));
-    passes.run("privatize arrays", |body, context, it| privatize::privatize_arrays(body, context, it.vars));
+    passes.run("privatize arrays", |body, context, it| privatize::privatize_arrays(body, context, it.vars, None));
     tidy(&mut passes);
-    passes.reshaping(|passes| reshape::reshape(passes, tidy_after_reshaping));
+    passes.reshaping(|passes| {
+        if passes.run("privatize filled arrays", |body, context, it| {
+            privatize::privatize_arrays(body, context, it.vars, Some(it.assumptions))
+        }) {
+            tidy(passes);
+        }
+        reshape::reshape(passes, tidy_after_reshaping);
+    });
     passes.finish()
 }
 
@@ -123,7 +130,7 @@ fn tidy_after_reshaping(passes: &mut Passes) {
     }
     passes.run("restyle", |body, _, _| restyle::restyle(body));
     tidy(passes);
-    if passes.run("privatize arrays", |body, context, it| privatize::privatize_arrays(body, context, it.vars)) {
+    if passes.run("privatize arrays", |body, context, it| privatize::privatize_arrays(body, context, it.vars, None)) {
         tidy(passes);
     }
 }

@@ -1,26 +1,59 @@
 //! Gives each iteration its own copy of a local array that it writes before it reads.
 
+use super::Assumption;
 use crate::analysis::context::Context;
-use crate::analysis::effects::{changed, escapes, mentioned};
+use crate::analysis::effects::{changed, escapes, may_fault, mentioned, read};
 use crate::analysis::poly::Poly;
 use crate::analysis::survey::survey;
 use crate::ir::{Block, Expr, For, Stmt, Type, VarId, Variables, Visit, rename};
 
-/// Returns whether it found any.
-pub fn privatize_arrays(block: &mut Block, context: &Context, vars: &mut Variables) -> bool {
+/// Returns whether it found any. Given `hopes`, it may add that the loops which fill an array are not empty.
+pub fn privatize_arrays(
+    block: &mut Block,
+    context: &Context,
+    vars: &mut Variables,
+    mut hopes: Option<&mut Vec<Assumption>>,
+) -> bool {
     let (mut here, mut found) = (context.clone(), false);
     for at in 0..block.len() {
         if let Stmt::Declare(array) = block[at]
             && vars[array].is_array()
         {
-            found |= sink(&mut block[at + 1..], array, &here, vars);
+            let later = &mut block[at + 1..];
+            found |= match &mut hopes {
+                None => sink(later, array, &here, vars),
+                Some(hopes) => when_filled(later, array, &here).is_some_and(|hope| {
+                    let is_sunk = sink(later, array, &here.assuming(&hope.condition), vars);
+                    hopes.extend(is_sunk.then_some(hope));
+                    is_sunk
+                }),
+            };
         }
         for (inside, inner) in here.in_blocks(&block[at]).iter().zip(block[at].blocks_mut()) {
-            found |= privatize_arrays(inner, inside, vars);
+            found |= privatize_arrays(inner, inside, vars, hopes.as_deref_mut());
         }
         here.pass(&block[at]);
     }
     found
+}
+
+/// That the loops which fill the array run, if a loop around them copies a fixed element, as to a periodic border.
+fn when_filled(stmts: &[Stmt], array: VarId, context: &Context) -> Option<Assumption> {
+    let fills = |stmt: &Stmt| stmt.loop_depth() == 1 && changed(stmt.stmts()).contains(&array);
+    let reads_fixed = |stmt: &Stmt| !stmt.any(&Stmt::is_loop) && read(stmt.stmts()).contains(&array);
+    let (mut tests, mut source) = (Vec::new(), None);
+    stmts.walk(&mut |stmt| {
+        let Stmt::For(outer) = stmt else { return };
+        for inner in outer.body.iter().filter(|it| outer.body.iter().any(reads_fixed) && fills(it)) {
+            let Stmt::For(inner) = inner else { continue };
+            let test =
+                Some(inner.is_entered()).filter(|it| context.is_given(it) && !may_fault(it) && !context.proves(it));
+            source = source.or(outer.source);
+            tests.extend(test);
+        }
+    });
+    let meaning = "each iteration must fill its scratch array";
+    (!tests.is_empty()).then(|| Assumption { source, condition: Expr::all(tests), meaning, is_vital: false })
 }
 
 /// Declares the array anew in each loop that uses it, if no value passes between any of their iterations.

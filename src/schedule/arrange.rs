@@ -36,6 +36,10 @@ pub struct Scheduler<'a> {
     pub wanted: BTreeSet<LoopId>,
     /// The counters of the loops that were moved outside their rows, and must not move back. It starts empty.
     pub moved_out: VarSet,
+    /// The outermost counters of the nests that run expanded wherever they are large. It starts empty.
+    pub expanded: VarSet,
+    /// Whether a nest may run otherwise at some sizes, as it may not under a named mapping.
+    pub may_add_versions: bool,
     /// The conditions that the bands rest on.
     pub guards: Vec<(Option<LoopId>, Guard)>,
     /// Receives the name of each rewrite.
@@ -65,9 +69,10 @@ fn is_short(stmt: &Stmt) -> bool {
 impl Scheduler<'_> {
     pub fn schedule(&mut self, body: &Block, context: &Context) -> Vec<Work> {
         let mapped = &self.kept_serial | &self.wanted;
-        let Self { vars, strict_fp, guards, moved_out, .. } = self;
-        let expanded = Expander { vars, strict_fp: *strict_fp, mapped, guards, has_few_rows: false, moved_out }
-            .block(body, context);
+        let Self { vars, strict_fp, guards, moved_out, expanded, .. } = self;
+        let expanded =
+            Expander { vars, strict_fp: *strict_fp, mapped, guards, has_few_rows: false, moved_out, expanded }
+                .block(body, context);
         self.rewrites.extend(expanded.as_ref().map(|_| "expand privates"));
         self.block(expanded.as_ref().unwrap_or(body), context, Runner::Host)
     }
@@ -124,11 +129,11 @@ impl Scheduler<'_> {
         }
     }
 
-    fn is_wanted(&self, counted: &For) -> bool {
+    pub(super) fn is_wanted(&self, counted: &For) -> bool {
         counted.source.is_some_and(|id| self.wanted.contains(&id))
     }
 
-    fn is_kept_serial(&self, counted: &For) -> bool {
+    pub(super) fn is_kept_serial(&self, counted: &For) -> bool {
         counted.source.is_some_and(|id| self.kept_serial.contains(&id))
     }
 
@@ -167,7 +172,8 @@ impl Scheduler<'_> {
             return;
         }
         self.start_promoted(&promoted, works);
-        works.push(self.band(promoted.counted, independence, context, runner));
+        let band = self.band(promoted.counted.clone(), independence, context, runner);
+        works.push(if is_host { self.or_in_turn(band, &promoted.counted, context) } else { band });
         works.extend(promoted.after.into_iter().map(Work::Serial));
     }
 

@@ -19,6 +19,7 @@ mod search;
 mod skew;
 mod slice;
 mod stepping;
+mod turns;
 mod unroll;
 mod versions;
 mod waves;
@@ -32,7 +33,6 @@ pub use local_arrays::{sizes_array_inside, without_bands};
 pub use outcome::read_off;
 pub use perfect::{divisors, rectangular_chain};
 pub use slice::Sliceable;
-pub use stepping::{MANY_ROWS, cells_per_step, row_count};
 pub use unroll::{constant_trips, unroll_neighbourhoods, unroll_short_loops, unroll_windows};
 pub use words::drop_needless_words;
 

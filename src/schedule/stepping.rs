@@ -1,14 +1,14 @@
-//! Finds the sequential loops whose steps each store many elements in parallel, as the time loop of one image does.
-//!
-//! A few rows with such a loop inside would keep only a few blocks busy.
+//! Measures rows and the work inside them, since a few large ones would keep only a few blocks busy.
 
 use super::constant_trips;
 use crate::analysis::context::Context;
-use crate::analysis::effects::{changed_outside, escapes};
+use crate::analysis::effects::{changed_outside, declared, escapes, may_fault};
 use crate::analysis::poly::{Poly, trips};
 use crate::analysis::survey::{Occurrence, survey};
 use crate::analysis::verdict::classify;
 use crate::ir::{Expr, For, Stmt, Storage, Type, Variables, Visit};
+use crate::nest::Band;
+use std::collections::BTreeSet;
 
 /// This many rows fill a device with a block for each.
 pub const MANY_ROWS: i32 = 256;
@@ -24,23 +24,36 @@ fn capped_product(factors: impl IntoIterator<Item = Expr>) -> Expr {
     factors.into_iter().fold(Expr::int(Type::I64, 1), |all, factor| (all * factor.least(MOST)).least(MOST))
 }
 
-/// About how many elements a step touches of one array, as an `I64` of the arguments, if the statement is such a loop.
-pub fn cells_per_step(stmt: &Stmt, context: &Context, vars: &Variables) -> Option<Expr> {
-    let body = stmt.blocks().next().filter(|body| stmt.is_loop() && body.any(&is_long))?;
-    let written = changed_outside(body);
-    if let Stmt::For(counted) = stmt {
-        (may_carry(counted) && classify(counted, context, vars, false).is_err()).then_some(())?;
-    }
-    let depth = context.loops.len() + usize::from(matches!(stmt, Stmt::For(_)));
-    let (accesses, mut counts) = (survey(stmt.stmts(), context, &|_| true), Vec::new());
-    let is_state = |it: &&Occurrence| it.is_write && written.contains(&it.access.array);
-    accesses.iter().filter(is_state).find_map(|store| cells(store, depth, vars))?;
-    for count in accesses.iter().filter_map(|access| cells(access, depth, vars)) {
-        counts.extend((!counts.contains(&count)).then_some(count));
-    }
-    let inside = context.in_blocks(stmt).pop()?;
+/// [`cells_touched`] for one step, if the loop is serial and has a wide loop inside that stores.
+pub fn cells_per_step(counted: &For, context: &Context, vars: &Variables) -> Option<Expr> {
+    (counted.body.any(&is_long) && may_carry(counted) && classify(counted, context, vars, false).is_err())
+        .then_some(())?;
+    let (inside, written) = (context.inside(counted), changed_outside(&counted.body));
+    let stores = survey(&counted.body, &inside, &|it| written.contains(&it.array));
+    stores.iter().filter(|it| it.is_write).find_map(|store| cells(store, inside.loops.len(), vars))?;
     let is_wide = |inner: &Stmt| matches!(inner, Stmt::For(it) if classify(it, &inside, vars, false).is_ok());
-    counts.into_iter().reduce(Expr::greatest).filter(|_| body.any(&|it| is_long(it) && is_wide(it)))
+    cells_touched(&counted.body, &inside, vars).filter(|_| counted.body.any(&|it| is_long(it) && is_wide(it)))
+}
+
+/// About how many elements of one array the statements touch, as an `I64` of the arguments, unless they are few.
+pub fn cells_touched(stmts: &[Stmt], context: &Context, vars: &Variables) -> Option<Expr> {
+    most_cells(&survey(stmts, context, &|_| true), context, vars)
+}
+
+/// The same for what a row has to itself in one piece, and for the rest, which rows that run together share.
+pub fn cells_of_row(band: &Band, vars: &Variables) -> [Option<Expr>; 2] {
+    let (inside, private) = (band.context_inside(), declared(&band.body));
+    let is_own = |Occurrence { access, .. }: &Occurrence| {
+        let outer = &access.subscripts[..(access.subscripts.len() - 1).max(1)];
+        private.contains(&access.array) || band.loops.iter().all(|row| outer.iter().any(|it| it.mentions(row.counter)))
+    };
+    let (own, shared): (Vec<_>, Vec<_>) = survey(&band.body, &inside, &|_| true).into_iter().partition(is_own);
+    [own, shared].map(|accesses| most_cells(&accesses, &inside, vars))
+}
+
+fn most_cells(accesses: &[Occurrence], context: &Context, vars: &Variables) -> Option<Expr> {
+    let counts: BTreeSet<_> = accesses.iter().filter_map(|it| cells(it, context.loops.len(), vars)).collect();
+    counts.into_iter().filter(|it| !may_fault(it)).reduce(Expr::greatest)
 }
 
 fn is_long(stmt: &Stmt) -> bool {

@@ -161,7 +161,14 @@ pub fn product(band: &Band, vars: &Variables) -> Option<Product> {
     let operands = distinct(traffic(&step, vars).into_iter().filter(|load| load.offset.reads(&in_k_loops)).collect());
     (operands.len() <= MOST_OPERANDS && operands.iter().all(can_stage)).then_some(())?;
     let everywhere = k_loops.iter().fold(band.context_inside(), |context, counted| context.inside(counted));
-    let stray = stray_operands(&operands, &step, &region, &|access| is_inside(access, &everywhere, vars), vars)?;
+    // A pointer has no extent, but all that lies between two elements that the program reads is there.
+    let is_between_reads = |access: &Access| {
+        matches!(vars[access.array].extents[..], [Expr::Length(_)])
+            && sure_traffic(&step, vars).iter().any(|it| it.access == *access && it.access.site.checked == 0)
+            && everywhere.assuming(&region).reaches_ends_of(&everywhere, &access.subscripts[0])
+    };
+    let is_in_range = |access: &Access| is_inside(access, &everywhere, vars) || is_between_reads(access);
+    let stray = stray_operands(&operands, &step, &region, &is_in_range, vars)?;
 
     let innermost = band.loops.last()?;
     let (along_columns, along_rows): (Vec<_>, Vec<_>) =

@@ -1,7 +1,6 @@
 //! Finds the bands whose rows each reduce a row of a product, as a search for the nearest centre does.
 
 use super::product::{Product, is_long, product};
-use super::rows::can_split;
 use crate::analysis::carried::Reduction;
 use crate::analysis::effects::{changed, changed_outside, mentioned};
 use crate::analysis::prune::prune;
@@ -36,7 +35,7 @@ pub fn row_product(band: &Band, vars: &Variables) -> Option<(Product, Reduced)> 
         && !band.is_ordered()
         && !results.is_empty()
         && !reductions.any(Reduction::needs_adjacency)
-        && can_split(&Band { carried: Default::default(), ..band.clone() }, vars)
+        && Band { carried: Default::default(), ..band.clone() }.can_split(vars)
         && mentioned(&in_order(&band.inner[..=at])).is_disjoint(&band.carried.vars())
         && !inner.loops.iter().any(|it| it.header_reads(&is_moving) || it.start.has_load() || it.limit.has_load());
     is_regular.then_some(())?;

@@ -3,9 +3,9 @@
 use super::layout::extent;
 use super::vectors::Vectors;
 use crate::analysis::carried::Reduction;
-use crate::analysis::effects::{changed, changed_outside, declared, escapes, mentioned, read};
-use crate::ir::{For, Stmt, VarId, Variables, Visit};
-use crate::nest::footprint::{Traffic, is_spilled, sure_traffic, traffic};
+use crate::analysis::effects::{changed, mentioned};
+use crate::ir::{For, VarId, Variables};
+use crate::nest::footprint::{Traffic, sure_traffic, traffic};
 use crate::nest::{Band, Work, bands, in_order};
 
 /// Bytes between adjacent threads' accesses beyond which each fetches a sector of its own.
@@ -32,10 +32,6 @@ pub fn has_contiguous_rows(band: &Band, vars: &Variables) -> bool {
         }
     }
     along_cost < across_cost
-}
-
-pub fn has_inner_scans(band: &Band) -> bool {
-    bands(&band.inner).iter().any(|inner| !inner.carried.scans.is_empty())
 }
 
 /// The band with some of its inner bands left to run in order.
@@ -66,26 +62,6 @@ pub fn streams_rows(band: &Band, vars: &Variables) -> bool {
 fn cost(access: &Traffic, counted: &For, is_scattered: bool) -> i128 {
     let stride = access.stride(counted).and_then(|stride| stride.as_constant()).filter(|_| !is_scattered);
     stride.map_or(SECTOR, |stride| (stride.abs() * i128::from(access.bytes())).min(SECTOR))
-}
-
-/// Whether several groups can share a row, with a launch for each inner band.
-///
-/// Each launch repeats the statements before its band, so those must not read what the row writes.
-pub fn can_split(band: &Band, vars: &Variables) -> bool {
-    let Some(last) = band.inner.iter().rposition(|work| matches!(work, Work::Band(_))) else { return false };
-    let (serial, spread): (Vec<_>, Vec<_>) =
-        band.inner[..=last].iter().cloned().partition(|work| matches!(work, Work::Serial(_)));
-    let (repeated, spread) = (in_order(&serial), in_order(&spread));
-    let is_shared = |var: &_| vars[*var].is_array() && !declared(&band.body).contains(var);
-    let mut stored = changed_outside(&repeated).into_iter().filter(is_shared);
-    band.carried.is_empty()
-        && !has_inner_scans(band)
-        && band.inner.iter().all(|work| !matches!(work, Work::Control(..)))
-        && escapes(&repeated).is_empty()
-        && !repeated.any(&|stmt| matches!(stmt, Stmt::Effect(_)))
-        && !mentioned(&band.body).iter().any(|&var| is_spilled(&vars[var]))
-        && !changed(&spread).intersection(&read(&repeated)).any(is_shared)
-        && stored.all(|array| !read(&repeated).contains(&array) && !mentioned(&spread).contains(&array))
 }
 
 /// Whether the inner bands, with these vectors, pass over the same elements in the same way, and some more than once.

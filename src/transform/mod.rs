@@ -16,7 +16,6 @@ mod recompute;
 mod shapes;
 mod stage;
 mod story;
-mod turns;
 
 pub use story::Story;
 
@@ -70,7 +69,6 @@ pub fn transform(function: &mut Function, bounds: &Bounds, options: &Options) ->
         story: Story::default(),
     };
     transformer.block(body, &context, true);
-    transformer.offer_turns(body, &context);
     let story = transformer.story;
     if story.has_changes() {
         let pinned = extent_scalars(body, vars);

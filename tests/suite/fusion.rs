@@ -57,18 +57,33 @@ fn small_time_steps_take_one_launch() {
 #[test]
 fn a_few_long_rows_get_the_whole_device() {
     let counts = |sizes: &str| {
-        let report = explain(&program("few_long_rows").text, &format!("steps=5 length=0 {sizes}"));
+        let report = explain(&program("few_long_rows").text, &format!("steps=5 {sizes}"));
         launches(&report).iter().map(|(_, count)| *count).max()
     };
-    assert_eq!(counts("channels=3 n=50000000"), Some(15), "each row takes its steps in turn");
-    assert_eq!(counts("channels=200 n=500000"), Some(5), "the rows take each step together");
-    assert_eq!(counts("channels=5000 n=3000"), Some(1), "each row has a block");
+    assert_eq!(counts("channels=3 n=1000000 length=0"), Some(5), "the rows take each step together");
+    assert_eq!(counts("channels=3 n=0 length=16777216"), Some(72), "each row takes its steps in turn");
+    assert_eq!(counts("channels=5000 n=3000 length=1024"), Some(1), "each row has a block");
+}
+
+#[test]
+fn no_long_row_is_left_to_one_block() {
+    let report = explain(&program("held_rows").text, "rows=3 n=20000000");
+    let is_wide =
+        |launch: &Value| launch["threads"].as_u64() > Some(100_000) || launch["estimates"][0]["bound"] != "latency";
+    assert!(report["launches"].as_array().unwrap().iter().all(is_wide), "{:?}", launches(&report));
+    assert!(report["microseconds"].as_f64().is_some_and(|it| it < 3000.0), "{}", report["microseconds"]);
 }
 
 #[test]
 fn each_of_two_products_gets_tiles() {
     let report = explain(&program("two_products").text, "batch=4096 inputs=500 hidden=1000");
     assert_eq!(launches(&report), [("tiled", 1); 2]);
+}
+
+#[test]
+fn a_triangle_over_pointers_gets_tiles() {
+    let report = explain(&program("centred_triangle").text, "n=4096 m=4096");
+    assert_eq!(launches(&report), [("tiled", 1)]);
 }
 
 #[test]

@@ -84,7 +84,7 @@ impl Program {
         }
         let (prelude, path) = (include_str!("reference.h"), self.path.display());
         folder.write("main.c", format!("{prelude}\n#include \"{path}\"\nint main(void) {{\n{main}}}\n"));
-        let flags = "-std=gnu11 -O1 -ffp-contract=off -fsigned-char -w main.c -o main -lm";
+        let flags = "-std=gnu11 -O0 -pipe -ffp-contract=off -fsigned-char -w main.c -o main -lm";
         Command::new("gcc").current_dir(folder.path()).args(flags.split(' ')).run().succeeds();
         Command::new(folder.join("main")).current_dir(folder.path()).run().succeeds();
         Reference { program: self, function, params, cases, folder }

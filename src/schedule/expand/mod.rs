@@ -30,6 +30,8 @@ pub struct Expander<'a> {
     pub has_few_rows: bool,
     /// Receives the counters of the serial loops that it moves outside the rows.
     pub moved_out: &'a mut VarSet,
+    /// Receives the outermost counter of each nest that it expands wherever that nest is large.
+    pub expanded: &'a mut VarSet,
 }
 
 /// What the iterations of a nest's outer loops share.
@@ -158,6 +160,8 @@ impl Expander<'_> {
         // With nothing to pass on, the scheduler makes its own cuts.
         (!holds_nests || is_deepened).then_some(())?;
         self.guards.extend(sharing.guards);
+        let has_steps = pieces.iter().any(|(role, _)| matches!(role, Role::Repeated { has_few_rows: true, .. }));
+        _ = if has_steps { self.expanded.remove(&outermost.counter) } else { self.expanded.insert(outermost.counter) };
         let expanded = strips.around(nests, self.vars);
         match pays.as_int() {
             Some(0) => None,

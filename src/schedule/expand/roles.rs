@@ -17,10 +17,14 @@ const SHORT: i128 = 16;
 const LEAST_PRODUCT: i32 = 96;
 /// Nor are fewer steps than this in all worth a launch in each iteration of a loop.
 const LEAST_LAUNCH: i32 = 1 << 17;
+/// Nor is a histogram of fewer elements than this.
+const LEAST_HISTOGRAM: i32 = 1024;
 /// Nor is a step of a time loop that touches fewer elements of a row than this.
 const LEAST_STEP: i32 = 1 << 12;
 /// A step that touches this many gains nothing from staying in one block's cache.
 const LONG_STEP: i32 = 1 << 16;
+/// One that touches this many fills the device by itself, so a few rows do better in turn.
+const FILLING_STEP: i32 = 1 << 21;
 
 pub enum Role {
     Plain,
@@ -43,6 +47,10 @@ pub enum Role {
         /// Whether it does so because the rows are too few, and not for a product inside it.
         has_few_rows: bool,
     },
+    /// A loop that scatters updates over a small array of the row's own, which only one thread could keep.
+    Histogram {
+        steps: Expr,
+    },
     /// A nest of long loops, of which the outermost is parallel.
     Deep,
 }
@@ -63,11 +71,13 @@ pub fn may_gain(loops: &[For], body: &Block, vars: &Variables) -> bool {
         let moves = |counted: &For| cell.subscripts.iter().any(|it| it.mentions(counted.counter));
         !private.contains(&cell.array) && vars[cell.array].is_array() && !loops.iter().all(moves)
     };
+    let is_private_scatter = |stmt: &Stmt| matches!(stmt, Stmt::Store(cell, _) if private.contains(&cell.array) && !is_spilled(&vars[cell.array]));
     let has_parts = body.len() > 1 || matches!(body[..], [Stmt::If(..)]) || body.iter().any(|it| long_depth(it) > 2);
     let has_steps = || body.iter().any(|it| matches!(it, Stmt::For(it) if long_loops(&it.body) > 0 && may_carry(it)));
     (has_parts && body.iter().any(|it| long_depth(it) > 1 || (it.loop_depth() > 0 && it.any(&is_shared_store))))
         || (loops.len() > 1 && long_loops(body) > 1)
         || has_steps()
+        || (body.len() > 1 && body.iter().any(|it| long_depth(it) > 0 && it.any(&is_private_scatter)))
 }
 
 pub fn long_loops(block: &Block) -> usize {
@@ -82,6 +92,7 @@ pub fn pays(roles: &[(&Role, bool)], spills: bool, holds_nests: bool, shares_sum
     }
     let own = |role: &&Role| match role {
         Role::Repeated { pays, .. } => Some(pays.clone()),
+        Role::Histogram { steps } => Some(steps.clone().at_least(LEAST_HISTOGRAM)),
         Role::Term { steps } => Some(steps.clone().above(SHORT)),
         _ => None,
     };
@@ -146,6 +157,8 @@ impl Rows<'_> {
                 && let Some(size) = self.product(counted, &varying, &private)
             {
                 Role::Product { size, reduces: false }
+            } else if let Some(steps) = counted.and_then(|it| self.histogram(it, &varying, vars)) {
+                Role::Histogram { steps }
             } else if long_depth(&stmt) > usize::from(!self.are_few) && counted.is_some_and(|it| self.is_wide(it, vars))
             {
                 Role::Deep
@@ -162,8 +175,8 @@ impl Rows<'_> {
             }
         }
         // Between deep nests, a single parallel loop gets a band too.
-        if found.iter().all(|(role, _)| matches!(role, Role::Deep | Role::Plain))
-            && found.iter().any(|it| matches!(it.0, Role::Deep))
+        if found.iter().all(|(role, _)| matches!(role, Role::Deep | Role::Histogram { .. } | Role::Plain))
+            && found.iter().any(|it| !matches!(it.0, Role::Plain))
         {
             for (role, _) in
                 found.iter_mut().filter(|(_, stmt)| matches!(stmt, Stmt::For(it) if self.is_wide(it, vars)))
@@ -183,9 +196,22 @@ impl Rows<'_> {
             let pays = size.clone().at_least(LEAST_PRODUCT).and((rows * size.least(1 << 24)).at_least(LEAST_LAUNCH));
             return Some(Role::Repeated { pays, has_few_rows: false });
         }
-        let cells = cells_per_step(&counted.clone().into(), self.inside, vars).filter(|it| !may_fault(it))?;
-        let least = rows.below(MANY_ROWS).select(Expr::int(Type::I64, LEAST_STEP), Expr::int(Type::I64, LONG_STEP));
-        Some(Role::Repeated { pays: cells.at_least(least), has_few_rows: true })
+        let cells = cells_per_step(counted, self.inside, vars)?;
+        let is_middling = cells.clone().at_least(LEAST_STEP).and(cells.clone().below(FILLING_STEP));
+        let pays = rows.below(MANY_ROWS).select(is_middling, cells.at_least(LONG_STEP));
+        Some(Role::Repeated { pays, has_few_rows: true })
+    }
+
+    fn histogram(&self, counted: &For, varying: &VarSet, vars: &Variables) -> Option<Expr> {
+        let is_small =
+            |var: VarId| vars[var].storage == Storage::Local && vars[var].is_array() && !is_spilled(&vars[var]);
+        changed_outside(&counted.body).into_iter().any(is_small).then_some(())?;
+        let mut loops = rectangular_chain(counted).0;
+        loops.truncate(loops.iter().take_while(|it| self.is_fixed(it, varying)).count());
+        let steps = Some(row_count(&loops))
+            .filter(|it| !may_fault(it) && it.as_int().is_none_or(|it| it >= LEAST_HISTOGRAM.into()))?;
+        let found = classify(counted, self.inside, vars, self.strict_fp).ok()?;
+        found.accumulated.iter().any(|it| it.is_scattered && is_small(it.array)).then_some(steps)
     }
 
     /// If the body has several long loops that only sum, the steps of one whose operands rows and columns share.

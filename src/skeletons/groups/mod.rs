@@ -17,9 +17,7 @@ use crate::nest::{Band, Work, bands, counter_names, in_order};
 use crate::schedule::unroll_short_loops;
 use crate::select::estimate::{Estimator, Layout};
 use crate::select::layout::{merge_contiguous, order_by_stride};
-use crate::select::rows::{
-    can_split, can_stay_in_registers, has_contiguous_rows, has_inner_scans, streams_rows, without_inner,
-};
+use crate::select::rows::{can_stay_in_registers, has_contiguous_rows, streams_rows, without_inner};
 use crate::select::sizes::{MOST_NARROW, power_of_two_above, resident_threads, size_of};
 use crate::select::vectors::all_distinct;
 use crate::select::{self, Mappings, Setting, Suits, TUNING, Test, is_light, mapped, named};
@@ -36,7 +34,7 @@ struct Rows {
 
 /// Gives each row a group where that beats leaving its scans to one thread.
 pub fn offer_for_scans(band: &Band, setting: &Setting, vars: &mut Variables) -> Option<Offer> {
-    (can_share_rows(band) && has_inner_scans(band)).then_some(())?;
+    (can_share_rows(band) && band.has_inner_scans()).then_some(())?;
     let [scans, others] = [true, false].map(|scans| without_inner(band, &|it| it.carried.scans.is_empty() == scans));
     let length = row_length(&scans, setting);
     let are_few = size_of(&band.loops).at_most(resident_threads() / (2 * WARP));
@@ -59,7 +57,7 @@ pub fn offer_for_scans(band: &Band, setting: &Setting, vars: &mut Variables) -> 
 
 /// Any scans inside a row are left to run in order.
 pub fn offer(band: &Band, setting: &Setting, vars: &mut Variables) -> Option<Offer> {
-    let band = match has_inner_scans(band) {
+    let band = match band.has_inner_scans() {
         true if can_share_rows(band) => &without_inner(band, &|it| !it.carried.scans.is_empty()),
         _ => band,
     };
@@ -68,7 +66,7 @@ pub fn offer(band: &Band, setting: &Setting, vars: &mut Variables) -> Option<Off
         (has_contiguous_rows(band, vars), size_of(&band.loops), row_length(band, setting));
     let (mappings, whole, band) = (mappings(band), band, prepared(band, vars));
     let needed = power_of_two_above(resident_threads() / &rows).least(power_of_two_above(&length / 4));
-    let can_split = can_split(&band, vars);
+    let can_split = band.can_split(vars);
     if !is_contiguous {
         let splits = (resident_threads() / 2 / &rows).least(&length / 16).greatest(1);
         let (estimate, variants) = if can_split {

@@ -19,7 +19,7 @@ use crate::ir::{Block, Dim, Expr, Intrinsic, Stmt, Type, Unroll, Variables};
 use crate::nest::footprint::is_spilled;
 use crate::nest::{Band, Work, counter_names, in_order};
 use crate::select::ragged::{Ragged, ragged};
-use crate::select::rows::{can_split, has_inner_scans, without_inner};
+use crate::select::rows::without_inner;
 use crate::select::sizes::{multiprocessors, resident_threads, size_of};
 use crate::select::{Setting, TUNING, Test, mapped};
 use long::{Marks, Remedy};
@@ -57,7 +57,7 @@ pub fn offer(band: &Band, setting: &Setting, vars: &mut Variables) -> Option<Off
     let alone = Balanced { band: prepared(band, vars), ragged, lanes: 1, is_across, remedy };
     let with = |lanes| run(Balanced { lanes, ..alone.clone() });
     let are_short = |most: u32| Test::preferring(wanted.clone().at_most(most));
-    let variants = match (is_across, has_inner_scans(band)) {
+    let variants = match (is_across, band.has_inner_scans()) {
         (true, _) => with(1),
         (_, true) => Choice::either(are_short(WARP / 2), with(1), with(WARP)),
         _ => Choice::either(are_short(2), with(1), Choice::either(are_short(WARP / 2), with(4), with(WARP))),
@@ -72,7 +72,7 @@ fn only_reduction(band: &Band, vars: &Variables) -> Option<usize> {
     let start = Band { carried: Default::default(), ..band.clone() };
     let earlier = in_order(&band.inner[..=at]);
     (inner.loops.len() == 1
-        && can_split(&start, vars)
+        && start.can_split(vars)
         && changed_outside(&inner.body).is_subset(&inner.carried.vars())
         && mentioned(&earlier).is_disjoint(&band.carried.vars())
         && !inner.carried.reductions.iter().any(|it| it.needs_adjacency()))

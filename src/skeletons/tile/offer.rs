@@ -14,7 +14,6 @@ use crate::nest::{Band, Work, counter_names};
 use crate::select::estimate::{Estimator, operations, per_multiprocessor};
 use crate::select::product::{Product, product};
 use crate::select::row_product::row_product;
-use crate::select::rows::can_split;
 use crate::select::sizes::{MOST_NARROW, multiprocessors, size_of};
 use crate::select::{Setting, Suits, TUNING, Test, mapped};
 use std::rc::Rc;
@@ -110,7 +109,7 @@ fn split_k(product: &Product, shape: Shape, vars: &Variables) -> Option<(usize, 
         + if inner.is_ordered() { 16 } else { 0 };
     let wanted = multiprocessors() * shape.wanted_blocks / tile_count(product, shape);
     let room = Expr::size(TUNING.split_k_bytes) / (size_of(&band.loops) * bytes.max(1));
-    can_split(band, vars).then(|| (at, wanted.least(size_of(&product.k_loops) / LEAST_SHARE).least(room).greatest(1)))
+    band.can_split(vars).then(|| (at, wanted.least(size_of(&product.k_loops) / LEAST_SHARE).least(room).greatest(1)))
 }
 
 /// Cells past the band's edge cost as much as the others, and a block has its multiprocessor's lanes at most.

@@ -14,13 +14,10 @@ const WANTED: [(&str, &str); 5] = [
          row products, row scans, rows, runs, scalar, scan, scan in runs, split, steps, stream, strips, sweep, tensor, \
          tiled, tiles in vectors, transpose, transpose_fitted, wavefront, wide",
     ),
-    (
-        "fusion",
-        "compose stencils, fuse nests, inline producer, rows in turn, solve equation, swap buffers, unroll swaps",
-    ),
+    ("fusion", "compose stencils, fuse nests, inline producer, solve equation, swap buffers, unroll swaps"),
     (
         "schedule",
-        "distribute, expand privates, find first match, hoist inner loop, skew diagonals, skew planes, skew tiles, \
+        "distribute, expand privates, find first match, hoist inner loop, rows in turn, skew diagonals, skew planes, skew tiles, \
          test ascending ranges, version guards",
     ),
     (

@@ -5,7 +5,7 @@ use crate::support::{Finished, Folder, Run, loopc_path};
 use std::process::Command;
 
 /// `loopc` has hung when it has used this much processor time.
-const COMPILER_SECONDS: u32 = if cfg!(debug_assertions) { 60 } else { 20 };
+const COMPILER_SECONDS: u32 = if cfg!(debug_assertions) { 60 } else { 10 };
 
 const GLOBAL: &str = "; // global";
 

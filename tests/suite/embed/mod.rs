@@ -39,7 +39,7 @@ fn write_manifest(folder: &Path, name: &str, more: &str) {
     let manifest = format!(
         "package = {{ name = '{name}', edition = '2024' }}
         dependencies.loopc-runtime = {{ path = {:?}, features = ['emulate'] }}
-        profile.dev = {{ debug = false, lto = 'off' }}
+        profile.dev.debug = false
         {more}
         [workspace]",
         root().join("runtime")

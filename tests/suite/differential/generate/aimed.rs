@@ -42,11 +42,13 @@ const FOR_ANY_SIZES: [Piece; 15] = [
     Generator::ragged_sums,
 ];
 
-const EXTRAS: [Piece; 9] = [
+const EXTRAS: [Piece; 11] = [
     Generator::freed_loop,
     Generator::freed_loop,
     Generator::freed_loop,
     Generator::steps_in_rows,
+    Generator::held_rows,
+    Generator::held_rows,
     Generator::several_terms,
     Generator::marking_search,
     Generator::written_ranges,

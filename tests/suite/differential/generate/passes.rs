@@ -41,6 +41,30 @@ impl Generator {
         self.say_filled(&names, "if (few > 0) { $Row<0> += all; }", "");
     }
 
+    /// A few long rows, with what keeps each to one block.
+    pub(super) fn held_rows(&mut self) {
+        self.parameter("few", "int", Argument::OneOf(&[0, 1, 1, 2, 3]));
+        self.parameter("cells", "int", Argument::OneOf(&[0, 9, 4100, 8200, 16_400]));
+        let names = self.scene("int", &[("x", &["few", "cells"]), ("Y", &["few", "cells"]), ("Row", &["few"])]);
+        self.say_filled(&names, "int halo[cells + 1], all = 0;", "");
+        self.open_filled(&names, "EACH(r, few)  |  for (int r = few - 1; r >= 0; r--)", "");
+        self.say_filled(&names, "int own = 0;", "int own = all % 3;");
+        self.say_filled(
+            &names,
+            "EACH(i, cells) { own = MAX(own, $x<r; i>); } if (own > 2) { EACH(i, cells) { $Y<r; i> = $x<r; i> / own; } }  |  \
+             EACH(i, cells) { own += $x<r; i>; $Y<r; i> = own; }  |  \
+             EACH(i, cells) { if ($x<r; i> > 1) { $Y<r; own> = i; own++; } }  |  \
+             int bins[8] = {0}; EACH(i, cells) { bins[$x<r; i> & 7]++; } EACH(b, 7) { bins[b + 1] += bins[b]; } \
+             EACH(i, cells) { $Y<r; i> = bins[$x<r; i> & 7]; }  |  \
+             halo[0] = 5; EACH(i, cells) { halo[i + 1] = $x<r; i>; } EACH(i, cells) { $Y<r; i> = halo[i] - halo[cells - i]; }  |  \
+             EACH(i, cells) { halo[i] = $Y<r; i>; } halo[cells] = halo[0]; EACH(i, cells) { $Y<r; i> -= halo[i + 1]; }",
+            "EACH(i, cells) { own = MIN(own + $x<r; i>, 20); $Y<r; i> = own; } EACH(i, cells) { $Y<r; i> += own; }",
+        );
+        self.say_filled(&names, "$Row<r> = own;  |  all += own;", "");
+        self.close();
+        self.say_filled(&names, "if (few > 0) { $Row<0> += all; }", "");
+    }
+
     /// Each element of the result takes in two products.
     pub(super) fn several_terms(&mut self) {
         let ty = self.pick(&["int", "float", "float", "double"]);
