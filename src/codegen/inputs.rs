@@ -1,9 +1,10 @@
 //! Moves a body's loads ahead of it, into registers.
 
 use super::Builder;
-use crate::analysis::effects::changed;
+use crate::analysis::effects::{changed, declared, escapes, may_fault, mentioned};
 use crate::analysis::poly::Poly;
 use crate::ir::{Access, Block, Expr, Stmt, Type, Visit};
+use crate::nest::Band;
 use crate::nest::footprint::{is_spilled, sure_traffic};
 
 /// More loads than this in one iteration keep the memory busy without any unrolling.
@@ -41,6 +42,25 @@ pub fn stage_scalars(builder: &mut Builder, body: &[Stmt], slots: u32, at: &Expr
         seen.push(load);
     }
     staged
+}
+
+/// A row's work, which first loads the elements that the row reads and then replaces, as in a test for convergence.
+///
+/// A store that is issued while a load of its element is under way holds up all of its multiprocessor's loads.
+pub fn with_old_values_first(builder: &mut Builder, band: &Band, mut work: Block) -> Block {
+    let (varying, mut loads) = (changed(&band.body), Block::new());
+    for (at, stmt) in band.body.iter().enumerate().filter(|_| escapes(&band.body).is_empty()) {
+        let Stmt::Store(cell, _) = stmt else { continue };
+        let (before, after, old) = (&band.body[..at], &band.body[at + 1..], Expr::Load(cell.clone()));
+        let is_fixed = !cell.subscripts.iter().any(|it| it.has_load() || it.reads(&|var| varying.contains(&var)));
+        let is_read = before.iter().any(|it| it.as_write().is_some_and(|(_, value)| value.any(&|node| *node == old)));
+        let is_alone = !changed(before).contains(&cell.array) && !mentioned(after).contains(&cell.array);
+        if is_fixed && is_read && is_alone && !may_fault(&old) && !declared(&band.body).contains(&cell.array) {
+            let value = builder.copy(&mut loads, &format!("{}_old", builder.vars[cell.array].name), old.clone());
+            work.rewrite(&mut |it| it.exprs_mut().for_each(|expr| *expr = expr.replacing(&old, &value)));
+        }
+    }
+    [loads, work].concat()
 }
 
 /// An offset as an expression. In 32 bits, one whose terms might cancel is computed in 64 and then narrowed.

@@ -9,6 +9,7 @@ use super::groups::{can_share_rows, estimate, mappings, prepared};
 use super::{Choice, Offer, Schedule, run};
 use crate::analysis::effects::{changed_outside, mentioned};
 use crate::codegen::group::{Group, group_works};
+use crate::codegen::inputs::with_old_values_first;
 use crate::codegen::kernel::{Draft, launch};
 use crate::codegen::outputs::{Outputs, blocks_for, leave_results};
 use crate::codegen::reductions::{Reductions, begin_reductions, marked};
@@ -168,6 +169,7 @@ impl Rows<'_> {
         let mut short = decode(builder, self.space, row.clone());
         short.push(Stmt::write(is_long.clone(), self.schedule.ragged.length.clone().above(most)));
         let work = group_works(builder, &without_inner(band, &|it| !it.carried.scans.is_empty()).inner, group);
+        let work = with_old_values_first(builder, band, work);
         short.extend(Stmt::when(!is_long.clone(), marked(builder, self.reductions, &work, &row)));
         block.extend(Stmt::when(exists, short));
 
@@ -201,6 +203,7 @@ impl Rows<'_> {
             Some(marks) => marks.rest_of_row(builder, self.schedule, group),
             None => group_works(builder, &self.schedule.band.inner, group),
         };
+        let work = with_old_values_first(builder, &self.schedule.band, work);
         [decode(builder, self.space, row.clone()), marked(builder, self.reductions, &work, row)].concat()
     }
 }

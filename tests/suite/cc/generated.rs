@@ -42,19 +42,20 @@ fn check(device: &str, count: u64) {
         {
             return fail(built.stderr.lines().filter(|it| !it.contains("missed") || it.contains("fault of")).collect());
         }
-        let mut is_compared = false;
+        // One process runs all the defined cases, since starting CUDA takes longer than they do.
+        let (mut cases, mut want) = (String::new(), String::new());
         for case in 0..program.tagged("case").len() {
-            let Ok(want) = shell(&folder, device, &format!("ASAN_OPTIONS=detect_leaks=0 ./want {case}")).run().result()
-            else {
-                continue;
-            };
-            let got = forced(&folder, device, &format!("./got {case}")).result();
-            if got.as_ref() != Ok(&want) {
-                return fail(format!("case {case} gives {got:?}, not {want:?}"));
+            if let Ok(printed) =
+                shell(&folder, device, &format!("ASAN_OPTIONS=detect_leaks=0 ./want {case}")).run().result()
+            {
+                (cases, want) = (format!("{cases} {case}"), want + &printed);
             }
-            is_compared = true;
         }
-        compared.fetch_add(is_compared.into(), Relaxed);
+        let got = forced(&folder, device, &format!("./got{cases}")).result();
+        if got.as_ref() != Ok(&want) {
+            return fail(format!("the cases{cases} give {got:?}, not {want:?}"));
+        }
+        compared.fetch_add((!cases.is_empty()).into(), Relaxed);
         offloaded.fetch_add(folder.join("log").exists().into(), Relaxed);
         Ok(())
     });
@@ -71,10 +72,13 @@ fn with_main(program: &Program, seed: u64) -> String {
     let mut random = fastrand::Rng::with_seed(seed);
     let cases = program.tagged("case").into_iter().enumerate();
     let cases: String = cases
-        .map(|(at, case)| format!("if (atoi(argv[1]) == {at}) {{\n{}}}\n", scene(case, &params, &mut random)))
+        .map(|(at, case)| format!("if (atoi(*argv) == {at}) {{\nsrand(1);\n{}}}\n", scene(case, &params, &mut random)))
         .collect();
     let prelude = include_str!("generated.h");
-    format!("{prelude}{}\nint main(int argc, char **argv) {{\n{cases}return 0;\n}}\n", program.text)
+    format!(
+        "{prelude}{}\nint main(int argc, char **argv) {{\nwhile (*++argv) {{\n{cases}}}\nreturn 0;\n}}\n",
+        program.text
+    )
 }
 
 fn scene(case: &str, params: &[Param], random: &mut fastrand::Rng) -> String {

@@ -328,6 +328,7 @@ impl Generator {
         self.costs.extend((!ascends).then(|| vec!["h", "w"]));
         self.operand_named(&mut names, "start", "int", &["h + 1"]);
         self.holding(if ascends { Contents::Starts(size) } else { Contents::UpTo(size) });
+        self.line("long moved = 0;");
         self.open("for (int i = 0; i < h; i++)");
         names
     }
@@ -353,7 +354,13 @@ impl Generator {
         self.open_filled(&names, "for (int e = $start<i>; e < $start<i + 1>; e++)", "");
         self.say_filled(&names, "own += $x<e>;  |  if ($x<e> > own) { own = $x<e>; place = e; }", "own = $x<e> - own;");
         self.close();
-        self.say_filled(&names, "$Row<i> = own + place;", "");
+        self.say_filled(
+            &names,
+            "$Row<i> = own + place;  |  moved += (long)(own - $Row<i>); $Row<i> = own + place;",
+            "moved += (long)$Row<i>; $Row<i> = own; moved -= (long)$Row<i>;",
+        );
+        self.close();
+        self.say_filled(&names, "if (h > 0) { $Row<0> = moved % 100; }", "");
     }
 
     /// Each sweep reads some neighbours from this one and some from the last.
