@@ -107,7 +107,7 @@ fn transposing_kernel(builder: &mut Builder, schedule: &Transposing, outputs: &O
         builder.unrolled("slot", per_thread, |builder, slot| {
             let mut block = Block::new();
             let (thread, near) = (thread_index(Dim::X), if along_rows { &columns } else { &rows });
-            let (outer, inner) = match near.as_int() {
+            let (outer, inner) = match near.as_int().filter(|near| i128::from(BLOCK).checked_rem(*near) == Some(0)) {
                 Some(near) => (&thread / near + &slot * (i128::from(BLOCK) / near), &thread % near),
                 None => {
                     let cell = builder.define(&mut block, "cell", &slot * BLOCK + thread);

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 const WANTED: [(&str, &str); 5] = [
     (
         "source",
-        "dependent loops, globals, pipelines, pointers, ragged rows, respellings, structs, time loops, wavefronts",
+        "constant sizes, dependent loops, globals, pipelines, pointers, ragged rows, respellings, structs, time loops, wavefronts",
     ),
     (
         "kernel",

@@ -6,6 +6,7 @@
 mod aimed;
 mod arrays;
 mod cases;
+mod constants;
 mod dependent;
 mod effects;
 mod folds;
@@ -54,6 +55,8 @@ const KINDS: [Kind; 10] = {
     use Kind::*;
     [Any, Respelled, Pipeline, Rows, Table, Dependent, Aimed, Any, Pointers, Spreading]
 };
+/// This million takes turns through the mix too, with constants for sizes, as a few programs of the first have.
+const FIXED_SIZES: u64 = 10;
 const MIX: [Kind; 21] = {
     use Kind::*;
     [
@@ -96,7 +99,7 @@ pub fn generate(seed: u64, most_work: u64) -> String {
     generator.mischief = generator.pick(&[0, 0, 5, 12, 30]);
     generator.variety = generator.pick(&[0, 10, 25, 60]);
     let kind = match seed / SEEDS_OF_A_KIND {
-        0 => MIX[seed as usize % MIX.len()],
+        0 | FIXED_SIZES => MIX[seed as usize % MIX.len()],
         later => KINDS.get(later as usize).copied().unwrap_or(Kind::Any),
     };
     let has_pointers = kind == Kind::Pointers;
@@ -127,6 +130,12 @@ pub fn generate(seed: u64, most_work: u64) -> String {
     let (helper, body) =
         if has_pointers { generator.through_a_struct(&parameters) } else { (String::new(), generator.body.clone()) };
     let function = format!("{helper}void generated({}) {{\n{body}}}\n", parameters.join(", "));
+    let is_fixed = match seed / SEEDS_OF_A_KIND {
+        0 => generator.chance(12),
+        million => million == FIXED_SIZES,
+    };
+    let fixed = (is_fixed && !has_pointers).then(|| generator.with_constants(&cases, &function)).flatten();
+    let (cases, function) = fixed.unwrap_or((cases, function));
     let used = DEFINITIONS.iter().filter(|(name, _)| function.contains(name));
     let definitions: String = used.map(|(_, text)| format!("{text}\n")).collect();
     format!("// flags: {flags}\n{device}{}{cases}{definitions}{function}", generator.topics())
