@@ -16,7 +16,7 @@
 #include <cstdlib>
 #include <cstring>
 
-enum { MOST_ARGUMENTS = 256, MOST_KERNELS = 256, GUARD_FAILED = 1, FAULT = 100 };
+enum { MOST_ARGUMENTS = 256, MOST_KERNELS = 256, GUARD_FAILED = 1, FAULT = 100, FENCE = 0x5b, FENCE_BYTES = 16384 };
 static const int REFERENCE_SECONDS = 2, DEVICE_SECONDS = 180;
 
 static void *reference_library, *generated_library;
@@ -148,12 +148,19 @@ struct Value {
     void make(const lp_argument &of) {
         if (of.manner == LP_SCALAR) return put(of, for_reference, of.low), put(of, for_device, of.low);
         bytes = of.length * of.size;
-        const size_t padded = bytes / 16 * 16 + 32;
-        block = (char *)aligned_alloc(16, 2 * padded);
-        wanted = block, got = block + padded + (of.is_misaligned ? of.size : 0);
+        const size_t padded = bytes / 16 * 16 + 32, fenced = padded + 2 * FENCE_BYTES;
+        block = (char *)memset(aligned_alloc(16, fenced + padded), FENCE, fenced);
+        wanted = block + FENCE_BYTES, got = block + fenced + (of.is_misaligned ? of.size : 0);
         fill(of, wanted), memcpy(got, wanted, bytes);
         // gcc checks no subscript against an extent of 0, so such an array has no memory.
         *(char **)for_reference = bytes ? wanted : nullptr;
+    }
+
+    // gcc checks no access through a pointer.
+    bool is_overrun() const {
+        for (size_t at = 0; block && at < FENCE_BYTES; at++)
+            if (block[at] != FENCE || wanted[bytes + at] != FENCE) return true;
+        return false;
     }
 
     bool differs(const lp_argument &of, char (&details)[4096]) const {
@@ -183,6 +190,8 @@ static void run_case(const lp_argument *arguments, int count) {
     for (int at = 0; at < count; at++)
         values[at].make(arguments[at]), for_reference[at] = values[at].for_reference, for_device[at] = values[at].for_device;
     if (const char *why = run_reference(for_reference)) return report("invalid", why);
+    for (int at = 0; at < count; at++)
+        if (values[at].is_overrun()) return report("invalid", "it writes outside an array");
     const auto launch = exported<int (*)(void **)>(generated_library, "run");
     if (!launch) return report("valid", "");
 
@@ -211,7 +220,7 @@ static void run_case(const lp_argument *arguments, int count) {
 int main(int count, char **words) {
     if (!(reference_library = dlopen(words[1], RTLD_NOW)) || !(generated_library = dlopen(words[2], RTLD_NOW)))
         return fprintf(stderr, "%s\n", dlerror()), 2;
-    const int signals[] = {SIGILL, SIGTRAP, SIGSEGV, SIGBUS, SIGFPE, SIGPROF};
+    const int signals[] = {SIGILL, SIGTRAP, SIGSEGV, SIGBUS, SIGFPE, SIGABRT, SIGPROF};
     for (const int number : signals) signal(number, on_signal);
     for (int word = 3; word < count; word++) {
         program = words[word];
