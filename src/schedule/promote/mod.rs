@@ -34,8 +34,8 @@ pub fn promote(counted: &For, context: &Context, earlier: &[Stmt], vars: &mut Va
     if !escapes(&counted.body).is_empty() {
         return result;
     }
-    let written = changed_outside(&counted.body);
-    let occurrences = survey(&counted.body, &context.inside(counted), &|access| written.contains(&access.array));
+    let (written, inside) = (changed_outside(&counted.body), context.inside(counted));
+    let occurrences = survey(&counted.body, &inside, &|access| written.contains(&access.array));
     let dependences = Dependences::new(counted, context);
     let mut cells = Vec::new();
     for write in occurrences.iter().filter(|it| it.is_write) {
@@ -44,15 +44,19 @@ pub fn promote(counted: &For, context: &Context, earlier: &[Stmt], vars: &mut Va
             continue;
         }
         cells.push(&write.access);
-        let others = occurrences.iter().filter(|it| it.access.array == write.access.array && it.access != write.access);
-        let guards: Option<Vec<_>> = others.map(|other| dependences.separate(write, other, Order::Any)).collect();
-        if let Some(guards) = guards {
-            let reads: Vec<_> = occurrences.iter().filter(|it| !it.is_write && it.access == write.access).collect();
-            let readable = || readable(&write.access, context, &reads, vars);
-            let Some(start) = Start::of(&write.access, &result.counted, earlier, readable, strict_fp) else { continue };
-            result.keep_in_scalar(&write.access, start, vars);
-            merge_guards(&mut result.guards, guards.concat());
-        }
+        let of_array = occurrences.iter().filter(|it| it.access.array == write.access.array);
+        let (own, others): (Vec<_>, Vec<_>) = of_array.partition(|it| it.access == write.access);
+        let Some(guards) = kept_apart(&own, &others, &dependences) else { continue };
+        // A store that moves behind the loop happens whether or not the loop uses the element.
+        let always = Occurrence { context: inside.clone(), ..write.clone() };
+        let may_absorb = !earlier.is_empty()
+            && kept_apart(&[&always], &others, &dependences).is_some_and(|it| it.iter().all(|it| guards.contains(it)));
+        let reads: Vec<_> = own.into_iter().filter(|it| !it.is_write).collect();
+        let (earlier, readable) =
+            (if may_absorb { earlier } else { &[] }, || readable(&write.access, context, &reads, vars));
+        let Some(start) = Start::of(&write.access, &result.counted, earlier, readable, strict_fp) else { continue };
+        result.keep_in_scalar(&write.access, start, vars);
+        merge_guards(&mut result.guards, guards);
     }
     for array in written.into_iter().filter(|&var| vars[var].is_array()).collect::<Vec<_>>() {
         if !result.carry_previous(array, vars) {
@@ -61,6 +65,21 @@ pub fn promote(counted: &For, context: &Context, earlier: &[Stmt], vars: &mut Va
         }
     }
     result
+}
+
+/// The guards under which no use of the element meets an access that is spelled otherwise, where either writes.
+fn kept_apart(own: &[&Occurrence], others: &[&Occurrence], dependences: &Dependences) -> Option<Vec<Guard>> {
+    let is_beside_write = |read: &Occurrence| {
+        let Context { loops, conditions, .. } = &read.context;
+        own.iter().any(|it| it.is_write && it.context.loops == *loops && it.context.conditions == *conditions)
+    };
+    let mut guards = Vec::new();
+    for used in own.iter().filter(|it| it.is_write || !is_beside_write(it)) {
+        for other in others.iter().filter(|it| it.is_write || used.is_write) {
+            merge_guards(&mut guards, dependences.separate(used, other, Order::Any)?);
+        }
+    }
+    Some(guards)
 }
 
 /// What the scalar that stands for an element starts with.
