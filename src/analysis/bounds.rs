@@ -7,7 +7,7 @@ use super::overflow::{Fit, Overflows};
 use super::poly::Poly;
 use super::survey::each_access;
 use crate::effort;
-use crate::ir::{Access, Block, Expr, Function, Origin, Type, VarId, Variables};
+use crate::ir::{Access, BinaryOp, Block, Expr, Function, Origin, Type, VarId, Variables};
 use std::collections::BTreeMap;
 
 const MOST_SIGNS: usize = 2;
@@ -52,6 +52,12 @@ pub fn check_bounds(body: &mut Block, context: &Context, vars: &Variables) -> Bo
         }
     });
     bounds
+}
+
+/// Whether the value is among those of which the expression takes the greatest.
+fn is_greatest_of(greatest: &Expr, value: &Expr) -> bool {
+    let is_chain = matches!(greatest, Expr::Binary(BinaryOp::Max, ..));
+    greatest == value || (is_chain && greatest.operands().any(|part| is_greatest_of(part, value)))
 }
 
 /// With a share of the steps that are left, a hard subscript costs a test in the kernel and not the build.
@@ -126,7 +132,7 @@ impl Bounds {
             Some((reached, greatest)) => {
                 let needed = reached.select(context.in_distances(greatest + 1).to_expr(Type::Size), Expr::size(0));
                 let known = self.needed_lengths.entry(access.array).or_insert(Expr::size(0));
-                if !known.any(&|part| *part == needed) {
+                if !is_greatest_of(known, &needed) {
                     *known = known.clone().greatest(needed);
                 }
             }

@@ -352,3 +352,16 @@ fn a_check_accepts_a_product_that_underflows() {
     run("--device emulate --check").succeeds();
     run("--device emulate --check --tolerance 0").fails(1, "product[0] is 0.0 instead of");
 }
+
+#[test]
+fn a_length_that_a_branch_needs_too_is_always_needed() {
+    let text = "void f(int first, const int *A, int B[900]) {
+        if (first) for (int i = 0; i < 900; i++) B[i] = A[i];
+        for (int i = 0; i < 900; i++) B[i] += A[i]; }";
+    let run = |length: u32| {
+        Folder::with("f.lp", text)
+            .loopc(&format!("run f.lp first=0 A=random@{length} B=zeros --device emulate --check"))
+    };
+    run(899).fails(1, "900");
+    run(900).succeeds();
+}
