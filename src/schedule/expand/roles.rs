@@ -71,13 +71,22 @@ pub fn may_gain(loops: &[For], body: &Block, vars: &Variables) -> bool {
         let moves = |counted: &For| cell.subscripts.iter().any(|it| it.mentions(counted.counter));
         !private.contains(&cell.array) && vars[cell.array].is_array() && !loops.iter().all(moves)
     };
-    let is_private_scatter = |stmt: &Stmt| matches!(stmt, Stmt::Store(cell, _) if private.contains(&cell.array) && !is_spilled(&vars[cell.array]));
+    let is_kept_by_row = |array: VarId| private.contains(&array) && !is_spilled(&vars[array]);
+    let is_private_store = |stmt: &Stmt| matches!(stmt, Stmt::Store(cell, _) if is_kept_by_row(cell.array));
     let has_parts = body.len() > 1 || matches!(body[..], [Stmt::If(..)]) || body.iter().any(|it| long_depth(it) > 2);
     let has_steps = || body.iter().any(|it| matches!(it, Stmt::For(it) if long_loops(&it.body) > 0 && may_carry(it)));
     (has_parts && body.iter().any(|it| long_depth(it) > 1 || (it.loop_depth() > 0 && it.any(&is_shared_store))))
         || (loops.len() > 1 && long_loops(body) > 1)
         || has_steps()
-        || (body.len() > 1 && body.iter().any(|it| long_depth(it) > 0 && it.any(&is_private_scatter)))
+        || (body.len() > 1 && body.iter().any(|it| long_depth(it) > 0 && it.any(&is_private_store)))
+}
+
+fn is_small_array(var: VarId, vars: &Variables) -> bool {
+    vars[var].storage == Storage::Local && vars[var].is_array() && !is_spilled(&vars[var])
+}
+
+fn fills_small_array(counted: &For, vars: &Variables) -> bool {
+    changed_outside(&counted.body).into_iter().any(|var| is_small_array(var, vars))
 }
 
 pub fn long_loops(block: &Block) -> usize {
@@ -203,15 +212,13 @@ impl Rows<'_> {
     }
 
     fn histogram(&self, counted: &For, varying: &VarSet, vars: &Variables) -> Option<Expr> {
-        let is_small =
-            |var: VarId| vars[var].storage == Storage::Local && vars[var].is_array() && !is_spilled(&vars[var]);
-        changed_outside(&counted.body).into_iter().any(is_small).then_some(())?;
+        fills_small_array(counted, vars).then_some(())?;
         let mut loops = rectangular_chain(counted).0;
         loops.truncate(loops.iter().take_while(|it| self.is_fixed(it, varying)).count());
         let steps = Some(row_count(&loops))
             .filter(|it| !may_fault(it) && it.as_int().is_none_or(|it| it >= LEAST_HISTOGRAM.into()))?;
         let found = classify(counted, self.inside, vars, self.strict_fp).ok()?;
-        found.accumulated.iter().any(|it| it.is_scattered && is_small(it.array)).then_some(steps)
+        found.accumulated.iter().any(|it| it.is_scattered && is_small_array(it.array, vars)).then_some(steps)
     }
 
     /// If the body has several long loops that only sum, the steps of one whose operands rows and columns share.
@@ -247,10 +254,7 @@ impl Rows<'_> {
 
     /// Whether the loop is not serial, and fills no array that fits in registers.
     fn is_wide(&self, counted: &For, vars: &Variables) -> bool {
-        let is_small =
-            |var: &VarId| vars[*var].is_array() && vars[*var].storage == Storage::Local && !is_spilled(&vars[*var]);
-        !changed_outside(&counted.body).iter().any(is_small)
-            && classify(counted, self.inside, vars, self.strict_fp).is_ok()
+        !fills_small_array(counted, vars) && classify(counted, self.inside, vars, self.strict_fp).is_ok()
     }
 
     /// How many steps a row's product has at most, if the nest is one.

@@ -5,10 +5,15 @@ use super::arrays::Contents;
 use super::cases::Argument;
 
 impl Generator {
-    /// A few rows, each with a time loop over many cells.
-    pub(super) fn steps_in_rows(&mut self) {
+    /// Declares the sizes `few` and `cells`.
+    fn few_long_rows(&mut self) {
         self.parameter("few", "int", Argument::OneOf(&[0, 1, 1, 2, 3]));
         self.parameter("cells", "int", Argument::OneOf(&[0, 9, 4100, 8200, 16_400]));
+    }
+
+    /// A few rows, each with a time loop over many cells.
+    pub(super) fn steps_in_rows(&mut self) {
+        self.few_long_rows();
         self.parameter("rounds", "int", Argument::OneOf(&[0, 1, 2, 3, 4, 5]));
         let names = self.scene("unsigned", &[("U", &["few", "cells"]), ("Row", &["few"])]);
         self.topics.insert("time loops");
@@ -43,8 +48,7 @@ impl Generator {
 
     /// A few long rows, with what keeps each to one block.
     pub(super) fn held_rows(&mut self) {
-        self.parameter("few", "int", Argument::OneOf(&[0, 1, 1, 2, 3]));
-        self.parameter("cells", "int", Argument::OneOf(&[0, 9, 4100, 8200, 16_400]));
+        self.few_long_rows();
         let names = self.scene("int", &[("x", &["few", "cells"]), ("Y", &["few", "cells"]), ("Row", &["few"])]);
         self.say_filled(&names, "int halo[cells + 1], all = 0;", "");
         self.open_filled(&names, "EACH(r, few)  |  for (int r = few - 1; r >= 0; r--)", "");
