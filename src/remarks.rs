@@ -1,12 +1,12 @@
 //! The errors, warnings and notes that follow from the verdicts and from the choice of kernels.
 
+use crate::analysis::poly::may_exceed;
 use crate::diagnostics::Diagnostic;
 use crate::host::Cliff;
 use crate::ir::{Axis, Function, Level, LoopId, SourceLoop, Stmt, Variables, Visit};
 use crate::nest::{Work, bands};
 use crate::options::Options;
 use crate::report::{LoopReport, Verdict};
-use crate::schedule::constant_trips;
 
 pub fn unknown_loops(functions: &[Function], options: &Options) -> Vec<Diagnostic> {
     let mut names: Vec<_> = functions.iter().flat_map(|function| &function.loops).map(|it| it.name.as_str()).collect();
@@ -103,9 +103,7 @@ pub fn serial_nests(
             Work::Control(_, parts) => waiting.extend(parts.iter().flatten().rev()),
             Work::Band(_) => {}
             Work::Serial(stmt) => stmt.walk(&mut |inner| match inner {
-                Stmt::For(counted) if constant_trips(counted).is_none_or(|count| count > 64) => {
-                    innermost = counted.source.or(innermost)
-                }
+                Stmt::For(counted) if may_exceed(counted, 64) => innermost = counted.source.or(innermost),
                 Stmt::While { source, .. } => innermost = source.or(innermost),
                 _ => {}
             }),

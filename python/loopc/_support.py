@@ -6,11 +6,11 @@ import functools
 import types
 from typing import Any
 
-from ._native import SUPPORT
+from ._native import support
 
 
 @functools.cache
 def load() -> Any:
     module = types.ModuleType("loopc.support")
-    exec(compile(SUPPORT, "<loopc support>", "exec"), module.__dict__)  # noqa: S102
+    exec(compile(support(), "<loopc support>", "exec"), module.__dict__)  # noqa: S102
     return module

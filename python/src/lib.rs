@@ -31,9 +31,12 @@ mod native {
     use crate::program::Program;
 
     #[pymodule_export]
-    const SUPPORT: &str = package::PYTHON_SUPPORT;
-    #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyfunction]
+    fn support() -> String {
+        package::python_support()
+    }
 
     /// Runs the `loopc` command, and returns its exit status.
     #[pyfunction]

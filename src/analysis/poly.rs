@@ -1,7 +1,7 @@
 //! Integer expressions as polynomials, so that equal values look equal.
 
 use crate::effort;
-use crate::ir::{BinaryOp, Expr, For, Intrinsic, Type, UnaryOp, VarId};
+use crate::ir::{BinaryOp, Expr, For, Intrinsic, Stmt, Type, UnaryOp, VarId};
 use std::collections::BTreeMap;
 use std::ops::{Add, Mul, Neg, Sub};
 
@@ -198,6 +198,21 @@ impl Poly {
             below.to_expr(ty).at_most(above.to_expr(ty))
         }
     }
+}
+
+pub fn constant_trips(counted: &For) -> Option<i128> {
+    Poly::span(counted).as_constant()?;
+    trips(counted, Type::I64).as_int()
+}
+
+/// Whether the loop may have more iterations than this.
+pub fn may_exceed(counted: &For, most: i128) -> bool {
+    constant_trips(counted).is_none_or(|count| count > most)
+}
+
+/// The same for any statement, which need not be a loop, or one that counts.
+pub fn is_loop_over(stmt: &Stmt, most: i128) -> bool {
+    if let Stmt::For(counted) = stmt { may_exceed(counted, most) } else { stmt.is_loop() }
 }
 
 /// How many iterations a loop has, as an `I64` or a `Size`.

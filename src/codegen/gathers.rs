@@ -25,11 +25,14 @@ pub struct Dealt<'a> {
     pub unroll: u32,
 }
 
+/// How many iterations of a thread's own loop have their loads in flight together.
+pub const LONE_SLOTS: u32 = 6;
+
 /// How many iterations a lane has in flight. Lanes that share a row can skip half of them together.
 pub fn slots_for(body: &[Stmt], lanes: &Expr, vars: &Variables) -> u32 {
     let bytes: u32 = distinct(traffic(body, vars)).iter().map(|it| it.bytes().max(4)).sum();
     match lanes.as_int() {
-        Some(1) => 6,
+        Some(1) => LONE_SLOTS,
         Some(_) if bytes <= 12 => 8,
         _ => 4,
     }

@@ -5,11 +5,10 @@
 
 use crate::analysis::carried::counting_part;
 use crate::analysis::effects::may_fault;
-use crate::analysis::poly::trips;
+use crate::analysis::poly::{constant_trips, trips};
 use crate::analysis::update::Update;
 use crate::ir::{BinaryOp, Block, Expr, For, MathFn, Stmt, Type, UnaryOp, Unroll, VarId, Variables, Visit};
 use crate::nest::Band;
-use crate::schedule::constant_trips;
 use std::collections::BTreeMap;
 
 const STRIP: i32 = 4;

@@ -18,7 +18,7 @@ mod wrap;
 pub use cuda::kernel_text;
 pub use cuda::{cuda, without_host_part};
 pub use header::header;
-pub use python::{SUPPORT as PYTHON_SUPPORT, convention, interface as python_interface, python};
+pub use python::{convention, interface as python_interface, python, support as python_support};
 pub use rust::rust;
 pub use text::BANNER;
 

@@ -6,10 +6,10 @@ mod call;
 mod program;
 
 pub use crate::cli::explain::Sizes;
-pub use crate::emit::PYTHON_SUPPORT;
 pub use crate::emit::convention::{
     Elements, Extent, Key, Parameter, extents_of, keys, may_be_absent, returned, struct_code,
 };
+pub use crate::emit::python_support;
 pub use crate::exec::{Queue, check_replays, gpu_of, release_scratch};
 pub use crate::gpu::Entry;
 pub use crate::ir::{Origin, Path, Role, Shape, Signature, Type, Value, VarId};

@@ -11,11 +11,12 @@ use super::local_arrays::{sizes_array_inside, with_own_arrays};
 use super::perfect::{as_one_branch, can_lift, hoistings, inner_loop, rectangular, unswitched};
 use super::promote::{Promoted, promote};
 use super::search::split_search;
-use super::{Band, Work, bands, constant_trips, filled, in_order, nested, unroll_short_loops};
+use super::{Band, Work, bands, filled, in_order, nested, unroll_short_loops};
 use crate::analysis::carried::Carried;
 use crate::analysis::context::Context;
 use crate::analysis::dependence::Guard;
 use crate::analysis::effects::{VarSet, changed, changed_outside, declared, escapes};
+use crate::analysis::poly::constant_trips;
 use crate::analysis::verdict::{Independence, classify};
 use crate::ir::{Block, Expr, For, LoopId, Stmt, VarId, Variables, Visit};
 use crate::nest::footprint::is_spilled;
@@ -71,8 +72,7 @@ impl Scheduler<'_> {
         let mapped = &self.kept_serial | &self.wanted;
         let Self { vars, strict_fp, guards, moved_out, expanded, .. } = self;
         let expanded =
-            Expander { vars, strict_fp: *strict_fp, mapped, guards, has_few_rows: false, moved_out, expanded }
-                .block(body, context);
+            Expander { vars, strict_fp: *strict_fp, mapped, guards, moved_out, expanded }.block(body, context, false);
         self.rewrites.extend(expanded.as_ref().map(|_| "expand privates"));
         self.block(expanded.as_ref().unwrap_or(body), context, Runner::Host)
     }

@@ -33,7 +33,7 @@ pub use local_arrays::{sizes_array_inside, without_bands};
 pub use outcome::read_off;
 pub use perfect::{divisors, rectangular_chain};
 pub use slice::Sliceable;
-pub use unroll::{constant_trips, unroll_neighbourhoods, unroll_short_loops, unroll_windows};
+pub use unroll::{unroll_neighbourhoods, unroll_short_loops, unroll_windows};
 pub use words::drop_needless_words;
 
 use crate::nest::{Band, Work, bands, filled, in_order, nested};

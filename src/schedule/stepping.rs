@@ -1,9 +1,8 @@
 //! Measures rows and the work inside them, since a few large ones would keep only a few blocks busy.
 
-use super::constant_trips;
 use crate::analysis::context::Context;
 use crate::analysis::effects::{changed_outside, declared, escapes, may_fault};
-use crate::analysis::poly::{Poly, trips};
+use crate::analysis::poly::{Poly, may_exceed, trips};
 use crate::analysis::survey::{Occurrence, survey};
 use crate::analysis::verdict::classify;
 use crate::ir::{Expr, For, Stmt, Storage, Type, Variables, Visit};
@@ -57,7 +56,7 @@ fn most_cells(accesses: &[Occurrence], context: &Context, vars: &Variables) -> O
 }
 
 fn is_long(stmt: &Stmt) -> bool {
-    matches!(stmt, Stmt::For(it) if constant_trips(it).is_none_or(|count| count > 1024))
+    matches!(stmt, Stmt::For(it) if may_exceed(it, 1024))
 }
 
 /// A quick test that spares most parallel loops the analysis.

@@ -3,10 +3,10 @@
 use super::arrange::Scheduler;
 use super::perfect::{inner_loop, rectangular_chain};
 use super::stepping::{MANY_ROWS, cells_of_row, cells_touched, row_count};
-use super::{Band, Work, bands, constant_trips};
+use super::{Band, Work, bands};
 use crate::analysis::context::Context;
 use crate::analysis::effects::{VarSet, changed, changed_outside, declared, escapes, may_fault};
-use crate::analysis::poly::trips;
+use crate::analysis::poly::{is_loop_over, trips};
 use crate::ir::{Block, Expr, For, Stmt, Type, Variables, Visit, renew};
 use crate::nest::nested;
 use crate::normalize::extent_scalars;
@@ -62,10 +62,7 @@ impl Scheduler<'_> {
 }
 
 fn is_long(stmt: &Stmt) -> bool {
-    match stmt {
-        Stmt::For(counted) => constant_trips(counted).is_none_or(|count| count > BRIEF),
-        _ => stmt.is_loop(),
-    }
+    is_loop_over(stmt, BRIEF)
 }
 
 /// The elements of the largest band, and at most those of the largest in any one loop. That is nothing if there are

@@ -1,19 +1,14 @@
 //! Writes out loops of a few iterations, which makes their subscripts constants.
 
 use crate::analysis::effects::escapes;
-use crate::analysis::poly::{Poly, trips};
-use crate::ir::{Block, Expr, For, Stmt, Type, Visit};
+use crate::analysis::poly::constant_trips;
+use crate::ir::{Block, Expr, Stmt, Visit};
 use crate::normalize::fold;
 
 #[derive(Clone, Copy)]
 struct Most {
     copies: i128,
     statements: usize,
-}
-
-pub fn constant_trips(counted: &For) -> Option<i128> {
-    Poly::span(counted).as_constant()?;
-    trips(counted, Type::I64).as_int()
 }
 
 /// Returns whether there were any.

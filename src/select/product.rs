@@ -5,11 +5,11 @@ use super::sizes::size_of;
 use crate::analysis::carried::Reduction;
 use crate::analysis::context::Context;
 use crate::analysis::effects::{changed, changed_outside, declared, escapes, may_fault, mentioned};
-use crate::analysis::poly::Poly;
+use crate::analysis::poly::{Poly, constant_trips, is_loop_over};
 use crate::ir::{Access, BinaryOp, Block, Expr, For, Stmt, Type, VarId, Variables, Visit};
 use crate::nest::footprint::{Traffic, distinct, is_spilled, sure_traffic, traffic};
 use crate::nest::{Band, Work, in_order};
-use crate::schedule::{constant_trips, rectangular_chain, unroll_short_loops};
+use crate::schedule::{rectangular_chain, unroll_short_loops};
 
 /// A band whose iterations each run the same inner loops over operands that they share with a row or a column of
 /// other iterations.
@@ -58,10 +58,7 @@ const MOST_STATEMENTS: usize = 40;
 const MOST_MASKS: usize = 2;
 
 pub fn is_long(stmt: &Stmt) -> bool {
-    stmt.any(&|it| match it {
-        Stmt::For(counted) => constant_trips(counted).is_none_or(|count| count > 16),
-        _ => it.is_loop(),
-    })
+    stmt.any(&|it| is_loop_over(it, 16))
 }
 
 fn first_long(works: &[Work]) -> Option<usize> {

@@ -1,10 +1,9 @@
 //! A roofline for statements whose sizes are not known: every loop of unknown length counts as long.
 
-use crate::analysis::poly::Poly;
+use crate::analysis::poly::{Poly, constant_trips};
 use crate::ir::{BinaryOp, Expr, For, Stmt, VarId, Variables, Visit};
 use crate::nest::footprint::{Traffic, distinct, traffic};
 use crate::normalize::fold;
-use crate::schedule::constant_trips;
 use crate::select::TUNING;
 use crate::select::estimate::{loops_and_rest, operations};
 use std::collections::BTreeMap;

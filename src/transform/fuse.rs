@@ -7,11 +7,10 @@ use super::{Edit, REACH, Transformer};
 use crate::analysis::context::Context;
 use crate::analysis::dependence::Guard;
 use crate::analysis::effects::{changed, changed_outside, escapes, mentioned};
-use crate::analysis::poly::Poly;
+use crate::analysis::poly::{Poly, is_loop_over, may_exceed};
 use crate::ir::{Access, Block, Expr, For, Stmt, Visit, rename};
 use crate::nest::footprint::{Traffic, traffic};
 use crate::nest::nested;
-use crate::schedule::constant_trips;
 use crate::select::layout::for_each_access;
 
 /// A longer body gains nothing more from fusion, and runs out of registers.
@@ -161,7 +160,7 @@ impl Transformer<'_> {
     /// Whether the nest has more long loops than any of its accesses follows, as a product has.
     fn reuses_operands(&self, stmt: &Stmt) -> bool {
         fn depth(stmt: &Stmt) -> usize {
-            let is_counted = matches!(stmt, Stmt::For(it) if constant_trips(it).is_none_or(|count| count > SHORT));
+            let is_counted = matches!(stmt, Stmt::For(it) if may_exceed(it, SHORT));
             usize::from(is_counted) + stmt.blocks().flatten().map(depth).max().unwrap_or(0)
         }
         let mut counters = Vec::new();
@@ -200,17 +199,14 @@ fn is_same_element(a: &Access, b: &Access) -> bool {
 }
 
 fn is_long(stmt: &Stmt) -> bool {
-    stmt.any(&|it| match it {
-        Stmt::For(counted) => constant_trips(counted).is_none_or(|count| count > SHORT),
-        other => other.is_loop(),
-    })
+    stmt.any(&|it| is_loop_over(it, SHORT))
 }
 
 /// The nest, with its innermost loops left in the body while they are short.
 fn long_nest(stmt: &Stmt) -> Nest {
     let mut nest = Nest::of(stmt);
     while nest.loops.len() > 1
-        && let Some(short) = nest.loops.pop_if(|it| constant_trips(it).is_some_and(|count| count <= SHORT))
+        && let Some(short) = nest.loops.pop_if(|it| !may_exceed(it, SHORT))
     {
         nest.body = vec![short.around(nest.body).into()];
     }

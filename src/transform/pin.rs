@@ -5,10 +5,9 @@ use super::story::Story;
 use super::{Edit, Transformer};
 use crate::analysis::context::Context;
 use crate::analysis::effects::{changed, may_fault};
-use crate::analysis::poly::Poly;
+use crate::analysis::poly::{Poly, constant_trips};
 use crate::ir::{BinaryOp, Expr, For, Stmt, Type};
 use crate::normalize::inline_temporaries;
-use crate::schedule::constant_trips;
 
 /// A division takes about as long as this many tests.
 const SHORTEST: i128 = 32;

@@ -6,6 +6,7 @@ pub mod convention;
 mod expr;
 mod layout;
 mod plan;
+mod support;
 mod unpack;
 
 use super::interface::name_parameters;
@@ -15,12 +16,8 @@ use crate::gpu::{Entry, Module};
 use crate::ir::{Expr, Type, VarId};
 use convention::{Extent, Parameter, dtype, extents_of, parameters, returned};
 use expr::{Expressions, type_code};
+pub use support::support;
 use unpack::Unpacker;
-
-/// What the functions call. The Python package calls its rules for arguments too.
-pub const SUPPORT: &str = include_str!("support.py");
-/// The line of the support code that lets it be checked alone.
-const SOURCE_PLACEHOLDER: &str = "\n_SOURCE = \"\"\n";
 
 /// What the functions use, apart from names with a leading underscore, which the namer never gives.
 const USED_BY_FUNCTIONS: &str =
@@ -39,7 +36,7 @@ pub fn python(module: &Module, source_name: &str, cuda: &str) -> String {
         let name = namer.fresh("check_replays");
         functions += &format!("\n\ndef {name}() -> None:\n    \"\"\"{summary}\"\"\"\n    _check_replays()\n");
     }
-    let (source_name, support) = (comment(source_name), SUPPORT.replace("\r\n", "\n").replace(SOURCE_PLACEHOLDER, ""));
+    let (source_name, support) = (comment(source_name), support());
     let source: Vec<_> = cuda.split('\n').map(escape_line).collect();
     let source = source.join("\n");
     // Python takes "coding: NAME" in the first two lines for the file's encoding, so the source's name is not there.
@@ -180,7 +177,7 @@ mod tests {
 
     fn run(after_support: &str) {
         let script = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&script, format!("{SUPPORT}\n{after_support}")).unwrap();
+        std::fs::write(&script, format!("{}\n{after_support}", support())).unwrap();
         assert!(Command::new("python3").arg(script.path()).status().unwrap().success());
     }
 
@@ -203,7 +200,7 @@ used = {{name for name in _names if name[0] != "_" and (name in globals() or has
 missing = used - set("{USED_BY_FUNCTIONS} {USED_BY_SUPPORT}".split())
 assert not missing, missing
 "#,
-            string(SUPPORT)
+            string(&support())
         ));
     }
 }

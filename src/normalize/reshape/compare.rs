@@ -1,13 +1,13 @@
 //! Gives statements a form in which those that do the same mostly look the same. It serves only to compare them.
 
 use super::accumulators::accumulate_in_place;
-use super::interval::{constant_length, has_plain_bounds};
+use super::interval::has_plain_bounds;
 use super::rule::{as_loop, has_jumps};
 use super::substitute::{inline_temporaries, with_counter};
 use super::updates::Step;
 use crate::analysis::context::Context;
 use crate::analysis::effects::declared;
-use crate::analysis::poly::Poly;
+use crate::analysis::poly::{Poly, constant_trips};
 use crate::ir::{BinaryOp, Block, Combiner, Expr, For, MathFn, Stmt, Type, UnaryOp, VarId, Visit, remove, rename};
 use crate::normalize::passes::Rewriter;
 use std::collections::BTreeMap;
@@ -43,7 +43,7 @@ fn write_out_short_loops(block: &mut Block, context: &Context) {
             |it: &&For| declared(&it.body).is_empty() && !has_jumps(&it.body) && has_plain_bounds(it, context);
         match as_loop(&stmt)
             .filter(is_flat)
-            .and_then(|it| Some((it, constant_length(it).filter(|&it| it <= MOST_COPIES)?)))
+            .and_then(|it| Some((it, constant_trips(it).filter(|&it| it <= MOST_COPIES)?)))
         {
             Some((counted, count)) => {
                 let value = |done| Poly::of(&counted.start) + Poly::of(&counted.step) * (done * counted.direction());

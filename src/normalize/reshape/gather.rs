@@ -1,13 +1,13 @@
 //! Turns a nest that spreads each input over a window of elements, as `c[i + j] += a[i] * b[j]` does, into one in which
 //! each element collects its own terms.
 
-use super::interval::{Extremes, Interval, constant_length};
+use super::interval::{Extremes, Interval};
 use super::reorder::{accesses, movement};
 use super::rule::{Edit, as_loop, has_jumps};
 use super::substitute::{expr_with_counters, fresh_copy, with_counters};
 use crate::analysis::context::Context;
 use crate::analysis::effects::{VarSet, changed, changed_outside, mentioned};
-use crate::analysis::poly::Poly;
+use crate::analysis::poly::{Poly, constant_trips};
 use crate::analysis::prune::prune;
 use crate::analysis::survey::each_stmt;
 use crate::analysis::verdict::common_update;
@@ -77,7 +77,7 @@ fn overlap(loops: &[&For], cell: &Access) -> Option<Overlap> {
     let moves: Vec<_> = loops.iter().map(|it| movement(cell, it).filter(|_| is_unit(it))).collect();
     let pairs = (0..loops.len()).flat_map(|places| (0..loops.len()).map(move |taps| (places, taps)));
     let found = pairs.filter(|(places, taps)| places != taps).filter_map(|(places, taps)| {
-        let (far, near, length) = (moves[places].as_ref()?, moves[taps].as_ref()?, constant_length(loops[taps]));
+        let (far, near, length) = (moves[places].as_ref()?, moves[taps].as_ref()?, constant_trips(loops[taps]));
         let is_multiple = |stride: &i128| far.iter().zip(near).all(|(far, near)| *far == near.clone() * *stride);
         let stride = (1..=MOST_STRIDE).chain([-1]).find(is_multiple)?;
         length.map_or(stride.abs() == 1, |length| length > stride.abs()).then_some((length, places, taps, stride))
@@ -123,7 +123,7 @@ fn gathered(nest: &For, cell: &Access, context: &Context, rewriter: &mut Rewrite
     // Those that move the cell farthest go outermost, and those that leave it alone innermost.
     loops.sort_by_key(|it| {
         let moved = movement(&cell, it).and_then(|all| all.into_iter().enumerate().find(|(_, by)| !by.is_zero()));
-        Reverse((picks(it), moved.map(|(axis, by)| (constant_length(it).is_none(), Reverse(axis), by.degree()))))
+        Reverse((picks(it), moved.map(|(axis, by)| (constant_trips(it).is_none(), Reverse(axis), by.degree()))))
     });
     let is_early = |(at, it): (usize, &For)| it.header_reads(&|var| loops[at..].iter().any(|it| it.counter == var));
     (!loops.iter().enumerate().any(is_early)).then_some(())?;
@@ -174,13 +174,13 @@ impl Nest {
         if stride > 1 {
             // A tap is `stride * step + phase` past the first, and only the steps overlap.
             let phases = count(&old_taps, &Interval { first: 0.into(), end: stride.into() })?;
-            let end = (constant_length(&old_taps)? + stride - 1) / stride;
+            let end = (constant_trips(&old_taps)? + stride - 1) / stride;
             (tap, steps) = (steps.first + value(&phases), Interval { first: 0.into(), end: end.into() });
             self.loops.push(phases);
         }
         let mut new_taps = count(&old_taps, &steps)?;
         tap = tap + value(&new_taps) * stride.abs();
-        if constant_length(&old_taps).is_some_and(|length| length % stride != 0) {
+        if constant_trips(&old_taps).is_some_and(|length| length % stride != 0) {
             self.tests.push(Interval::of(&old_taps, context)?.contains(&tap));
             self.is_dense = false;
         }
@@ -188,7 +188,7 @@ impl Nest {
         let elements = Interval { first: inputs.first.clone() + moves.first, end: inputs.end.clone() + moves.end - 1 };
         let new_places = count(&old_places, &elements)?;
         let input = value(&new_places) - value(&new_taps) * stride.signum();
-        if constant_length(&old_taps).is_some() {
+        if constant_trips(&old_taps).is_some() {
             self.tests.push(inputs.contains(&input));
         } else {
             // It may be far the longer loop, so it must skip the taps that have no input.

@@ -2,7 +2,7 @@
 
 use crate::analysis::context::Context;
 use crate::analysis::effects::{may_fault, read_by};
-use crate::analysis::poly::{Poly, trips};
+use crate::analysis::poly::Poly;
 use crate::ir::{BinaryOp, Block, Expr, For, Type, VarId};
 use crate::normalize::count_loops::finished_trips;
 
@@ -254,10 +254,4 @@ fn simpler(bound: &Poly, hints: &[Poly]) -> Vec<Poly> {
     found.dedup();
     found.truncate(MOST_CANDIDATES);
     found
-}
-
-/// How many iterations a loop has, if that is a constant.
-pub fn constant_length(counted: &For) -> Option<i128> {
-    Poly::span(counted).as_constant()?;
-    trips(counted, Type::I64).as_int()
 }

@@ -1,12 +1,11 @@
 //! Chooses the order of loops from the dependences and the strides, whatever the source's was.
 
 use super::contract::is_small;
-use super::interval::constant_length;
 use super::lift::lift;
 use super::rule::{Edit, as_loop, has_jumps};
 use crate::analysis::context::Context;
 use crate::analysis::effects::{changed, changed_outside, declared, read};
-use crate::analysis::poly::Poly;
+use crate::analysis::poly::{Poly, constant_trips, may_exceed};
 use crate::ir::{Access, Expr, For, Stmt, VarId, Visit};
 use crate::normalize::passes::Rewriter;
 
@@ -15,12 +14,12 @@ const SHORT: i128 = 4;
 const LONG: i128 = 16;
 
 pub fn is_short(counted: &For) -> bool {
-    constant_length(counted).is_some_and(|count| count <= SHORT)
+    !may_exceed(counted, SHORT)
 }
 
 /// Whether the statement is a loop that may be worth a kernel of its own.
 pub fn is_long(stmt: &Stmt) -> bool {
-    stmt.is_loop() && as_loop(stmt).and_then(constant_length).is_none_or(|count| count > LONG)
+    stmt.is_loop() && as_loop(stmt).and_then(constant_trips).is_none_or(|count| count > LONG)
 }
 
 pub fn accesses(stmts: &[Stmt]) -> Vec<&Access> {

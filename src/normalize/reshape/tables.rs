@@ -1,14 +1,14 @@
 //! Writes out a short loop whose counter picks from a constant table or a small local array, and reads such tables.
 
 use super::contract::is_small;
-use super::interval::{constant_length, has_plain_bounds};
+use super::interval::has_plain_bounds;
 use super::reorder::{accesses, is_short};
 use super::rule::{Edit, as_loop, has_jumps, value_before};
 use super::substitute::{fresh_copy, with_counter};
 use super::updates::Step;
 use crate::analysis::context::Context;
 use crate::analysis::effects::{changed, changed_outside, mentioned};
-use crate::analysis::poly::Poly;
+use crate::analysis::poly::{Poly, constant_trips, may_exceed};
 use crate::analysis::verdict::classify;
 use crate::ir::{Access, BinaryOp, Block, Expr, Fate, For, MathFn, Stmt, Storage, VarId, Variables, Visit};
 use crate::normalize::fold;
@@ -24,15 +24,11 @@ const MOST_DIGITS: i128 = 8;
 
 pub fn unroll_lookups(block: &[Stmt], at: usize, context: &Context, rewriter: &mut Rewriter) -> Option<Edit> {
     let counted = as_loop(&block[at])?;
-    let count = constant_length(counted).filter(|&count| count <= MOST_COPIES)?;
+    let count = constant_trips(counted).filter(|&count| count <= MOST_COPIES)?;
     let is_small = |access: &Access| is_small(&rewriter.vars[access.array]);
     let is_table = |access: &Access| matches!(rewriter.vars[access.array].storage, Storage::Table(_));
     let counts_short_loop = |var| {
-        var == counted.counter
-            || context
-                .loops
-                .iter()
-                .any(|it| it.counter == var && constant_length(it).is_some_and(|it| it <= MOST_COPIES))
+        var == counted.counter || context.loops.iter().any(|it| it.counter == var && !may_exceed(it, MOST_COPIES))
     };
     let picks = |access: &Access| {
         access.subscripts.iter().any(|it| it.mentions(counted.counter))
@@ -59,14 +55,14 @@ pub fn unroll_lookups(block: &[Stmt], at: usize, context: &Context, rewriter: &m
         is_field
             && !place.mentions(around.counter)
             && !place.operands().any(Expr::has_load)
-            && constant_length(around).is_none()
+            && constant_trips(around).is_none()
     };
     has_offset |= is_short(counted) && counted.body.iter().any(updates_field) && !counted.body.any(&Stmt::is_loop);
     let is_nested = !context.loops.is_empty();
     let has_lookup =
         |access: &&Access| picks(access) && (is_small(access) || (is_table(access) && count <= 4 && is_nested));
     let is_worthwhile = ((has_offset && is_nested) || accesses(&counted.body).iter().any(has_lookup))
-        && !counted.body.any(&|stmt| stmt.is_loop() && as_loop(stmt).and_then(constant_length).is_none() && count > 4)
+        && !counted.body.any(&|stmt| stmt.is_loop() && as_loop(stmt).and_then(constant_trips).is_none() && count > 4)
         && nodes * count as usize <= MOST_NODES;
     is_worthwhile.then_some(())?;
     written_out(counted, context, rewriter).map(|with| Edit::replace(at, with))
@@ -102,7 +98,7 @@ pub fn unroll_trees(block: &[Stmt], at: usize, _: &Context, rewriter: &mut Rewri
 /// Writes out a loop that steps the digits in a small local array, and stops at the first that does not carry.
 pub fn unroll_digits(block: &[Stmt], at: usize, context: &Context, rewriter: &mut Rewriter) -> Option<Edit> {
     let counted = as_loop(&block[at]).filter(|it| has_jumps(&it.body) && has_plain_bounds(it, context))?;
-    let count = constant_length(counted).filter(|&count| count <= MOST_DIGITS)?;
+    let count = constant_trips(counted).filter(|&count| count <= MOST_DIGITS)?;
     let written = changed_outside(&counted.body);
     let is_digits = |&var: &VarId| rewriter.vars[var].is_array() && is_small(&rewriter.vars[var]);
     let mut body = counted.body.clone();
@@ -133,7 +129,7 @@ pub fn unroll_digits(block: &[Stmt], at: usize, context: &Context, rewriter: &mu
 
 /// The iterations of a loop of constant length one after another, unless it is serial and must be reported as such.
 pub fn written_out(counted: &For, context: &Context, rewriter: &mut Rewriter) -> Option<Block> {
-    let count = constant_length(counted).filter(|_| has_plain_bounds(counted, context))?;
+    let count = constant_trips(counted).filter(|_| has_plain_bounds(counted, context))?;
     let is_reduction = match classify(counted, context, rewriter.vars, rewriter.options.strict_fp).ok()?.verdict() {
         Verdict::Parallel => false,
         Verdict::Reduction => true,

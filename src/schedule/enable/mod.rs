@@ -16,12 +16,12 @@ mod rescale;
 mod split;
 mod zeros;
 
-use super::constant_trips;
 use super::promote::promote;
 use super::skew::Skewer;
 use crate::analysis::carried::{Carried, recurring};
 use crate::analysis::context::Context;
 use crate::analysis::effects::{changed, changed_outside, read};
+use crate::analysis::poly::may_exceed;
 use crate::analysis::prune::prune;
 use crate::analysis::verdict::{Accumulated, Obstacle, classify};
 use crate::ir::{Axis, Block, Expr, For, Function, LoopId, SourceLoop, Stmt, VarId, Variables, Visit};
@@ -100,7 +100,7 @@ struct Enabler<'a> {
 }
 
 fn is_short(counted: &For) -> bool {
-    constant_trips(counted).is_some_and(|count| count <= SHORT)
+    !may_exceed(counted, SHORT)
 }
 
 /// The loop for when a rewrite's condition is false. It has no source, so the verdicts are those of the other branch.

@@ -26,8 +26,6 @@ pub struct Expander<'a> {
     /// The loops whose axis the user chose, which stay as they are.
     pub mapped: BTreeSet<LoopId>,
     pub guards: &'a mut Vec<(Option<LoopId>, Guard)>,
-    /// Whether the outer loops at hand are known to be too few to fill the device.
-    pub has_few_rows: bool,
     /// Receives the counters of the serial loops that it moves outside the rows.
     pub moved_out: &'a mut VarSet,
     /// Receives the outermost counter of each nest that it expands wherever that nest is large.
@@ -43,11 +41,11 @@ struct Sharing {
 }
 
 impl Expander<'_> {
-    /// Returns nothing where no nest gains.
-    pub fn block(&mut self, block: &[Stmt], context: &Context) -> Option<Block> {
+    /// Returns nothing where no nest gains. `are_few` tells that the outer loops are too few to fill the device.
+    pub fn block(&mut self, block: &[Stmt], context: &Context, are_few: bool) -> Option<Block> {
         let (mut context, mut result, mut is_changed) = (context.clone(), Block::new(), false);
         for stmt in block {
-            let expanded = if stmt.loop_depth() > 0 { self.stmt(stmt, &context) } else { None };
+            let expanded = if stmt.loop_depth() > 0 { self.stmt(stmt, &context, are_few) } else { None };
             is_changed |= expanded.is_some();
             result.extend(expanded.unwrap_or_else(|| vec![stmt.clone()]));
             context.pass(stmt);
@@ -55,16 +53,16 @@ impl Expander<'_> {
         is_changed.then_some(result)
     }
 
-    fn stmt(&mut self, stmt: &Stmt, context: &Context) -> Option<Block> {
+    fn stmt(&mut self, stmt: &Stmt, context: &Context, are_few: bool) -> Option<Block> {
         let known = self.guards.len();
         if let Stmt::For(counted) = stmt {
-            if let Some(expanded) = self.nest(counted, context) {
+            if let Some(expanded) = self.nest(counted, context, are_few) {
                 return Some(expanded);
             }
             self.guards.truncate(known);
         }
         let blocks = context.in_blocks(stmt).into_iter().zip(stmt.blocks());
-        let parts: Vec<_> = blocks.map(|(inside, block)| self.block(block, &inside)).collect();
+        let parts: Vec<_> = blocks.map(|(inside, block)| self.block(block, &inside, are_few)).collect();
         let is_band = || matches!(stmt, Stmt::For(it) if classify(it, context, self.vars, self.strict_fp).is_ok());
         if parts.iter().all(Option::is_none) || is_band() {
             self.guards.truncate(known);
@@ -74,7 +72,7 @@ impl Expander<'_> {
         Some(vec![filled(stmt, parts)])
     }
 
-    fn nest(&mut self, outermost: &For, context: &Context) -> Option<Block> {
+    fn nest(&mut self, outermost: &For, context: &Context, are_few: bool) -> Option<Block> {
         let (mut loops, mut body) = outer_loops(outermost)?;
         // A time loop that is all that the rows hold is one of their statements.
         if let [_, .., last] = &loops[..]
@@ -89,7 +87,7 @@ impl Expander<'_> {
         let is_mapped =
             |it: &Stmt| matches!(it, Stmt::For(it) if it.source.is_some_and(|id| self.mapped.contains(&id)));
         let whole = Stmt::from(outermost.clone());
-        ((self.has_few_rows || roles::may_gain(&loops, &body, self.vars)) && !whole.any(&is_mapped)).then_some(())?;
+        ((are_few || roles::may_gain(&loops, &body, self.vars)) && !whole.any(&is_mapped)).then_some(())?;
         let varying = changed(&body);
         let is_sized_inside =
             |var: &VarId| self.vars[*var].extents.iter().any(|it| it.reads(&|read| varying.contains(&read)));
@@ -107,7 +105,7 @@ impl Expander<'_> {
             false => body,
         };
         let (accumulated, strict_fp) = (&sharing.accumulated, self.strict_fp);
-        let rows = Rows { loops: &loops, inside: &inside, accumulated, strict_fp, are_few: self.has_few_rows };
+        let rows = Rows { loops: &loops, inside: &inside, accumulated, strict_fp, are_few };
         let (stmts, is_cut) = rows.with_roles(body, self.vars);
         let mut pieces = into_pieces(stmts);
         let uses = |var: &VarId| pieces.iter().filter(|(_, piece)| mentions(piece, *var)).count();
@@ -126,7 +124,7 @@ impl Expander<'_> {
         };
         let holds_nests =
             passed.is_empty() && !is_cut && !roles.iter().any(|(role, has_loops)| *has_loops && is_freed(role));
-        let pays = roles::pays(&roles, spills || self.has_few_rows, holds_nests, shares_sums)?;
+        let pays = roles::pays(&roles, spills || are_few, holds_nests, shares_sums)?;
 
         let strips = Strips::new(&loops, &passed, &inside, self.vars)?;
         place_declarations(&mut pieces, &private, &passed, self.vars);
@@ -138,9 +136,8 @@ impl Expander<'_> {
                 let [before, body] = [before, &counted.body].map(|it| in_copies(it, &strips, self.vars));
                 let step = nested(&strips.loops, body);
                 nests.extend(if before.is_empty() { before } else { nested(&strips.loops, before) });
-                let around = std::mem::replace(&mut self.has_few_rows, *has_few_rows);
-                nests.push(counted.around(self.block(&step, &context.inside(counted)).unwrap_or(step)).into());
-                self.has_few_rows = around;
+                let expanded = self.block(&step, &context.inside(counted), *has_few_rows);
+                nests.push(counted.around(expanded.unwrap_or(step)).into());
                 self.moved_out.insert(counted.counter);
                 continue;
             }
@@ -151,9 +148,7 @@ impl Expander<'_> {
                 (Role::Deep | Role::Sum { .. }, [Stmt::For(_)]) => true,
                 _ => false,
             };
-            let around = std::mem::take(&mut self.has_few_rows);
-            let deeper = if is_deeper { self.block(&nest, context) } else { None };
-            self.has_few_rows = around;
+            let deeper = if is_deeper { self.block(&nest, context, false) } else { None };
             is_deepened |= deeper.is_some();
             nests.extend(deeper.unwrap_or(nest));
         }

@@ -3,10 +3,9 @@
 use super::super::distribute::pieces;
 use super::super::perfect::{can_lift, rectangular_chain};
 use super::super::stepping::{MANY_ROWS, cells_per_step, may_carry, row_count};
-use super::super::unroll::constant_trips;
 use crate::analysis::context::Context;
 use crate::analysis::effects::{VarSet, changed, changed_outside, declared, escapes, may_fault, mentioned, read};
-use crate::analysis::poly::{Poly, trips};
+use crate::analysis::poly::{Poly, is_loop_over, trips};
 use crate::analysis::verdict::{Accumulated, classify};
 use crate::ir::{Block, Expr, For, Stmt, Storage, Type, VarId, Variables, Visit, rename};
 use crate::nest::footprint::is_spilled;
@@ -56,7 +55,7 @@ pub enum Role {
 }
 
 fn is_long(stmt: &Stmt) -> bool {
-    stmt.is_loop() && !matches!(stmt, Stmt::For(it) if constant_trips(it).is_some_and(|count| count <= SHORT))
+    is_loop_over(stmt, SHORT)
 }
 
 fn long_depth(stmt: &Stmt) -> usize {

@@ -5,19 +5,18 @@
 use crate::analysis::context::Context;
 use crate::analysis::dependence::{Dependences, Guard, Order};
 use crate::analysis::effects::{VarSet, changed, changed_outside, declared, escapes, may_fault, mentioned};
-use crate::analysis::poly::Poly;
+use crate::analysis::poly::{Poly, may_exceed};
 use crate::analysis::survey::{Occurrence, survey};
 use crate::analysis::verdict::{merge_guards, separate_all};
 use crate::ir::{Access, Block, Expr, For, Stmt, Type, VarId, Variables, Visit, relocate};
 use crate::nest::footprint::is_spilled;
-use crate::schedule::constant_trips;
 
 /// A loop of at most this many iterations stays inside a cell.
 const SHORT: i128 = 16;
 const MOST_PARTS: usize = 8;
 
 pub fn is_long(stmt: &Stmt) -> bool {
-    matches!(stmt, Stmt::For(counted) if constant_trips(counted).is_none_or(|count| count > SHORT))
+    matches!(stmt, Stmt::For(counted) if may_exceed(counted, SHORT))
 }
 
 pub fn has_unit_step(counted: &For) -> bool {

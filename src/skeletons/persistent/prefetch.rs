@@ -1,21 +1,17 @@
 //! Hides the latency of device memory in a kernel that holds a whole loop.
 
 use crate::analysis::effects::{VarSet, changed_outside, escapes};
-use crate::analysis::poly::trips;
-use crate::codegen::gathers::{Dealt, walk_gathering};
+use crate::analysis::poly::{may_exceed, trips};
+use crate::codegen::gathers::{Dealt, LONE_SLOTS, walk_gathering};
 use crate::codegen::reductions::Reductions;
 use crate::codegen::{Builder, block_size, thread_index};
 use crate::ir::{Block, Dim, Expr, For, Intrinsic, Stmt, Type, Unroll, Visit};
 use crate::nest::footprint::{distinct, sure_traffic};
 use crate::nest::{Work, nested};
-use crate::schedule::constant_trips;
 use crate::select::is_light;
 
 /// How many steps it takes for a load from device memory to arrive.
 const STEPS_AHEAD: i32 = 4;
-
-/// How many iterations of a thread's own loop have their loads in flight together.
-const IN_FLIGHT: u32 = 6;
 
 /// A thread's work with the loads of its loops ahead of their stores. Nothing tells nvcc here that arrays are apart.
 pub fn loading_ahead(builder: &mut Builder, body: &[Stmt]) -> Block {
@@ -28,7 +24,7 @@ pub fn loading_ahead(builder: &mut Builder, body: &[Stmt]) -> Block {
         };
         let (numbers, [lane, lanes]) = ([Expr::int(Type::I64, 0), trips(counted, Type::I64)], [0, 1].map(Expr::i32));
         let (body, reductions) = (&counted.body, &Reductions::default());
-        let dealt = Dealt { counted, body, reductions, numbers, lane: &lane, lanes: &lanes, unroll: IN_FLIGHT };
+        let dealt = Dealt { counted, body, reductions, numbers, lane: &lane, lanes: &lanes, unroll: LONE_SLOTS };
         block.extend(walk_gathering(builder, dealt));
     }
     block
@@ -39,7 +35,7 @@ fn waits_for_loads(builder: &Builder, counted: &For) -> bool {
     is_light(&counted.body)
         && escapes(&counted.body).is_empty()
         && counted.step.as_int() == Some(1)
-        && constant_trips(counted).is_none_or(|count| count > IN_FLIGHT.into())
+        && may_exceed(counted, LONE_SLOTS.into())
         && sure.iter().any(|it| it.is_store)
         && sure.iter().any(|it| !written.contains(&it.access.array) && it.offset.mentions(counted.counter))
 }

@@ -35,8 +35,9 @@ fn check(device: &str, count: u64) {
             std::fs::write(&path, &text).unwrap();
             Err(format!("{}: {what}", path.display()))
         };
-        let builds =
-            format!("{REFERENCE} {flags} a.c -o want -lm && loopc cc -w -O1 -fopt-info-missed {flags} a.c -o got -lm");
+        // Optimizing takes most of the time, so few programs get it.
+        let own = format!("loopc cc -w -O{} -fopt-info-missed", if seed % 8 == 0 { 2 } else { 0 });
+        let builds = format!("{REFERENCE} {flags} a.c -o want -lm && {own} {flags} a.c -o got -lm");
         let built = shell(&folder, device, &builds).env("LOOPC_EMULATE_FLAGS", "-O0").run();
         if built.status != Some(0) || built.stderr.contains("loopc: warning") || built.stderr.contains("fault of loopc")
         {

@@ -1,0 +1,1 @@
+"""What the functions of a generated module call. `mod.rs` joins these parts into one text."""
