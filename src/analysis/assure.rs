@@ -28,7 +28,8 @@ impl Context {
         }
         let moving = subscript.atoms().filter(|atom| !self.is_given(atom));
         let strides = moving.map(|atom| subscript.divided_by(&Poly::atom(atom.clone())).0);
-        let mut strides: Vec<_> = strides.filter(|it| it.degree() > 0 && length.divided_by(it).1.is_zero()).collect();
+        let is_padding = |rest: Poly| rest.is_zero() || self.implies(&rest);
+        let mut strides: Vec<_> = strides.filter(|it| it.degree() > 0 && is_padding(length.divided_by(it).1)).collect();
         strides.sort_by_key(Poly::degree);
         let Some(stride) = strides.first() else { return false };
         let ((row, column), rows) = (subscript.divided_by(stride), length.divided_by(stride).0);

@@ -18,6 +18,7 @@ mod propagate;
 mod reshape;
 mod restyle;
 mod retest;
+mod share;
 mod steps;
 mod structure;
 mod swaps;
@@ -94,6 +95,7 @@ pub fn normalize(function: &mut Function, options: &Options) -> Normalized {
         }
         reshape::reshape(passes, tidy_after_reshaping);
     });
+    passes.run("share arrays", |body, context, it| share::share_arrays(body, context, it.vars));
     passes.finish()
 }
 

@@ -3,6 +3,7 @@
 use super::cells::stored_elements;
 use super::nests::Nest;
 use crate::analysis::context::Context;
+use crate::analysis::effects::declared;
 use crate::analysis::poly::Poly;
 use crate::analysis::survey::each_access;
 use crate::ir::{Access, Expr, For, Stmt, Type, VarId, Variables};
@@ -15,9 +16,10 @@ use std::collections::BTreeMap;
 pub struct Shapes(pub BTreeMap<VarId, Vec<Poly>>);
 
 impl Shapes {
-    /// Takes the shapes from the strides of the nest's stores.
+    /// Takes the shapes from the strides of the nest's stores. Its own arrays stay flat, since copies rename them.
     pub fn learn(&mut self, nest: &Nest, vars: &Variables) {
-        let stores = stored_elements(&nest.body, &|array| vars[array].extents.len() == 1);
+        let own = declared(&nest.body);
+        let stores = stored_elements(&nest.body, &|array| vars[array].extents.len() == 1 && !own.contains(&array));
         for store in &stores {
             let offsets = stores.iter().filter(|it| it.array == store.array).map(|it| Poly::of(&it.subscripts[0]));
             let known = self.0.get(&store.array).map_or(0, Vec::len);

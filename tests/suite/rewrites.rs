@@ -51,3 +51,14 @@ fn emulation_notices_a_missing_flag() {
         run.run().fails(1, complaint);
     }
 }
+
+#[test]
+fn a_temporary_with_room_to_spare_leaves_the_grid_full() {
+    for length in ["h * w", "h * w + 1", "room", "9000000"] {
+        let text = program("roomy_temporary").text.replace("t[room]", &format!("t[{length}]"));
+        let explained = printed(&text, "explain f.lp h=2000 w=2000 room=9000000");
+        let threads = explained.lines().filter_map(|line| line.split_once(" threads, ")?.0.rsplit_once(": "));
+        let most = threads.filter_map(|(_, count)| count.parse::<u64>().ok()).max();
+        assert!(most > Some(100_000), "{length}: {explained}");
+    }
+}

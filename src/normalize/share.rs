@@ -1,0 +1,56 @@
+//! Lets a loop's iterations share a large private array of which each uses its own elements.
+//!
+//! Such an array is left where it could not be shrunk. A whole copy for each thread would leave room for few threads.
+
+use crate::analysis::context::Context;
+use crate::analysis::dependence::{Dependences, Order};
+use crate::analysis::effects::may_fault;
+use crate::analysis::survey::{Occurrence, survey};
+use crate::ir::{Block, For, Stmt, VarId, Variables, Visit, remove};
+use crate::nest::footprint::is_spilled;
+
+/// Returns whether it moved any declaration out of a loop.
+pub fn share_arrays(block: &mut Block, context: &Context, vars: &Variables) -> bool {
+    let (mut here, mut found) = (context.clone(), false);
+    for mut stmt in std::mem::take(block) {
+        if stmt.any(&|it| matches!(it, Stmt::Declare(var) if is_spilled(&vars[*var]))) {
+            for (inside, inner) in here.in_blocks(&stmt).iter().zip(stmt.blocks_mut()) {
+                found |= share_arrays(inner, inside, vars);
+            }
+            if let Stmt::For(counted) = &mut stmt {
+                let mut arrays = own_declarations(&counted.body);
+                arrays.retain(|&array| is_shareable(array, counted, &here, vars));
+                remove(&mut counted.body, &|it| matches!(it, Stmt::Declare(var) if arrays.contains(var)));
+                found |= !arrays.is_empty();
+                block.extend(arrays.into_iter().map(Stmt::Declare));
+            }
+        }
+        here.pass(&stmt);
+        block.push(stmt);
+    }
+    found
+}
+
+/// Those outside the inner loops.
+fn own_declarations(block: &Block) -> Vec<VarId> {
+    let own = |stmt: &Stmt| match stmt {
+        Stmt::Declare(var) => vec![*var],
+        _ if stmt.is_loop() => Vec::new(),
+        _ => stmt.blocks().flat_map(own_declarations).collect(),
+    };
+    block.iter().flat_map(own).collect()
+}
+
+fn is_shareable(array: VarId, counted: &For, context: &Context, vars: &Variables) -> bool {
+    if !is_spilled(&vars[array]) || !vars[array].extents.iter().all(|it| context.is_given(it) && !may_fault(it)) {
+        return false;
+    }
+    // The user's word is about the arrays that the source shares.
+    let context = &context.without_words();
+    let dependences = Dependences::new(counted, context);
+    let accesses = survey(&counted.body, &context.inside(counted), &|access| access.array == array);
+    let are_apart = |a: &Occurrence, b: &Occurrence| {
+        dependences.separate(a, b, Order::Different).is_some_and(|guards| guards.is_empty())
+    };
+    accesses.iter().filter(|it| it.is_write).all(|store| accesses.iter().all(|other| are_apart(store, other)))
+}
