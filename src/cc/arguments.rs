@@ -59,7 +59,9 @@ impl Arguments {
             // A long option may be any other in disguise.
             let is_long = word.starts_with("--") && !starts_with_any(&word, "--param --sysroot --std=");
             let is_against = starts_with_any(&word, AGAINST_OFFLOADING) || word == "-static" || word == "-";
-            if is_long || is_against || WITHOUT_CODE.split(' ').any(|it| it == word) {
+            // A pipe can be read only once.
+            let may_be_pipe = word.starts_with("-i") && value.as_ref().unwrap_or(&word).contains("/dev/");
+            if is_long || is_against || may_be_pipe || WITHOUT_CODE.split(' ').any(|it| it == word) {
                 return None;
             } else if let Some(path) = joined("-o") {
                 arguments.output = Some(path.into());

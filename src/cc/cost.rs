@@ -7,7 +7,8 @@ use super::expr::{exact, symbol, variable};
 use crate::analysis::effects::changed;
 use crate::diagnostics::Span;
 use crate::gpu::LAUNCH_NS;
-use crate::ir::{BinaryOp, Block, Expr, Function, MathFn, Stmt, UnaryOp, VarId, Visit};
+use crate::ir::{BinaryOp, Block, Expr, For, Function, MathFn, Stmt, UnaryOp, VarId, Variables, Visit};
+use crate::nest::footprint::sure_traffic;
 use crate::normalize::normalize;
 use crate::options::Options;
 use crate::report::LoopReport;
@@ -23,6 +24,8 @@ const GUESSED_TRIPS: f64 = 8.0;
 const MOST_SERIAL_OPERATIONS: f64 = 2000.0;
 /// A region that never has more operations is not built.
 const LEAST_OPERATIONS: f64 = 256.0;
+/// Nor is one whose loops cannot outrun an array this short, such as one with an element for each channel.
+const SHORT_ARRAY: i128 = 128;
 
 #[derive(Default)]
 pub struct Cost {
@@ -73,7 +76,20 @@ pub fn cost(source: &Function, loops: &[LoopReport], options: &Options) -> Cost 
     let values = scalars.map(|&var| (var, Number(format!("(double){}", variable(var)), None))).collect();
     let mut counter = Counter { function: &function, loops, cost: Cost::default(), numbers: 0, operations: Some(0.0) };
     counter.block(&function.body, Place { times: 1.0.into(), threads: None, is_in_serial_nest: false, values });
-    Cost { is_always_tiny: counter.operations.is_some_and(|all| all < LEAST_OPERATIONS), ..counter.cost }
+    let is_short = |stmt: &Stmt| match stmt {
+        Stmt::For(counted) => stmt.loop_depth() == 1 && walks_short_array(counted, &function.vars),
+        _ => !stmt.is_loop(),
+    };
+    let is_always_tiny =
+        counter.operations.map_or(!function.body.any(&|stmt| !is_short(stmt)), |all| all < LEAST_OPERATIONS);
+    Cost { is_always_tiny, ..counter.cost }
+}
+
+fn walks_short_array(counted: &For, vars: &Variables) -> bool {
+    sure_traffic(&counted.body, vars).iter().any(|it| {
+        let moves = it.stride(counted).and_then(|stride| stride.as_constant()).is_some_and(|stride| stride != 0);
+        moves && vars[it.access.array].constant_length().is_some_and(|length| length <= SHORT_ARRAY)
+    })
 }
 
 impl Counter<'_> {

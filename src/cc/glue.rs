@@ -8,7 +8,10 @@ use super::hazards::File;
 use super::kernels::{Images, runner_name};
 use super::passing::Passing;
 use super::region::Region;
+use super::tools;
 use loopc_runtime::offload::INTERFACE;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 /// What a file with regions has among its data.
 pub const MARK: &str = "loopc: kernels follow";
@@ -22,7 +25,7 @@ const HELPERS: [&str; 3] = [
     "char *__loopc_follow(char *place) { char *pointer = 0; __loopc_move(&pointer, place, 8); return pointer; }",
 ];
 
-pub fn edited(file: &File, regions: &[Region], images: &Images) -> String {
+pub fn edited(file: &File, regions: &[Region], library: &str) -> String {
     // At one place a region ends before the next starts, and an outer one starts first.
     let mut insertions = Vec::new();
     let mut prototypes = String::new();
@@ -57,11 +60,30 @@ pub fn edited(file: &File, regions: &[Region], images: &Images) -> String {
     text.extend([&file.text[done..], "\n# 1 \"<loopc>\" 3\n", INTERFACE]);
     text += "typedef char __loopc_has_the_types_of_x86_64[(char)-1 < 0 && sizeof(long) == 8 && sizeof(long double) == 16 ? 1 : -1];\n";
     text.extend(HELPERS.map(|helper| format!("{INLINE} {helper}\n")));
-    let image = |bytes: &[u8]| format!("\"{MARK}\"\n{} + {}, {}", string(bytes), MARK.len(), bytes.len());
-    let machine = images.machine.as_deref().map_or("0, 0".into(), image);
-    text += &format!("static struct __loopc_library __loopc_kernels = {{{}, {machine}}};\n", image(&images.kernels));
+    text += library;
     text.extend(regions.iter().map(|region| functions(file, region)));
     text
+}
+
+/// Defines `__loopc_kernels`. A literal is slow to compile, but the files are gone by the time of `is_optimized_at_link`.
+pub fn library(images: &Images, is_optimized_at_link: bool) -> Result<String, String> {
+    let mut definitions = String::new();
+    let mut image = |name: &str, path: &Path| {
+        let bytes = tools::read(path)?;
+        definitions += &if is_optimized_at_link {
+            format!("static const char {name}[] = \"{MARK}\"\n{};\n", string(&bytes))
+        } else {
+            let path = string(path.as_os_str().as_bytes());
+            let lines =
+                format!(".pushsection .rodata.{name}, \"a\"\n{name}: .ascii \"{MARK}\"\n.incbin {path}\n.popsection");
+            let declaration = format!("extern const char {name}[] __attribute__((__visibility__(\"hidden\")));");
+            format!("__asm__({});\n{declaration}\n", string(lines.as_bytes()))
+        };
+        Ok::<_, String>(format!("{name} + {}, {}", MARK.len(), bytes.len()))
+    };
+    let kernels = image("__loopc_image", &images.kernels)?;
+    let machine = images.machine.as_deref().map_or(Ok("0, 0".into()), |path| image("__loopc_machine", path))?;
+    Ok(format!("{definitions}static struct __loopc_library __loopc_kernels = {{{kernels}, {machine}}};\n"))
 }
 
 fn functions(file: &File, Region { span, entry, loops, cost, passing }: &Region) -> String {

@@ -38,10 +38,11 @@ pub enum Builder {
     Emulator,
 }
 
+/// The files of shared libraries.
 pub struct Images {
-    pub kernels: Vec<u8>,
+    pub kernels: PathBuf,
     /// What runs emulated kernels.
-    pub machine: Option<Vec<u8>>,
+    pub machine: Option<PathBuf>,
 }
 
 impl Builder {
@@ -57,13 +58,15 @@ impl Builder {
             "{PROLOGUE}{}#pragma GCC visibility push(default)\n{runners}#pragma GCC visibility pop\n",
             emit::cuda(&module, source)
         );
+        let library = stem.with_extension("so");
         let Self::Nvcc(nvcc) = self else {
             let [machine, kernels] = Emulator::libraries(&text).map_err(|error| error.to_string())?;
-            return Ok(Images { kernels, machine: Some(machine) });
+            let machine = Some(tools::write(stem.with_extension("machine"), machine)?);
+            return Ok(Images { kernels: tools::write(library, kernels)?, machine });
         };
-        let (cuda, library) = (tools::write(stem.with_extension("cu"), &text)?, stem.with_extension("so"));
+        let cuda = tools::write(stem.with_extension("cu"), &text)?;
         output_of(Command::new(nvcc).args(NVCC_FLAGS).arg(cuda).arg("-o").arg(&library))?;
-        Ok(Images { kernels: tools::read(&library)?, machine: None })
+        Ok(Images { kernels: library, machine: None })
     }
 }
 

@@ -56,6 +56,5 @@ fn library(source: &str, folder: &Path) -> Result<PathBuf, String> {
     let version = output_of(quiet_compiler().arg("--version"))?;
     let key = [source, &FLAGS.join(" "), &tools::compiler_name(), &String::from_utf8_lossy(&version)];
     let bytes = offload::cached(&key, build).map_err(|error| error.to_string())?;
-    fs::write(&object, bytes).map_err(|error| format!("cannot write {}: {error}", object.display()))?;
-    Ok(object)
+    tools::write(object, bytes)
 }

@@ -43,8 +43,8 @@ pub fn nvcc() -> Option<PathBuf> {
     crate::build::find_nvcc(|name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from))
 }
 
-pub fn write(path: PathBuf, text: &str) -> Result<PathBuf, String> {
-    fs::write(&path, text).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+pub fn write(path: PathBuf, contents: impl AsRef<[u8]>) -> Result<PathBuf, String> {
+    fs::write(&path, contents).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
     Ok(path)
 }
 

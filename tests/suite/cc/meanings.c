@@ -87,6 +87,9 @@ int main(int argc, char **argv) {
             for (int i = 0; i < N; i++) b[i] ^= a[i]; // hot
     }
     show("a", a, N), show("b", b, N);
+    int channels[64];
+    for (int i = 0; i < argc; i++) channels[i] = a[i] + 1; // cold
+    show("channels", channels, argc);
     errno = 0;
     logarithms(N, a, logs);
     printf("%d\n", errno != 0);

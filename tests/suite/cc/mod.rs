@@ -117,8 +117,11 @@ fn without_regions_everything_is_as_with_gcc() {
 
 #[test]
 fn projects_build_with_only_the_compiler_changed() {
-    let builds =
-        ["make CC='loopc cc' && make -q", "CC=loopc-cc cmake -B built . && cmake --build built && cp built/program ."];
+    let builds = [
+        "make CC='loopc cc' && make -q",
+        "make CC='loopc cc -flto'",
+        "CC=loopc-cc cmake -B built . && cmake --build built && cp built/program .",
+    ];
     check_all(builds, |build| {
         let folder = Folder::new();
         shell(&folder, "emulate", &format!("cp '{}'/* . && {build}", own("project").display())).run().result()?;
