@@ -94,8 +94,8 @@ pub fn normalize(function: &mut Function, options: &Options) -> Normalized {
             tidy(passes);
         }
         reshape::reshape(passes, tidy_after_reshaping);
+        passes.run("share arrays", share::share_arrays);
     });
-    passes.run("share arrays", |body, context, it| share::share_arrays(body, context, it.vars));
     passes.finish()
 }
 

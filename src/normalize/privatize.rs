@@ -60,11 +60,16 @@ fn when_filled(stmts: &[Stmt], array: VarId, context: &Context) -> Option<Assump
 fn sink(stmts: &mut [Stmt], array: VarId, context: &Context, vars: &mut Variables) -> bool {
     let uses = |stmt: &Stmt| mentioned(stmt.stmts()).contains(&array);
     let mut here = context.clone();
+    let mut filled = None;
     for stmt in stmts.iter() {
         match stmt {
             _ if !uses(stmt) => {}
             Stmt::For(counted) if !counted.header_reads(&|var| var == array) => {
-                if !is_written_before_read(&counted.body, array, &here.inside(counted), vars) {
+                let inside = here.inside(counted);
+                let is_fresh = |part: &Region| is_written_first(&counted.body, (array, part), &inside, Vec::new());
+                if !is_written_before_read(&counted.body, array, &inside, vars)
+                    && !filled.get_or_insert_with(|| filled_part(stmts, array, context)).as_ref().is_some_and(is_fresh)
+                {
                     return false;
                 }
             }
@@ -85,15 +90,33 @@ fn sink(stmts: &mut [Stmt], array: VarId, context: &Context, vars: &mut Variable
 
 /// Whether the statements read only elements that they have written.
 pub fn is_written_before_read(block: &[Stmt], array: VarId, context: &Context, vars: &Variables) -> bool {
-    is_written_first(block, (array, &vars[array].extents), context, Vec::new())
+    let whole = vars[array].extents.iter().map(|extent| [Poly::default(), Poly::of(extent) - 1]).collect();
+    is_written_first(block, (array, &whole), context, Vec::new())
+}
+
+/// A part of a new array that one loop fills, and outside which nothing is ever stored, so that nothing may be read.
+fn filled_part(life: &[Stmt], array: VarId, context: &Context) -> Option<Region> {
+    let mut parts = Vec::new();
+    life.walk(&mut |stmt| parts.extend(surely_written(stmt, array).into_iter().filter(|_| stmt.is_loop())));
+    parts.retain(|part| part.iter().flatten().all(|end| end.atoms().all(|atom| context.is_given(atom))));
+    let accesses = survey(life, context, &|access| access.array == array);
+    parts.into_iter().find(|part| {
+        accesses.iter().filter(|it| it.is_write).all(|store| {
+            let is_within = |([first, last], subscript): (&[Poly; 2], &Expr)| {
+                store.context.is_inside(&(Poly::of(subscript) - first.clone()), &(last.clone() - first.clone() + 1))
+            };
+            part.iter().zip(&store.access.subscripts).all(is_within)
+        })
+    })
 }
 
 /// For each dimension, the first and the last subscript.
 type Region = Vec<[Poly; 2]>;
 
+/// `readable` is the part of the array that may be read at all.
 fn is_written_first(
     block: &[Stmt],
-    (array, extents): (VarId, &[Expr]),
+    (array, readable): (VarId, &Region),
     context: &Context,
     mut written: Vec<Region>,
 ) -> bool {
@@ -106,14 +129,14 @@ fn is_written_first(
         let here = if let Stmt::While { body, .. } = stmt { context.repeating(body) } else { context.clone() };
         let reads = survey(own.stmts(), &here, &|access| access.array == array).into_iter().filter(|it| !it.is_write);
         let covers = |region: &Region, subscripts: &[Expr]| {
-            let along = |(([first, last], subscript), extent): ((&[Poly; 2], &Expr), &Expr)| {
+            let along = |(([first, last], subscript), [low, high]): ((&[Poly; 2], &Expr), &[Poly; 2])| {
                 let spans = |low: Poly, high: Poly| {
                     Expr::all([low - first.clone(), last.clone() - high].map(|side| side.not_negative(Type::I64)))
                 };
-                // Whatever picks the element, it picks none outside the array.
-                spans(Poly::default(), Poly::of(extent) - 1).or(spans(Poly::of(subscript), Poly::of(subscript)))
+                // Whatever picks the element, it picks none that is unreadable.
+                spans(low.clone(), high.clone()).or(spans(Poly::of(subscript), Poly::of(subscript)))
             };
-            Expr::all(region.iter().zip(subscripts).zip(extents).map(along))
+            Expr::all(region.iter().zip(subscripts).zip(readable).map(along))
         };
         let mut reads =
             reads.map(|at| (Expr::any_of(written.iter().map(|it| covers(it, &at.access.subscripts))), at.context));
@@ -128,7 +151,7 @@ fn is_written_first(
         let mut inner = context.in_blocks(stmt).into_iter().zip(stmt.blocks());
         if !reads.all(|(is_covered, context)| context.proves(&is_covered))
             || !inner.all(|(inside, block)| {
-                is_written_first(block, (array, extents), &inside, [&written[..], &so_far].concat())
+                is_written_first(block, (array, readable), &inside, [&written[..], &so_far].concat())
             })
         {
             return false;
