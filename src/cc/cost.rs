@@ -26,6 +26,9 @@ const MOST_SERIAL_OPERATIONS: f64 = 2000.0;
 const LEAST_OPERATIONS: f64 = 256.0;
 /// Nor is one whose loops cannot outrun an array this short, such as one with an element for each channel.
 const SHORT_ARRAY: i128 = 128;
+/// Nor is a brief one with no more threads than this, such as one for a block of 8 by 8.
+const FEW_THREADS: f64 = 64.0;
+const BRIEF_OPERATIONS: f64 = 100_000.0;
 
 #[derive(Default)]
 pub struct Cost {
@@ -63,6 +66,7 @@ struct Counter<'a> {
     cost: Cost,
     numbers: usize,
     operations: Option<f64>,
+    most_threads: f64,
 }
 
 pub fn is_spread(report: &LoopReport) -> bool {
@@ -74,14 +78,23 @@ pub fn cost(source: &Function, loops: &[LoopReport], options: &Options) -> Cost 
     normalize(&mut function, options);
     let scalars = function.params.iter().filter(|&&var| !function.vars[var].is_array());
     let values = scalars.map(|&var| (var, Number(format!("(double){}", variable(var)), None))).collect();
-    let mut counter = Counter { function: &function, loops, cost: Cost::default(), numbers: 0, operations: Some(0.0) };
+    let mut counter = Counter {
+        function: &function,
+        loops,
+        cost: Cost::default(),
+        numbers: 0,
+        operations: Some(0.0),
+        most_threads: 1.0,
+    };
     counter.block(&function.body, Place { times: 1.0.into(), threads: None, is_in_serial_nest: false, values });
     let is_short = |stmt: &Stmt| match stmt {
         Stmt::For(counted) => stmt.loop_depth() == 1 && walks_short_array(counted, &function.vars),
         _ => !stmt.is_loop(),
     };
-    let is_always_tiny =
-        counter.operations.map_or(!function.body.any(&|stmt| !is_short(stmt)), |all| all < LEAST_OPERATIONS);
+    let is_always_tiny = match counter.operations {
+        Some(all) => all < LEAST_OPERATIONS || (all < BRIEF_OPERATIONS && counter.most_threads <= FEW_THREADS),
+        None => !function.body.any(&|stmt| !is_short(stmt)),
+    };
     Cost { is_always_tiny, ..counter.cost }
 }
 
@@ -162,6 +175,7 @@ impl Counter<'_> {
         let work = self.apply(&place.times, BinaryOp::Mul, &own.into());
         self.operations = self.operations.zip(work.1).map(|(sum, more)| sum + more);
         self.cost.has_serial_nest |= place.is_in_serial_nest && work.1.is_none_or(|it| it > MOST_SERIAL_OPERATIONS);
+        self.most_threads = self.most_threads.max(place.threads.as_ref().map_or(1.0, |it| it.1.unwrap_or(f64::MAX)));
         let threads = place.threads.as_ref().map_or("1", |it| &it.0);
         if own > 0.0 {
             self.cost.code += &format!(

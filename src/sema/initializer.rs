@@ -83,6 +83,14 @@ fn parts_at((whole, first): &Part, slot: usize) -> Vec<(Step, Part)> {
     std::iter::successors(inner(&(whole.clone(), *first)), |(_, part)| inner(part)).collect()
 }
 
+/// An integer that an array of integers takes as it is. Long tables hold nothing else, and are read for each region.
+fn plain_element(array: &CType, initializer: &Initializer) -> Option<(Value, Span)> {
+    let (Kind::Array(element, _), Initializer::Value(written)) = (&*array.kind, initializer) else { return None };
+    let (&Kind::Scalar(ty), number) = (&*element.kind, literal(written)?.as_int()?) else { return None };
+    let value = ty.is_integer().then(|| Value::int(ty, number)).filter(|it| it.as_int() == Some(number))?;
+    Some((value, written.span))
+}
+
 fn string_for<'i>(ty: &CType, initializer: &'i Initializer) -> Option<(&'i [u8], Span)> {
     match (initializer, &*ty.kind) {
         (Initializer::Value(ast::Expr { kind, span }), Kind::Array(element, _)) if element.is_byte() => match &**kind {
@@ -180,6 +188,14 @@ impl Checker<'_> {
     ) -> Checked<()> {
         let mut at = whole.1;
         for (designators, initializer) in entries {
+            let is_next = designators.is_empty() && at < whole.1 + whole.0.slots() && contents.computed.is_empty();
+            if let Some((value, span)) = plain_element(&whole.0, initializer).filter(|_| is_next) {
+                self.spend_elements(1, span)?;
+                contents.constants.insert(at, value);
+                at += 1;
+                contents.end = contents.end.max(at);
+                continue;
+            }
             let mut named = vec![whole.clone()];
             for designator in designators {
                 named =

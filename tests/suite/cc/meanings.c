@@ -90,6 +90,8 @@ int main(int argc, char **argv) {
     int channels[64];
     for (int i = 0; i < argc; i++) channels[i] = a[i] + 1; // cold
     show("channels", channels, argc);
+    for (int i = 0; i < 64; i++) channels[i] = a[i] * b[i] % 7 + a[i] / (b[i] + 1); // cold
+    show("block", channels, 64);
     errno = 0;
     logarithms(N, a, logs);
     printf("%d\n", errno != 0);
