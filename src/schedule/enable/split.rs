@@ -8,7 +8,7 @@ use crate::analysis::context::Context;
 use crate::analysis::effects::{changed, changed_outside, escapes, may_fault};
 use crate::analysis::poly::Poly;
 use crate::analysis::survey::{each_operand, each_stmt, survey};
-use crate::ir::{BinaryOp, Block, Expr, For, Stmt, Type, Visit};
+use crate::ir::{BinaryOp, Block, Expr, For, Stmt, Type, Variables, Visit, renew};
 use crate::normalize::{fold, structure};
 use crate::schedule::sizes_array_inside;
 
@@ -35,7 +35,7 @@ fn split_at_any(
     // One level is tried for each pivot before two are for any.
     let attempts = (1..=levels.min(pivots.len())).flat_map(|levels| (0..pivots.len()).map(move |at| (levels, at)));
     attempts.into_iter().find_map(|(levels, at)| {
-        let ([front, back], middle) = parts(counted, &pivots[at]);
+        let ([front, back], middle) = parts(counted, &pivots[at], enabler.vars);
         let mut freed = |mut part: For| {
             if context.proves(&!part.is_entered()) {
                 return Some(Block::new());
@@ -91,7 +91,7 @@ pub fn pivots(counted: &For, context: &Context) -> Vec<Poly> {
 }
 
 /// The loops before and after the pivot, and its own iteration.
-fn parts(counted: &For, pivot: &Poly) -> ([For; 2], Block) {
+fn parts(counted: &For, pivot: &Poly, vars: &mut Variables) -> ([For; 2], Block) {
     let (ty, wide) = (counted.start.ty(), |poly: Poly| poly.to_expr(Type::I64));
     let (start, at) = (counted.start.widened(), wide(pivot.clone()));
     let end = wide(Poly::of(&counted.start) + Poly::span(counted) * counted.direction());
@@ -107,7 +107,11 @@ fn parts(counted: &For, pivot: &Poly) -> ([For; 2], Block) {
     let (value, mut body) = (value.fitting(ty), counted.body.clone());
     body.rewrite_exprs(&mut |node| if *node == counted.counter_value() { *node = value.clone() } else { fold(node) });
     structure(&mut body);
-    ([front, back], Stmt::when(has_started.and(counted.admits(at)), body))
+    let mut middle = Stmt::when(has_started.and(counted.admits(at)), body);
+    // With no test around them, its variables would still exist in the loop that follows.
+    let lasting: Vec<_> = middle.iter().filter(|it| matches!(it, Stmt::Declare(_))).filter_map(Stmt::target).collect();
+    renew(&mut middle, lasting, vars);
+    ([front, back], middle)
 }
 
 /// Drops the tests of the counter for equality that the narrower range decides.

@@ -52,7 +52,7 @@ fn check(device: &str, count: u64) {
                 (cases, want) = (format!("{cases} {case}"), want + &printed);
             }
         }
-        let got = forced(&folder, device, &format!("./got{cases}")).result();
+        let got = forced(&folder, device, &format!("timeout 60 ./got{cases}")).result();
         if got.as_ref() != Ok(&want) {
             return fail(format!("the cases{cases} give {got:?}, not {want:?}"));
         }
@@ -71,9 +71,14 @@ fn with_main(program: &Program, seed: u64) -> String {
     let signature = program.text.rsplit_once("\nvoid generated(").unwrap().1.split_once(") {").unwrap().0;
     let params: Vec<_> = signature.split(',').filter(|it| !it.is_empty()).map(Param::parse).collect();
     let mut random = fastrand::Rng::with_seed(seed);
+    // A case must not depend on which others have run before it.
+    let globals = program.text.lines().filter_map(|line| line.strip_suffix("; // global")).map(Param::parse);
+    let reset: String = globals.map(|Param { name, .. }| format!("memset(&{name}, 0, sizeof {name});\n")).collect();
     let cases = program.tagged("case").into_iter().enumerate();
     let cases: String = cases
-        .map(|(at, case)| format!("if (atoi(*argv) == {at}) {{\nsrand(1);\n{}}}\n", scene(case, &params, &mut random)))
+        .map(|(at, case)| {
+            format!("if (atoi(*argv) == {at}) {{\nsrand(1);\n{reset}{}}}\n", scene(case, &params, &mut random))
+        })
         .collect();
     let prelude = include_str!("generated.h");
     format!(
