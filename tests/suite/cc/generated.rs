@@ -43,11 +43,12 @@ fn check(device: &str, count: u64) {
         {
             return fail(built.stderr.lines().filter(|it| !it.contains("missed") || it.contains("fault of")).collect());
         }
-        // One process runs all the defined cases, since starting CUDA takes longer than they do.
+        // One process runs all the defined cases, since starting CUDA takes longer than they do. An alias can make a
+        // loop endless.
         let (mut cases, mut want) = (String::new(), String::new());
         for case in 0..program.tagged("case").len() {
             if let Ok(printed) =
-                shell(&folder, device, &format!("ASAN_OPTIONS=detect_leaks=0 ./want {case}")).run().result()
+                shell(&folder, device, &format!("ASAN_OPTIONS=detect_leaks=0 timeout 10 ./want {case}")).run().result()
             {
                 (cases, want) = (format!("{cases} {case}"), want + &printed);
             }

@@ -4,7 +4,7 @@
 
 use super::super::Generator;
 use super::tree::{
-    Loop, Node, Nodes, Operation, assign, counting, declare, declared, jammed, mentions, replaced, walk,
+    Loop, Node, Nodes, Operation, Update, assign, counting, declare, declared, jammed, mentions, replaced, walk,
 };
 
 /// A loop with more statements stays as it is, or nested copies would exceed the compiler's limits.
@@ -219,7 +219,13 @@ impl Generator {
         if let Some(Node::Update(update)) = single.last().filter(|_| is_first && self.chance(60)).cloned() {
             *single.last_mut().unwrap() = assign(&update.place, &update.operand);
         }
-        if self.chance(60) {
+        // gcc does not trap on a subscript of a local array with no elements.
+        let mut has_buffer = false;
+        walk(&mut single, &mut |node| match node {
+            Node::Line(text) | Node::Update(Update { place: text, .. }) => has_buffer |= text.contains("buffer"),
+            _ => {}
+        });
+        if self.chance(60) || has_buffer {
             single = vec![Node::Block(format!("if ({first} < {end})"), single)];
         }
         match is_first {
