@@ -277,7 +277,10 @@ impl<'a> Search<'a> {
                 self.found.remarks.extend(own.map(|it| (it.span.start, super::region::remark(self.file, it, false))));
             }
             Ok(None) => self.explain(span, "it takes too long to analyze"),
-            Err(_) => self.explain(span, "loopc has failed on it, which is a fault of loopc's"),
+            Err(panic) => {
+                let cause = panic.downcast_ref::<String>().and_then(|it| it.lines().next()).unwrap_or_default();
+                self.explain(span, &format!("loopc has failed on it, which is a fault of loopc's: {cause}"))
+            }
         }
         None
     }

@@ -5,7 +5,7 @@ use super::checker::Checker;
 use super::objects::{Home, Key, ObjectId, Route, Source};
 use super::places::{Step, Target};
 use super::types::{CType, Kind};
-use crate::analysis::effects::{VarSet, exposed};
+use crate::analysis::effects::{VarSet, exposed, read_by};
 use crate::diagnostics::Checked;
 use crate::ir::{self, Block, Expr, Origin, Parameter, Path, Reach, Role, Shape, Signature, Stmt, Storage, VarId};
 use std::collections::BTreeMap;
@@ -122,7 +122,10 @@ impl Checker<'_> {
                 if let (Some(ty), true) = (first, self.objects[id].views.is_empty()) {
                     self.view(id, ty, span)?;
                 }
-                needed.extend(self.objects[id].views.first());
+                // An array that nothing uses still has its shape.
+                for &view in self.objects[id].views.iter().take(1) {
+                    needed.extend(self.vars[view].extents.iter().flat_map(read_by).chain([view]));
+                }
             }
         }
 

@@ -48,6 +48,10 @@ static void optional(const struct span *span, int count, int *a) {
     for (int i = 0; i < count; i++) a[i] += count > N ? span->count : 1; // hot
 }
 
+static void unused_rows(int count, int width, int rows[][width + 1], int *a) {
+    for (int i = 0; i < count; i++) a[i] += ((void)rows[0][0], i); // hot
+}
+
 static void logarithms(int count, const int *a, double *out) {
     for (int i = 0; i < count; i++) out[i] = log(a[i] - 50); // cold
 }
@@ -87,6 +91,7 @@ int main(int argc, char **argv) {
             for (int i = 0; i < N; i++) b[i] ^= a[i]; // hot
     }
     show("a", a, N), show("b", b, N);
+    unused_rows(N, argc, (void *)b, a);
     int channels[64];
     for (int i = 0; i < argc; i++) channels[i] = a[i] + 1; // cold
     show("channels", channels, argc);
