@@ -6,6 +6,7 @@ use crate::analysis::effects::{VarSet, changed_outside, declared, escapes, menti
 use crate::analysis::prune::prune;
 use crate::analysis::survey::survey;
 use crate::analysis::verdict::separate_all;
+use crate::effort;
 use crate::ir::{Block, For, Stmt, Variables, Visit};
 
 /// The loop as two, the second starting at statement `at`, if no value flows from the second back to the first.
@@ -41,7 +42,19 @@ fn cut(counted: &For, at: usize, context: &Context, vars: &Variables) -> Option<
 }
 
 /// The loop cut at each of the places where that is allowed, with the guards that the cuts rest on.
+///
+/// It stays whole if that takes too long, as it can for the hundreds of statements of a composed pass.
 pub fn pieces(
+    counted: &For,
+    context: &Context,
+    vars: &Variables,
+    is_place: &dyn Fn(&[Stmt], &[Stmt]) -> bool,
+) -> (Vec<For>, Vec<Guard>) {
+    let found = effort::within(effort::left() / 10, || all_pieces(counted, context, vars, is_place));
+    found.unwrap_or_else(|| (vec![counted.clone()], Vec::new()))
+}
+
+fn all_pieces(
     counted: &For,
     context: &Context,
     vars: &Variables,
