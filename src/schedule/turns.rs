@@ -13,6 +13,8 @@ use crate::normalize::extent_scalars;
 
 /// A block handles about this many elements in the time of a launch.
 const CELLS_PER_LAUNCH: i32 = 1 << 13;
+/// A scan also clears its slots and waits for earlier tiles, so a short one takes as long as this many launches.
+const LAUNCHES_PER_SCAN: i32 = 4;
 /// A loop of at most this many iterations may run in one thread, once for each row.
 const BRIEF: i128 = 1024;
 
@@ -57,7 +59,9 @@ impl Scheduler<'_> {
         let turns = Some(self.schedule(&turns, context)).filter(|it| !waits_for_device(it))?;
         let cells = Some(cells_per_launch(&turns, self.vars)??).filter(|it| *it != own_cells);
         let cells = cells.into_iter().fold(own_cells, Expr::least);
-        Some((is_few.and(cells.at_least(rows * CELLS_PER_LAUNCH)), turns))
+        let has_scan = bands(&turns).iter().any(|it| !it.carried.scans.is_empty());
+        let least_cells = CELLS_PER_LAUNCH * if has_scan { LAUNCHES_PER_SCAN } else { 1 };
+        Some((is_few.and(cells.at_least(rows * least_cells)), turns))
     }
 }
 

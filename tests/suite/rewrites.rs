@@ -62,3 +62,11 @@ fn a_temporary_with_room_to_spare_leaves_the_grid_full() {
         assert!(most > Some(100_000), "{length}: {explained}");
     }
 }
+
+#[test]
+fn rows_of_running_totals_run_in_turn_only_where_they_are_very_few() {
+    let runs_in_turn = |rows: u32| {
+        printed(&program("row_totals").text, &format!("explain f.lp rows={rows} cols=1000003")).contains("the first of")
+    };
+    assert_eq!([3, 101].map(runs_in_turn), [true, false]);
+}
