@@ -6,11 +6,12 @@ use super::story::{Story, listed};
 use super::{Edit, REACH, Transformer};
 use crate::analysis::context::Context;
 use crate::analysis::dependence::Guard;
-use crate::analysis::effects::{changed, changed_outside, escapes, mentioned};
+use crate::analysis::effects::{changed, changed_outside, declared, escapes, mentioned};
 use crate::analysis::poly::{Poly, is_loop_over, may_exceed};
-use crate::ir::{Access, Block, Expr, For, Stmt, Visit, rename};
+use crate::ir::{Access, Block, Expr, For, Stmt, Visit, rename, renew};
 use crate::nest::footprint::{Traffic, traffic};
 use crate::nest::nested;
+use crate::normalize::extent_scalars;
 use crate::select::layout::for_each_access;
 
 /// A longer body gains nothing more from fusion, and runs out of registers.
@@ -105,6 +106,10 @@ impl Transformer<'_> {
         rename(&mut back, &|var| {
             second.loops[..depth].iter().position(|it| it.counter == var).map_or(var, |at| loops[at].counter)
         });
+        // The pieces of a distributed loop declare the same variables.
+        let (own, sizes) = (declared(&back), extent_scalars(&back, self.vars));
+        let lasting = front.iter().filter(|it| matches!(it, Stmt::Declare(_))).filter_map(Stmt::target);
+        renew(&mut back, lasting.filter(|var| own.contains(var) && !sizes.contains(var)), self.vars);
         let has_rows = [&front, &back].map(|it| it.iter().any(is_long));
         let [is_first_product, is_second_product] = stmts.map(|it| self.reuses_operands(it));
         let shallow = if first.loops.len() < second.loops.len() { 0 } else { 1 };
