@@ -60,7 +60,7 @@ impl Arguments {
             let is_long = word.starts_with("--") && !starts_with_any(&word, "--param --sysroot --std=");
             let is_against = starts_with_any(&word, AGAINST_OFFLOADING) || word == "-static" || word == "-";
             // A pipe can be read only once.
-            let may_be_pipe = word.starts_with("-i") && value.as_ref().unwrap_or(&word).contains("/dev/");
+            let may_be_pipe = joined("-include").or(joined("-imacros")).is_some_and(|path| path.starts_with("/dev/"));
             if is_long || is_against || may_be_pipe || WITHOUT_CODE.split(' ').any(|it| it == word) {
                 return None;
             } else if let Some(path) = joined("-o") {
@@ -195,6 +195,7 @@ mod tests {
         for flag in ["-E", "-funsigned-char", "-fwrapv", "-fsanitize=address", "--coverage", "-static", "-m32"] {
             assert!(parse(&format!("a.c {flag}")).is_none(), "{flag}");
         }
+        assert!(parse("a.c -include /dev/fd/63").is_none() && parse("a.c -isystem /home/a/dev/include").is_some());
         assert!(parse("a.c -ffp-contract=fast -ffp-contract=off").unwrap().is_strict_fp());
         assert!(!parse("a.c -frounding-math -fno-rounding-math").unwrap().is_strict_fp());
     }
