@@ -124,6 +124,11 @@ impl Stmt {
         }
     }
 
+    /// The variable of a `Declare`, which exists to the end of the statement's block.
+    pub fn declares(&self) -> Option<VarId> {
+        if let Self::Declare(var) = self { Some(*var) } else { None }
+    }
+
     /// The source loop that this statement itself stands for.
     pub fn source(&self) -> Option<LoopId> {
         match self {

@@ -9,7 +9,7 @@ use crate::nest::footprint::is_spilled;
 ///
 /// Another copy of the same statements may be inside a kernel, where each thread needs an array of its own.
 pub fn with_own_arrays(block: &[Stmt], vars: &mut Variables) -> Block {
-    let declared = block.iter().filter(|stmt| matches!(stmt, Stmt::Declare(_))).filter_map(Stmt::target);
+    let declared = block.iter().filter_map(Stmt::declares);
     let (arrays, mut block): (Vec<_>, _) = (declared.filter(|&var| vars[var].is_array()).collect(), block.to_vec());
     renew(&mut block, arrays, vars);
     block

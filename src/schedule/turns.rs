@@ -57,7 +57,7 @@ impl Scheduler<'_> {
         let mut turns = loops.iter().rev().fold(body, |body, counted| as_while(counted, body, self.vars));
         renew(&mut turns, own, self.vars);
         let turns = Some(self.schedule(&turns, context)).filter(|it| !waits_for_device(it))?;
-        let cells = Some(cells_per_launch(&turns, self.vars)??).filter(|it| *it != own_cells);
+        let cells = Some(cells_per_launch(&turns, self.vars).ok()??).filter(|it| *it != own_cells);
         let cells = cells.into_iter().fold(own_cells, Expr::least);
         let has_scan = bands(&turns).iter().any(|it| !it.carried.scans.is_empty());
         let least_cells = CELLS_PER_LAUNCH * if has_scan { LAUNCHES_PER_SCAN } else { 1 };
@@ -69,24 +69,26 @@ fn is_long(stmt: &Stmt) -> bool {
     is_loop_over(stmt, BRIEF)
 }
 
-/// The elements of the largest band, and at most those of the largest in any one loop. That is nothing if there are
-/// no large bands, and it fails if a long loop has none.
-fn cells_per_launch(works: &[Work], vars: &Variables) -> Option<Option<Expr>> {
+struct LongLoopWithoutBand;
+
+/// The elements of the largest band, and at most those of the largest in any one loop, if there are large bands.
+fn cells_per_launch(works: &[Work], vars: &Variables) -> Result<Option<Expr>, LongLoopWithoutBand> {
     let (mut counts, mut limits) = (Vec::new(), Vec::new());
     for work in works {
         match work {
-            Work::Serial(stmt) => (!stmt.any(&is_long)).then_some(())?,
+            Work::Serial(stmt) if stmt.any(&is_long) => return Err(LongLoopWithoutBand),
+            Work::Serial(_) => {}
             Work::Band(band) => counts.extend(cells_touched(&band.to_block(), &band.context, vars)),
             Work::Control(shell, parts) => {
                 let inside = cells_per_launch(&parts.concat(), vars)?;
-                limits.extend(if is_long(shell) { Some(inside.clone()?) } else { None });
+                limits.extend(if is_long(shell) { Some(inside.clone().ok_or(LongLoopWithoutBand)?) } else { None });
                 counts.extend(inside);
             }
         }
     }
     counts.sort();
     counts.dedup();
-    Some(counts.into_iter().reduce(Expr::greatest).map(|largest| limits.into_iter().fold(largest, Expr::least)))
+    Ok(counts.into_iter().reduce(Expr::greatest).map(|largest| limits.into_iter().fold(largest, Expr::least)))
 }
 
 /// Whether the host would need a result to go on, so that a graph could no longer capture the launch.

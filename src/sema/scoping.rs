@@ -46,10 +46,10 @@ fn find_strays(block: &Block, vars: &Variables, visible: &mut VarSet, strays: &m
             _ => used.extend(stmt.target()),
         }
         strays.extend(used.into_iter().filter(|var| vars[*var].storage == Storage::Local && !visible.contains(var)));
-        visible.extend(stmt.target().filter(|_| matches!(stmt, Stmt::Declare(_))));
+        visible.extend(stmt.declares());
         stmt.blocks().for_each(|inner| find_strays(inner, vars, visible, strays));
     }
-    for var in block.iter().filter(|stmt| matches!(stmt, Stmt::Declare(_))).filter_map(Stmt::target) {
+    for var in block.iter().filter_map(Stmt::declares) {
         visible.remove(&var);
     }
 }

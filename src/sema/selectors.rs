@@ -208,8 +208,7 @@ impl<'a> Resolver<'a> {
                 break;
             }
         }
-        let own: VarSet =
-            block.iter().filter(|stmt| matches!(stmt, Stmt::Declare(_))).filter_map(Stmt::target).collect();
+        let own: VarSet = block.iter().filter_map(Stmt::declares).collect();
         let outer =
             |state: State| state.into_iter().filter(|(known, _)| !known.reads(&|var| own.contains(&var))).collect();
         states.into_iter().map(outer).collect()

@@ -108,7 +108,7 @@ impl Transformer<'_> {
         });
         // The pieces of a distributed loop declare the same variables.
         let (own, sizes) = (declared(&back), extent_scalars(&back, self.vars));
-        let lasting = front.iter().filter(|it| matches!(it, Stmt::Declare(_))).filter_map(Stmt::target);
+        let lasting = front.iter().filter_map(Stmt::declares);
         renew(&mut back, lasting.filter(|var| own.contains(var) && !sizes.contains(var)), self.vars);
         let has_rows = [&front, &back].map(|it| it.iter().any(is_long));
         let [is_first_product, is_second_product] = stmts.map(|it| self.reuses_operands(it));

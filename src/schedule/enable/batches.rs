@@ -22,9 +22,7 @@ pub fn in_batches(
     [earlier, later]: [&[Stmt]; 2],
     place: &Place,
 ) -> Option<Block> {
-    let declared = |stmts: &[Stmt]| -> VarSet {
-        stmts.iter().filter(|it| matches!(it, Stmt::Declare(_))).filter_map(Stmt::target).collect()
-    };
+    let declared = |stmts: &[Stmt]| -> VarSet { stmts.iter().filter_map(Stmt::declares).collect() };
     let has_nest = counted.body.iter().any(|stmt| stmt.blocks().any(|it| it.any(&Stmt::is_loop)));
     (has_nest && !place.is_spread && counted.start.ty() != Type::U64).then_some(())?;
     let (context, count, own) = (&place.context, trips(counted, Type::I64), declared(&counted.body));

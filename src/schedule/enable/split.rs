@@ -109,7 +109,7 @@ fn parts(counted: &For, pivot: &Poly, vars: &mut Variables) -> ([For; 2], Block)
     structure(&mut body);
     let mut middle = Stmt::when(has_started.and(counted.admits(at)), body);
     // With no test around them, its variables would still exist in the loop that follows.
-    let lasting: Vec<_> = middle.iter().filter(|it| matches!(it, Stmt::Declare(_))).filter_map(Stmt::target).collect();
+    let lasting: Vec<_> = middle.iter().filter_map(Stmt::declares).collect();
     renew(&mut middle, lasting, vars);
     ([front, back], middle)
 }

@@ -109,7 +109,7 @@ impl Expander<'_> {
         let (stmts, is_cut) = rows.with_roles(body, self.vars);
         let mut pieces = into_pieces(stmts);
         let uses = |var: &VarId| pieces.iter().filter(|(_, piece)| mentions(piece, *var)).count();
-        let private: VarSet = pieces.iter().flat_map(|(_, piece)| piece).filter_map(declares).collect();
+        let private: VarSet = pieces.iter().flat_map(|(_, piece)| piece).filter_map(Stmt::declares).collect();
         let is_repeated =
             |var: &VarId| pieces.iter().any(|(role, it)| matches!(role, Role::Repeated { .. }) && mentions(it, *var));
         let passed: VarSet = private.iter().copied().filter(|var| uses(var) > 1 || is_repeated(var)).collect();
@@ -199,13 +199,9 @@ fn outer_loops(outermost: &For) -> Option<(Vec<For>, Block)> {
     }
 }
 
-fn declares(stmt: &Stmt) -> Option<VarId> {
-    stmt.target().filter(|_| matches!(stmt, Stmt::Declare(_)))
-}
-
 /// Whether the statements do more with the variable than to declare it.
 fn mentions(stmts: &[Stmt], var: VarId) -> bool {
-    stmts.iter().any(|stmt| declares(stmt).is_none() && mentioned(stmt.stmts()).contains(&var))
+    stmts.iter().any(|stmt| stmt.declares().is_none() && mentioned(stmt.stmts()).contains(&var))
 }
 
 /// Turns an `if` around several statements and a loop into a flag, and an `if` for each of them.
@@ -222,7 +218,7 @@ fn opened(body: Block, vars: &mut Variables) -> Block {
                     for stmt in side {
                         let is_start = match &stmt {
                             Stmt::Assign(var, Expr::Const(_)) => result.last() == Some(&Stmt::Declare(*var)),
-                            other => declares(other).is_some(),
+                            other => other.declares().is_some(),
                         };
                         result.extend(if is_start { vec![stmt] } else { Stmt::when(test.clone(), vec![stmt]) });
                     }
@@ -294,7 +290,7 @@ fn into_pieces(stmts: Vec<(Role, Stmt)>) -> Vec<(Role, Block)> {
 /// Declares each private variable in the pieces that have their own of it.
 fn place_declarations(pieces: &mut [(Role, Block)], private: &VarSet, passed: &VarSet, vars: &Variables) {
     for (_, piece) in pieces {
-        remove(piece, &|stmt| declares(stmt).is_some_and(|var| private.contains(&var)));
+        remove(piece, &|stmt| stmt.declares().is_some_and(|var| private.contains(&var)));
         let (used, written) = (mentioned(piece), changed_outside(piece));
         let is_own = |var: &&VarId| !passed.contains(var) || (written.contains(var) && !vars[**var].is_array());
         piece.splice(..0, private.intersection(&used).filter(is_own).map(|&var| Stmt::Declare(var)));
@@ -304,7 +300,7 @@ fn place_declarations(pieces: &mut [(Role, Block)], private: &VarSet, passed: &V
 /// The statements with the iteration's copies throughout.
 fn in_copies(stmts: &[Stmt], strips: &Strips, vars: &Variables) -> Block {
     let mut block = stmts.to_vec();
-    block.retain(|stmt| declares(stmt).is_none_or(|var| strips.copy_of(&vars.read(var), vars).is_none()));
+    block.retain(|stmt| stmt.declares().is_none_or(|var| strips.copy_of(&vars.read(var), vars).is_none()));
     relocate(&mut block, &|node| strips.copy_of(node, vars));
     block
 }
@@ -316,7 +312,7 @@ fn with_copies(
     is_wanted_later: &dyn Fn(VarId) -> bool,
     vars: &mut Variables,
 ) -> Block {
-    let start = piece.iter().take_while(|stmt| declares(stmt).is_some()).count();
+    let start = piece.iter().take_while(|stmt| stmt.declares().is_some()).count();
     let (own, incoming) = (declared(&piece[..start]), exposed(&piece[start..]));
     let place =
         |node: &Expr| strips.copy_of(node, vars).filter(|_| node.variable().is_some_and(|it| !own.contains(&it)));

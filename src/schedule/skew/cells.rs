@@ -73,7 +73,7 @@ impl Table {
         let (mut parts, bounds) = parts(&rows.body, &loops, lag, &inside);
         (parts.len() <= MOST_PARTS).then_some(())?;
         let mut row_scalars = Vec::new();
-        for var in rows.body.iter().filter(|it| matches!(it, Stmt::Declare(_))).filter_map(Stmt::target) {
+        for var in rows.body.iter().filter_map(Stmt::declares) {
             let mut users = parts.iter_mut().filter(|part| mentioned(&part.body).contains(&var));
             match (users.next(), users.next()) {
                 (Some(only), None) if only.counter.is_none() => only.body.insert(0, Stmt::Declare(var)),
