@@ -2,6 +2,7 @@
 
 use super::context::{Context, avoiding};
 use super::effects::VarSet;
+use super::encode::Encoder;
 use super::poly::{Poly, distance, is_far};
 use crate::ir::{Expr, Type};
 
@@ -82,8 +83,8 @@ impl Context {
         })
     }
 
-    /// Whether the arguments bound the polynomial. If not, the only condition that secures it is that nothing runs.
-    fn is_free_of_data(&self, poly: &Poly) -> bool {
+    /// Whether the solver sees the arguments bound the polynomial. If not, it secures it only by letting nothing run.
+    fn is_bounded_by_arguments(&self, poly: &Poly) -> bool {
         let mut bounded = VarSet::new();
         let is_data = |var, bounded: &VarSet| !bounded.contains(&var) && !self.is_argument(var);
         for counted in &self.loops {
@@ -91,7 +92,10 @@ impl Context {
                 bounded.insert(counted.counter);
             }
         }
-        !poly.reads(&|var| is_data(var, &bounded))
+        let given = |expr: &Expr| self.is_given(expr);
+        let mut encoder = Encoder::with_given(&given);
+        encoder.not_negative(poly.clone());
+        !encoder.has_opaque_term && !poly.reads(&|var| is_data(var, &bounded))
     }
 
     /// How to be sure that `poly >= 0` whenever this point is reached.
@@ -109,7 +113,7 @@ impl Context {
         let leaves_work = |condition: &Expr| !self.assuming(condition).proves(&Expr::bool(false));
         match self.when_negative(poly).map(|(cases, is_exact)| (avoiding(&cases), is_exact)) {
             Some((condition, true)) => Assurance::Exactly(condition),
-            Some((condition, false)) if is_linear && self.is_free_of_data(poly) && leaves_work(&condition) => {
+            Some((condition, false)) if is_linear && self.is_bounded_by_arguments(poly) && leaves_work(&condition) => {
                 Assurance::AtLeast(condition)
             }
             _ => match self.greatest(&-poly.clone(), 0).filter(|extreme| self.is_given_poly(&extreme.bound)) {

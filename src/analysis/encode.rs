@@ -19,6 +19,8 @@ pub struct Encoder<'a> {
     counters: Vec<Expr>,
     /// Whether something was left free that is neither given nor a counter.
     pub is_approximate: bool,
+    /// Whether a calculation such as `i ^ j` was left free to take any value of a wide type.
+    pub has_opaque_term: bool,
     /// Whether to state the ranges of `int` and `long`, which only proofs about wrapping need.
     pub states_wide_ranges: bool,
 }
@@ -156,6 +158,7 @@ impl<'a> Encoder<'a> {
         }
         if !self.counters.contains(atom) {
             let definition = self.definition(atom, this);
+            self.has_opaque_term |= definition.is_none() && !is_stored && ty.bytes() >= 4;
             let definition = self.or_free(definition);
             self.definitions.push(definition);
         }

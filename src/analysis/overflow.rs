@@ -150,14 +150,9 @@ fn fits(Calculation { written, value }: &Calculation, places: &[Context], starts
             let condition = if is_plain && context.is_given_poly(value) {
                 margin.not_negative(Type::Size).or(stays_in_range(written, starts))
             } else {
-                // The solver gives mixed bits any value, so a condition that merely suffices would refuse every call.
-                let mixes_bits = |atom: &Expr| {
-                    matches!(atom, Expr::Binary(BinaryOp::BitXor | BinaryOp::BitOr, ..)) && !context.is_given(atom)
-                };
                 match context.assure(&margin) {
                     Assurance::Proved => continue,
                     Assurance::Exactly(condition) => condition,
-                    Assurance::AtLeast(_) if value.atoms().any(mixes_bits) => return None,
                     Assurance::AtLeast(condition) if value.degree() == 1 || context.follows_counters_alone() => {
                         condition
                     }
