@@ -1,11 +1,13 @@
 //! Schedules a nest again for when a guard is false, with only the loops that needed it left in order.
 
 use super::arrange::{Scheduler, starting_values};
+use super::without_bands;
 use crate::analysis::context::Context;
 use crate::analysis::dependence::Guard;
 use crate::analysis::effects::{changed, changed_outside};
 use crate::analysis::poly::Poly;
 use crate::analysis::verdict::common_update;
+use crate::effort;
 use crate::ir::{Block, Expr, For, LoopId, Stmt, VarId, Visit};
 use crate::nest::Work;
 use std::rc::Rc;
@@ -35,13 +37,21 @@ impl Scheduler<'_> {
         self.guards.truncate(known);
         self.rewrites.push("version guards");
         let mut versions = vec![(guards.clone(), works.split_off(start))];
-        for inner in inner_sets(&guards) {
-            let mut version = recent.clone();
-            self.outer_loop(counted, &without_guards(context, &inner), &mut version);
-            versions.push((self.guards.split_off(known), version));
-        }
-        let mut last = recent;
-        self.in_versions(counted, &without_guards(context, &[first]), &mut last);
+        // Each version costs as many steps as the first. If they run out, the last one leaves the whole nest in order.
+        let last = effort::within(effort::left() / 4 * 3, || {
+            for inner in inner_sets(&guards) {
+                let mut version = recent.clone();
+                self.outer_loop(counted, &without_guards(context, &inner), &mut version);
+                versions.push((self.guards.split_off(known), version));
+            }
+            let mut last = recent.clone();
+            self.in_versions(counted, &without_guards(context, &[first]), &mut last);
+            last
+        });
+        let last = last.unwrap_or_else(|| {
+            self.guards.truncate(known);
+            [recent, without_bands(&[counted.clone().into()], self.vars)].concat()
+        });
         works.extend(versions.into_iter().rfold(last, |otherwise, (guards, then)| {
             let mut tests: Vec<Expr> = Vec::new();
             for test in guards.into_iter().map(|(_, it)| it.condition.or(Expr::any_of(it.excuses))) {
