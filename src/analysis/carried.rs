@@ -197,7 +197,7 @@ pub fn counting_part(body: &[Stmt], scans: &[Scan], vars: &Variables) -> Option<
     });
     let private = declared(&body);
     let results = scans.iter().map(|scan| scan.var).collect();
-    let part = slice(&body, &results, &|array| vars[array].is_array() && !private.contains(&array))?;
+    let part = slice(&body, vars, &results, &|array| vars[array].is_array() && !private.contains(&array))?;
     // Past the capacity the count evaluates what the program would have skipped.
     let is_risky = |stmt: &Stmt| stmt.exprs().any(may_fault) || matches!(stmt, Stmt::While { .. });
     let skips_risk =

@@ -1,16 +1,17 @@
 //! Keeps only the statements that some wanted values depend on.
 
 use super::effects::{Liveness, VarSet, escapes, read_by};
-use crate::ir::{Block, Expr, Stmt, VarId, Visit};
+use crate::ir::{Block, Expr, Stmt, VarId, Variables, Visit};
 
 /// Drops what has no bearing on the scalars `results`, on the arrays that pass `is_output`, or on an intrinsic.
 ///
-/// Jumps out of the statements stay, and `results` are wanted after them too.
-pub fn prune(block: &mut Block, results: &VarSet, is_output: &dyn Fn(VarId) -> bool) {
+/// Jumps out of the statements stay, and `results` are wanted after them too. So do the sizes of the arrays that stay.
+pub fn prune(block: &mut Block, vars: &Variables, results: &VarSet, is_output: &dyn Fn(VarId) -> bool) {
     loop {
+        let Needs { useful, sizes, .. } = Needs::of(block, vars, results, is_output);
         let mut pruner = Pruner {
-            useful: useful(block, results, is_output),
-            is_output,
+            useful,
+            is_output: &|var| is_output(var) || sizes.contains(&var),
             liveness: Liveness::default(),
             dropped: false,
         };
@@ -27,30 +28,45 @@ pub fn has_effect(expr: &Expr) -> bool {
 }
 
 /// A closure that ignores order. Liveness alone would keep a variable that only feeds itself.
-fn useful(block: &Block, results: &VarSet, is_output: &dyn Fn(VarId) -> bool) -> VarSet {
-    fn visit(stmts: &[Stmt], useful: &mut VarSet, is_output: &dyn Fn(VarId) -> bool) -> bool {
+struct Needs<'a> {
+    vars: &'a Variables,
+    is_output: &'a dyn Fn(VarId) -> bool,
+    useful: VarSet,
+    /// The scalars that accesses use without naming them, so that liveness does not see them.
+    sizes: VarSet,
+}
+
+impl<'a> Needs<'a> {
+    fn of(block: &Block, vars: &'a Variables, results: &VarSet, is_output: &'a dyn Fn(VarId) -> bool) -> Self {
+        let mut needs = Self { vars, is_output, useful: results.clone(), sizes: VarSet::new() };
+        loop {
+            let known = needs.useful.len();
+            needs.visit(block);
+            if needs.useful.len() == known {
+                return needs;
+            }
+        }
+    }
+
+    fn visit(&mut self, stmts: &[Stmt]) -> bool {
         let mut any_needed = false;
         for stmt in stmts.iter().rev() {
+            let target = stmt.target().filter(|var| self.useful.contains(var) || (self.is_output)(*var));
+            for size in stmt.declares().and(target).iter().flat_map(|&var| &self.vars[var].extents).flat_map(read_by) {
+                self.sizes.insert(size);
+                self.useful.insert(size);
+            }
             let mut needed = matches!(stmt, Stmt::Exit(_)) || stmt.exprs().any(has_effect);
-            needed |=
-                stmt.as_write().is_some() && stmt.target().is_some_and(|var| useful.contains(&var) || is_output(var));
+            needed |= stmt.as_write().is_some() && target.is_some();
             for block in stmt.blocks() {
-                needed |= visit(block, useful, is_output);
+                needed |= self.visit(block);
             }
             if needed {
-                stmt.exprs().for_each(|expr| useful.extend(read_by(expr)));
+                stmt.exprs().for_each(|expr| self.useful.extend(read_by(expr)));
             }
             any_needed |= needed;
         }
         any_needed
-    }
-    let mut useful = results.clone();
-    loop {
-        let known = useful.len();
-        visit(block, &mut useful, is_output);
-        if useful.len() == known {
-            return useful;
-        }
     }
 }
 
@@ -108,9 +124,9 @@ impl Pruner<'_> {
 }
 
 /// The part of the statements that computes `results`, if it can run without changing any array that `is_shared`.
-pub fn slice(stmts: &[Stmt], results: &VarSet, is_shared: &dyn Fn(VarId) -> bool) -> Option<Block> {
+pub fn slice(stmts: &[Stmt], vars: &Variables, results: &VarSet, is_shared: &dyn Fn(VarId) -> bool) -> Option<Block> {
     let mut slice = stmts.to_vec();
-    prune(&mut slice, results, &|_| false);
+    prune(&mut slice, vars, results, &|_| false);
     let mut stores_shared = false;
     slice.walk(&mut |stmt| stores_shared |= matches!(stmt, Stmt::Store(access, _) if is_shared(access.array)));
     (!stores_shared).then_some(slice)

@@ -40,7 +40,7 @@ fn part(body: &[Stmt], results: &VarSet, vars: &Variables) -> Option<Block> {
     let mut body = body.to_vec();
     remove(&mut body, &|stmt| matches!(stmt, Stmt::Effect(_)));
     let private = declared(&body);
-    slice(&body, results, &|array| !private.contains(&array))
+    slice(&body, vars, results, &|array| !private.contains(&array))
         .filter(|part| !part.any(&|stmt| matches!(stmt, Stmt::Declare(var) if vars[*var].constant_length().is_none())))
 }
 

@@ -31,7 +31,7 @@ pub fn launch(builder: &mut Builder, mut draft: Draft) {
     merge_equal_arguments(builder, &mut body);
     receive_scalars(builder, &mut body);
     let is_memory = |var: VarId| builder.vars[var].is_array() && builder.vars[var].storage != Storage::Local;
-    prune(&mut body, &VarSet::new(), &is_memory);
+    prune(&mut body, &builder.vars, &VarSet::new(), &is_memory);
     if body.is_empty() {
         return;
     }

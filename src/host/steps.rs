@@ -90,7 +90,7 @@ impl Planner<'_> {
     fn stay(&mut self, schedule: &Persistent, whole: &[Stmt], hidden: &[VarId], [on_host, on_device]: [VarSet; 2]) {
         // Where the host can follow the loop's scalars by itself, it need not wait for them.
         let is_elsewhere = |var| self.builder.on_device.contains(&var);
-        let replayed = slice(whole, &on_host, &|_| true)
+        let replayed = slice(whole, &self.builder.vars, &on_host, &|_| true)
             .filter(|stmts| stmts.iter().all(|stmt| self.can_run_on_host(stmt, &self.known(), &is_elsewhere)));
         let fetched = if replayed.is_some() { VarSet::new() } else { on_host };
         let ending = self.saves(&(&fetched | &on_device));

@@ -164,6 +164,5 @@ pub fn extent_scalars(stmts: &[Stmt], vars: &Variables) -> VarSet {
 
 fn remove_dead_code(body: &mut Block, _: &Context, rewriter: &mut Rewriter) {
     let vars = &*rewriter.vars;
-    let pinned = extent_scalars(body, vars);
-    prune(body, &VarSet::new(), &|var| vars[var].is_parameter() || pinned.contains(&var));
+    prune(body, vars, &VarSet::new(), &|var| vars[var].is_parameter());
 }

@@ -3,7 +3,7 @@
 //! No arithmetic changes. Loads may move past stores to other arrays, so arrays must not overlap.
 
 use super::restyle::restyle;
-use super::{extent_scalars, fold, structure};
+use super::{fold, structure};
 use crate::analysis::carried::{is_only_updated, recurring};
 use crate::analysis::definitions::{Definitions, assigned_once};
 use crate::analysis::effects::{changed, changed_outside, declared, escapes, mentioned};
@@ -50,8 +50,8 @@ pub fn spell_updates(body: &mut Block, var: VarId, vars: &Variables) -> bool {
 
 /// Drops what has no effect outside a loop's body.
 pub fn drop_unused(body: &mut Block, vars: &Variables) {
-    let (outliving, pinned) = (changed_outside(body), extent_scalars(body, vars));
-    prune(body, &outliving, &|var| (outliving.contains(&var) && vars[var].is_array()) || pinned.contains(&var));
+    let outliving = changed_outside(body);
+    prune(body, vars, &outliving, &|var| outliving.contains(&var) && vars[var].is_array());
 }
 
 /// Turns `copy = place; for (…) change copy; place = copy;` into a loop that changes the place.

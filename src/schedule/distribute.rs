@@ -17,7 +17,7 @@ fn cut(counted: &For, at: usize, context: &Context, vars: &Variables) -> Option<
     let (private, written) = (declared(front), changed_outside(&counted.body));
     let passed: VarSet = &private & &mentioned(back);
     let mut repeated = front.to_vec();
-    prune(&mut repeated, &passed, &|_| false);
+    prune(&mut repeated, vars, &passed, &|_| false);
     let is_repeatable = !repeated.any(&|stmt| stmt.is_loop() || matches!(stmt, Stmt::Store(..) | Stmt::Effect(_)))
         && mentioned(&repeated).is_disjoint(&written);
     let shares_scalar = |a: &[Stmt], b: &[Stmt]| {
@@ -28,7 +28,7 @@ fn cut(counted: &For, at: usize, context: &Context, vars: &Variables) -> Option<
         return None;
     }
     let halves = [front.to_vec(), [&repeated, back].concat()].map(|mut body| {
-        prune(&mut body, &written, &|var| written.contains(&var));
+        prune(&mut body, vars, &written, &|var| written.contains(&var));
         counted.around(body)
     });
     if halves.iter().any(|half| changed_outside(&half.body).is_empty()) {

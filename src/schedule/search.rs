@@ -36,7 +36,7 @@ pub fn split_search(counted: &For, context: &Context, vars: &mut Variables) -> O
 
     let without_exits = counted.around(note_exits(&counted.body, &labels, &note, vars));
     let private = declared(&without_exits.body);
-    let mut finder = slice(&without_exits.body, &VarSet::new(), &|array| !private.contains(&array))?;
+    let mut finder = slice(&without_exits.body, vars, &VarSet::new(), &|array| !private.contains(&array))?;
     if !is_harmless(&mut finder, &context.inside(counted)) {
         return None;
     }
@@ -51,7 +51,7 @@ pub fn split_search(counted: &For, context: &Context, vars: &mut Variables) -> O
     let matched = vars.add(vars[counted.counter].clone());
     let mut leading = replace_exits(&counted.body, &labels, &[]);
     let written = changed_outside(&leading);
-    prune(&mut leading, &written, &|var| written.contains(&var));
+    prune(&mut leading, vars, &written, &|var| written.contains(&var));
     let mut rest = vec![Stmt::Declare(found), Stmt::Assign(found, Expr::Load(cell.clone()))];
     if !leading.is_empty() {
         let limit =

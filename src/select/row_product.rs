@@ -40,7 +40,7 @@ pub fn row_product(band: &Band, vars: &Variables) -> Option<(Product, Reduced)> 
         && !inner.loops.iter().any(|it| it.header_reads(&is_moving) || it.start.has_load() || it.limit.has_load());
     is_regular.then_some(())?;
 
-    prune(&mut before, &(&mentioned(&inner.body) - &results), &|_| false);
+    prune(&mut before, vars, &(&mentioned(&inner.body) - &results), &|_| false);
     let reads_results = !mentioned(&before).is_disjoint(&results);
     (!reads_results && changed_outside(&before).is_empty() && !before.any(&|it| matches!(it, Stmt::Store(..))))
         .then_some(())?;

@@ -64,7 +64,7 @@ impl Checker<'_> {
                 changed(body).into_iter().flat_map(|var| &self.vars[var].extents).flat_map(read_by).collect();
             let is_output =
                 |var| self.vars[var].is_parameter() || sizes.contains(&var) || self.pass.forbidden.contains_key(&var);
-            prune(&mut needed, &VarSet::new(), &is_output);
+            prune(&mut needed, &self.vars, &VarSet::new(), &is_output);
         }
         let mut used = mentioned(&needed);
         used.extend(self.pass.conditions.iter().flat_map(|condition| read_by(&condition.holds)));

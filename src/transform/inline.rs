@@ -41,7 +41,7 @@ impl Transformer<'_> {
         let (vanishing, kept): (Vec<_>, Vec<_>) =
             stage.cells.iter().cloned().partition(|it| temporaries.contains(&it.access.array));
         let mut pure = around_cells(stage.pure.clone(), &stage.cells, &|it| temporaries.contains(&it.access.array));
-        prune(&mut pure, &VarSet::new(), &|var| temporaries.contains(&var));
+        prune(&mut pure, self.vars, &VarSet::new(), &|var| temporaries.contains(&var));
         let inputs = Effects::of(&Nest { loops: stage.loops.clone(), body: pure }.to_block(), self.vars);
         let inputs = &inputs.mentioned - &inputs.changed;
         let is_kept_input = kept.iter().any(|it| inputs.contains(&it.access.array));
@@ -55,7 +55,7 @@ impl Transformer<'_> {
         story.note_heirs(if with.is_empty() { &stage.loops } else { &[] }, &Nest::of(reader).loops);
         let mut pure = stage.pure;
         let results = vanishing.iter().map(|it| it.scalar).collect();
-        prune(&mut pure, &results, &|_| false);
+        prune(&mut pure, self.vars, &results, &|_| false);
         // What remains of a cell that stays in memory is a scalar of the recomputed iteration's own.
         let helpers: Vec<_> =
             kept.iter().filter(|it| mentioned(&pure).contains(&it.scalar)).map(|it| Stmt::Declare(it.scalar)).collect();

@@ -26,7 +26,7 @@ use crate::analysis::prune::prune;
 use crate::analysis::verdict::classify;
 use crate::effort;
 use crate::ir::{Block, Expr, Function, SourceLoop, Stmt, Storage, VarId, Variables, Visit, remove, verify_after};
-use crate::normalize::{entry_context, extent_scalars, inline_temporaries};
+use crate::normalize::{entry_context, inline_temporaries};
 use crate::options::{Mapping, Options};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -71,8 +71,7 @@ pub fn transform(function: &mut Function, bounds: &Bounds, options: &Options) ->
     transformer.block(body, &context, true);
     let story = transformer.story;
     if story.has_changes() {
-        let pinned = extent_scalars(body, vars);
-        prune(body, &VarSet::new(), &|var| vars[var].is_parameter() || pinned.contains(&var));
+        prune(body, vars, &VarSet::new(), &|var| vars[var].is_parameter());
         verify_after("transform", function);
     }
     story
@@ -151,7 +150,7 @@ impl Transformer<'_> {
     /// Drops the statements and the scalars that no result of a new nest depends on.
     fn tidy(&self, block: &mut Block) {
         let results = changed_outside(block);
-        prune(block, &results, &|var| results.contains(&var) && self.vars[var].is_array());
+        prune(block, self.vars, &results, &|var| results.contains(&var) && self.vars[var].is_array());
         inline_temporaries(block, self.vars, &|value| matches!(value, Expr::Var(..) | Expr::Const(_)));
         let mut used = block.clone();
         remove(&mut used, &|stmt| matches!(stmt, Stmt::Declare(_)));

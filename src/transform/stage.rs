@@ -85,7 +85,7 @@ impl Stage {
 
         let cells = into_scalars(&mut body, elements, vars);
         let mut pure = body.clone();
-        prune(&mut pure, &cells.iter().map(|it| it.scalar).collect(), &|_| false);
+        prune(&mut pure, vars, &cells.iter().map(|it| it.scalar).collect(), &|_| false);
         mentioned(&pure).iter().all(|&var| vars[var].is_array() || !outliving.contains(&var)).then_some(Self {
             loops,
             body,

@@ -249,7 +249,7 @@ fn forwarded(
     .then_some(())?;
 
     let (mut rest, results) = (definition.rest.clone(), &changed(&definition.rest) - &declared(&definition.rest));
-    prune(&mut rest, &results, &|var| results.contains(&var));
+    prune(&mut rest, rewriter.vars, &results, &|var| results.contains(&var));
     remove(&mut rest, &|stmt| as_loop(stmt).is_some_and(|it| it.body.is_empty()));
     let reader = reads.first().and_then(|it| it.context.loops.last());
     definition

@@ -48,8 +48,8 @@ fn split_off(whole: &For, array: VarId, written: &VarSet, context: &Context, rew
 
     let others: VarSet = written - &[array].into();
     let [mut own, mut rest] = [0; 2].map(|_| vec![Stmt::from(whole.clone())]);
-    prune(&mut own, &VarSet::new(), &|var| var == array);
-    prune(&mut rest, &others, &|var| others.contains(&var));
+    prune(&mut own, rewriter.vars, &VarSet::new(), &|var| var == array);
+    prune(&mut rest, rewriter.vars, &others, &|var| others.contains(&var));
     mentioned(&own).is_disjoint(&others).then_some(())?;
     let gathered = gathered(as_loop(own.first()?)?, cell, context, rewriter)?;
     hope_for_guards(&gathered, context, rewriter);

@@ -83,20 +83,24 @@ pub fn distribute_pairs(block: &[Stmt], at: usize, context: &Context, rewriter: 
         .then_some(())?;
     (outer.start.ty() == inner.start.ty()).then_some(())?;
 
-    let swapped =
-        with_counters(&results.slice(&sides[1]), &[(outer.counter, other.clone()), (inner.counter, own.clone())]);
+    let swapped = with_counters(
+        &results.slice(&sides[1], rewriter.vars),
+        &[(outer.counter, other.clone()), (inner.counter, own.clone())],
+    );
     let whole = square.contains(&own).and(square.contains(&other));
-    let is_symmetric = canonical(&results.slice(&sides[0]), &inside, rewriter)
+    let is_symmetric = canonical(&results.slice(&sides[0], rewriter.vars), &inside, rewriter)
         == canonical(&swapped, &inside, rewriter)
         && holds(&!domains[0].clone().and(&domains[1]), context)
         && holds(&iff(&domains[0].clone().or(&domains[1]), &whole.and(!equal(&own, &other))), context);
     let [as_written, mirrored] = domains;
     let nests = match is_symmetric {
         true => [
-            (inner.counter_value().differs(outer.counter_value()), results.slice(&sides[0])),
-            (as_written, results.slice(&sides[2])),
+            (inner.counter_value().differs(outer.counter_value()), results.slice(&sides[0], rewriter.vars)),
+            (as_written, results.slice(&sides[2], rewriter.vars)),
         ],
-        false => [(as_written, results.slice(&[&sides[0][..], &sides[2]].concat())), (mirrored, swapped)],
+        false => {
+            [(as_written, results.slice(&[&sides[0][..], &sides[2]].concat(), rewriter.vars)), (mirrored, swapped)]
+        }
     };
     let mut with: Block = (!starts.is_empty()).then(|| outer.around(starts).into()).into_iter().collect();
     for (test, mut body) in nests.into_iter().filter(|(_, body)| !body.is_empty()) {

@@ -13,7 +13,7 @@ use crate::analysis::context::Context;
 use crate::analysis::effects::{VarSet, changed_outside, declared, exposed, read};
 use crate::analysis::poly::Poly;
 use crate::analysis::prune::prune;
-use crate::ir::{Block, Expr, For, Stmt, Type, Visit};
+use crate::ir::{Block, Expr, For, Stmt, Type, Variables, Visit};
 use crate::normalize::count_loops::finished_trips;
 use crate::normalize::extent_scalars;
 use crate::normalize::passes::Rewriter;
@@ -108,10 +108,10 @@ impl<'a> Results<'a> {
     }
 
     /// What it takes to compute these results.
-    pub fn slice(&self, wanted: &[usize]) -> Block {
+    pub fn slice(&self, wanted: &[usize], vars: &Variables) -> Block {
         let mut slice = self.body.to_vec();
         self.keep(&mut slice, wanted, &mut 0);
-        prune(&mut slice, &self.outliving, &|var| self.outliving.contains(&var));
+        prune(&mut slice, vars, &self.outliving, &|var| self.outliving.contains(&var));
         slice
     }
 
@@ -124,7 +124,7 @@ impl<'a> Results<'a> {
     }
 
     /// Whether the body runs the slices of these groups of results one after another.
-    fn is_sequence(&self, groups: &[Vec<usize>]) -> bool {
+    fn is_sequence(&self, groups: &[Vec<usize>], vars: &Variables) -> bool {
         let (mut start, mut done) = (0, 0);
         groups.iter().all(|group| {
             let (first, mut end) = (done, start);
@@ -135,7 +135,7 @@ impl<'a> Results<'a> {
             // What an earlier part of the body computes for this one is computed again, after the results in between.
             let mut shared = self.body[..start].to_vec();
             self.keep(&mut shared, &[], &mut 0);
-            prune(&mut shared, &(&exposed(&self.body[start..end]) - &self.outliving), &|_| false);
+            prune(&mut shared, vars, &(&exposed(&self.body[start..end]) - &self.outliving), &|_| false);
             start = end;
             group.iter().copied().eq(first..done) && read(&shared).is_disjoint(&self.outliving)
         })
@@ -155,7 +155,7 @@ fn rolled(stepped: &For, context: &Context, rewriter: &mut Rewriter) -> Option<F
         settle_tests(&mut stmts, &inside, &[stepped.counter].into());
         canonical(&stmts, &inside, rewriter)
     };
-    let slices: Vec<_> = (0..count).map(|result| results.slice(&[result])).collect();
+    let slices: Vec<_> = (0..count).map(|result| results.slice(&[result], rewriter.vars)).collect();
     let mut forms: Vec<_> = slices.iter().map(|slice| Some(form(slice.clone()))).collect();
     let mut groups = vec![Vec::new(); copies];
     for last in (0..count).rev() {
@@ -174,7 +174,7 @@ fn rolled(stepped: &For, context: &Context, rewriter: &mut Rewriter) -> Option<F
     }
     forms.iter().all(Option::is_none).then_some(())?;
     groups.iter_mut().for_each(|group| group.sort_unstable());
-    let lanes: Vec<_> = groups.iter().map(|group| results.slice(group)).collect();
+    let lanes: Vec<_> = groups.iter().map(|group| results.slice(group, rewriter.vars)).collect();
     let is_copy = |(steps, lane): (usize, &Block)| form(lane.clone()) == form(behind(&lanes[copies - 1], steps));
     lanes.iter().rev().enumerate().all(is_copy).then_some(())?;
 
@@ -188,7 +188,7 @@ fn rolled(stepped: &For, context: &Context, rewriter: &mut Rewriter) -> Option<F
             For { limit: limit.to_expr(Type::I64), inclusive: false, step: Expr::i32(1), ..stepped.around(body) }
         }
     };
-    if !results.is_sequence(&groups) {
+    if !results.is_sequence(&groups, rewriter.vars) {
         let guards = rewriter.unordered(&rolled, context)?.guards;
         rewriter.rely_on(&rolled, guards);
     }

@@ -32,7 +32,8 @@ pub fn privatize_parameters(block: &[Stmt], at: usize, context: &Context, rewrit
     let results = Results::of(&counted.body);
     let is_kept = |(_, stmt): &(usize, &Stmt)| stmt.target().is_some_and(|var| scratch.contains(&var));
     let kept: Vec<_> = results.within(&counted.body).into_iter().enumerate().filter(is_kept).map(|it| it.0).collect();
-    let last = with_counter(&results.slice(&kept), counted.counter, &(Interval::of(counted, context)?.end - 1));
+    let last =
+        with_counter(&results.slice(&kept, rewriter.vars), counted.counter, &(Interval::of(counted, context)?.end - 1));
 
     let mut private = counted.clone();
     for &array in &scratch {

@@ -100,7 +100,7 @@ impl<'a> Tiling<'a> {
             settle_tests(&mut points.body, &innermost, &[tiles.counter].into());
             join_equal_branches(&mut points.body, &innermost, rewriter);
             let results = changed_outside(&points.body);
-            prune(&mut points.body, &results, &|var| results.contains(&var));
+            prune(&mut points.body, rewriter.vars, &results, &|var| results.contains(&var));
         }
 
         let offset = offset(tiles, &points, &self.private);

@@ -177,7 +177,7 @@ fn reaching(
 ) -> Option<Block> {
     let mut part = body.clone();
     at_uses(&mut part, array, &|cell, _| action(cell));
-    prune(&mut part, &[result].into(), &|var| var == result && vars[var].is_array());
+    prune(&mut part, vars, &[result].into(), &|var| var == result && vars[var].is_array());
     let outliving = &changed_outside(body) - &[result].into();
     mentioned(&part).is_disjoint(&outliving).then_some(part)
 }

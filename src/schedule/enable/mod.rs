@@ -25,7 +25,7 @@ use crate::analysis::poly::may_exceed;
 use crate::analysis::prune::prune;
 use crate::analysis::verdict::{Accumulated, Obstacle, classify};
 use crate::ir::{Axis, Block, Expr, For, Function, LoopId, SourceLoop, Stmt, VarId, Variables, Visit};
-use crate::normalize::{close_loop, extent_scalars, spell_updates};
+use crate::normalize::{close_loop, spell_updates};
 use crate::options::Options;
 use crate::{effort, limits};
 use nest::Nest;
@@ -60,8 +60,7 @@ pub fn enable(function: &mut Function, context: &Context, options: &Options) -> 
         return Default::default();
     }
     body.splice(..0, scratch);
-    let pinned = extent_scalars(&body, &vars);
-    prune(&mut body, &Default::default(), &|var| vars[var].is_parameter() || pinned.contains(&var));
+    prune(&mut body, &vars, &Default::default(), &|var| vars[var].is_parameter());
     (function.body, function.vars) = (body, vars);
     (remarks, rewrites)
 }

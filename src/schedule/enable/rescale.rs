@@ -43,7 +43,7 @@ pub fn rescale_once(counted: &For, vars: &mut Variables) -> Option<(Block, For)>
     remove(finding, &|stmt| stmt.target().is_some_and(|var| results.contains(&var)));
     let mut summing = finding.clone();
     finding.extend(as_updates(&vars.read(top.var), present(&next[&top.var], vars)));
-    prune(&mut first.body, &[top.var].into(), &|_| false);
+    prune(&mut first.body, vars, &[top.var].into(), &|_| false);
     (&mentioned(&first.body) & &changed_outside(&counted.body) == [top.var].into()).then_some(())?;
 
     let start = vars.add(vars[top.var].clone());

@@ -102,7 +102,7 @@ fn zeros_first(nest: &mut Nest, array: VarId, place: &Place, enabler: &mut Enabl
     let mut zeros = nest.clone();
     let first =
         at_comparisons(&mut zeros.body, array, &mut |it| Stmt::when(it.has_zero(), it.under(Expr::bool(true))))?;
-    prune(&mut zeros.body, &Default::default(), &|var| var == array);
+    prune(&mut zeros.body, enabler.vars, &Default::default(), &|var| var == array);
     let others = &changed_outside(&nest.body) - &[array].into();
     mentioned(&zeros.body).is_disjoint(&others).then_some(())?;
     let claims = claim(&mut zeros, array, first.picking(), place, enabler)?;
