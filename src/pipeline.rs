@@ -13,7 +13,8 @@ use crate::options::{Mapping, Options};
 use crate::remarks::{check_axes, idle_device, ignored_axes, serial_nests, unknown_loops, unrepeatable_sums};
 use crate::report::{Report, Verdict};
 use crate::schedule::{
-    Scheduler, Sliceable, drop_needless_words, enable, judge_loops, read_off, report_removed_loops, without_bands,
+    Scheduler, Sliceable, drop_needless_words, enable, is_serial, judge_loops, read_off, report_removed_loops,
+    without_bands,
 };
 use crate::transform::{Story, transform};
 use crate::{effort, limits};
@@ -101,8 +102,10 @@ fn compile_function(source: &Function, options: &Options, compiled: &mut Compile
 
     // Slices count the iterations of the source's outermost loop, which `--slices` leaves as it is.
     let sliceable = Sliceable::of(before_reshaping.as_ref().unwrap_or(&function), &context).filter(|it| {
-        let judged = before_reshaping.as_ref().map(|it| judge_loops(it, &context, options.strict_fp));
-        it.source().source.is_some_and(|id| judged.as_ref().unwrap_or(&loops)[id.0 as usize].verdict != Verdict::Serial)
+        it.source().source.is_some_and(|id| match &before_reshaping {
+            Some(written) => !is_serial(id, written, &context, options.strict_fp),
+            None => loops[id.0 as usize].verdict != Verdict::Serial,
+        })
     });
     match sliceable.as_ref().filter(|_| options.slices).map(|it| it.restricted(conditions.fallback.as_ref())) {
         Some((slice, fallback)) => {

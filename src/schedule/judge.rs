@@ -9,7 +9,7 @@ use crate::analysis::dependence::{Dependences, Guard};
 use crate::analysis::survey::{Occurrence, each_stmt};
 use crate::analysis::verdict::{Independence, Obstacle, classify};
 use crate::diagnostics::Span;
-use crate::ir::{Combiner, Expr, For, Function, Stmt, VarId, Variables};
+use crate::ir::{Combiner, Expr, For, Function, LoopId, Stmt, VarId, Variables};
 use crate::report::{LoopReport, Verdict};
 
 struct Judgement {
@@ -64,6 +64,17 @@ pub fn judge_loops(function: &Function, context: &Context, strict_fp: bool) -> V
         LoopReport { name, span, verdict, reason, evidence, guards: texts, mapping }
     });
     reports.collect()
+}
+
+/// Whether [`judge_loops`] would call this loop serial, at the cost of judging it alone.
+pub fn is_serial(source: LoopId, function: &Function, context: &Context, strict_fp: bool) -> bool {
+    let (mut vars, mut is_serial) = (function.vars.clone(), false);
+    each_stmt(&mut function.body.clone(), context, &mut |stmt, context| match stmt {
+        _ if is_serial || stmt.source() != Some(source) => {}
+        Stmt::For(counted) => is_serial = judge(counted, context, &mut vars, strict_fp).verdict == Verdict::Serial,
+        _ => is_serial = true,
+    });
+    is_serial
 }
 
 fn judge(counted: &For, context: &Context, vars: &mut Variables, strict_fp: bool) -> Judgement {

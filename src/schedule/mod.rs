@@ -28,7 +28,7 @@ mod words;
 pub use arrange::Scheduler;
 pub use enable::enable;
 pub use fates::report_removed_loops;
-pub use judge::judge_loops;
+pub use judge::{is_serial, judge_loops};
 pub use local_arrays::{sizes_array_inside, without_bands};
 pub use outcome::read_off;
 pub use perfect::{divisors, rectangular_chain};
