@@ -55,13 +55,14 @@ fn a_planted_fault_is_caught_and_shrunk() {
         "out3[i + FAULT] = 1;",
         "out3[i + 1] = 1;",
         "out3[i] = INT32_MAX + in1[i];",
+        "for (int j = 0; j < 3000; j++) *(&out3[0] + i * 3000 + j) = 1;",
     ];
     let (runner, programs) = (Runner::new(Device::Emulator), statements.map(program));
     let outcomes = runner.run(&programs);
     let words: Vec<_> =
         outcomes.iter().map(|it| it.failure.as_ref().and_then(|it| it.kind.split(' ').next())).collect();
-    assert_eq!(words, [Some("wrong"), Some("refused"), None, None]);
-    assert_eq!(outcomes.iter().map(|it| it.invalid_cases).collect::<Vec<_>>(), [0, 0, 2, 2]);
+    assert_eq!(words, [Some("wrong"), Some("refused"), None, None, None]);
+    assert_eq!(outcomes.iter().map(|it| it.invalid_cases).collect::<Vec<_>>(), [0, 0, 2, 2, 2]);
 
     let (small, _) = shrink::shrink(&runner, programs[0].text.clone(), outcomes[0].failure.clone().unwrap());
     assert!(small.contains("out3[i] = FAULT;") && !small.contains("in1") && !small.contains("--max-grid"), "{small}");

@@ -9,6 +9,7 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <stdint.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -17,6 +18,8 @@
 #include <cstring>
 
 enum { MOST_ARGUMENTS = 256, MOST_KERNELS = 256, GUARD_FAILED = 1, FAULT = 100, FENCE = 0x5b, FENCE_BYTES = 16384 };
+// Beyond its fences a reference traps, rather than overwrite the runner's own memory.
+static const size_t MOAT_BYTES = 1 << 24;
 static const int REFERENCE_SECONDS = 2, DEVICE_SECONDS = 180;
 
 static void *reference_library, *generated_library;
@@ -139,18 +142,24 @@ static void fill(const lp_argument &array, char *data) {
 
 // One argument, for the reference and for the device.
 struct Value {
-    size_t bytes;
-    char *block = nullptr, *wanted, *got;
+    size_t bytes, mapped;
+    char *block = nullptr, *wanted, *got, *copy = nullptr;
     alignas(8) char for_reference[8], for_device[8];
 
-    ~Value() { free(block); }
+    ~Value() {
+        if (block) munmap(block - MOAT_BYTES, mapped);
+        free(copy);
+    }
 
     void make(const lp_argument &of) {
         if (of.manner == LP_SCALAR) return put(of, for_reference, of.low), put(of, for_device, of.low);
         bytes = of.length * of.size;
         const size_t padded = bytes / 16 * 16 + 32, fenced = padded + 2 * FENCE_BYTES;
-        block = (char *)memset(aligned_alloc(16, fenced + padded), FENCE, fenced);
-        wanted = block + FENCE_BYTES, got = block + fenced + (of.is_misaligned ? of.size : 0);
+        mapped = fenced + 2 * MOAT_BYTES;
+        block = (char *)mmap(nullptr, mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + MOAT_BYTES;
+        if (mprotect(block, fenced, PROT_READ | PROT_WRITE)) give_up("stopped", "no memory for an array");
+        memset(block, FENCE, fenced), copy = (char *)aligned_alloc(16, padded);
+        wanted = block + FENCE_BYTES, got = copy + (of.is_misaligned ? of.size : 0);
         fill(of, wanted), memcpy(got, wanted, bytes);
         // gcc checks no subscript against an extent of 0, so such an array has no memory.
         *(char **)for_reference = bytes ? wanted : nullptr;
