@@ -24,7 +24,7 @@ pub fn verify_after(pass: &str, function: &Function) {
 pub fn verify(function: &Function) -> Result<(), String> {
     let is_table = |var| matches!(function.vars[var].storage, Storage::Table(_));
     let visible = function.vars.ids().map(|var| is_table(var) || function.params.contains(&var)).collect();
-    let mut verifier = Verifier { function, visible, labels: Vec::new() };
+    let mut verifier = Verifier { function, visible, labels: Vec::new(), sizes: Vec::new() };
     for var in function.vars.ids() {
         let variable = &function.vars[var];
         verifier.require(variable.is_parameter() == function.params.contains(&var), var, "has the wrong storage")?;
@@ -42,6 +42,8 @@ struct Verifier<'a> {
     /// Whether each variable exists at this point.
     visible: Vec<bool>,
     labels: Vec<Label>,
+    /// The variables that the extents of the existing local arrays read.
+    sizes: Vec<VarId>,
 }
 
 impl Verifier<'_> {
@@ -50,7 +52,9 @@ impl Verifier<'_> {
     }
 
     fn block(&mut self, block: &[Stmt]) -> Result<(), String> {
+        let outer_sizes = self.sizes.len();
         block.iter().try_for_each(|stmt| self.stmt(stmt))?;
+        self.sizes.truncate(outer_sizes);
         for stmt in block {
             if let Stmt::Declare(var) = stmt {
                 self.visible[var.0 as usize] = false;
@@ -64,12 +68,17 @@ impl Verifier<'_> {
         match stmt {
             Stmt::Declare(var) => {
                 self.indices(&vars[*var].extents)?;
+                vars[*var]
+                    .extents
+                    .iter()
+                    .for_each(|extent| extent.walk(&mut |node| self.sizes.extend(node.variable())));
                 let existed = std::mem::replace(&mut self.visible[var.0 as usize], true);
                 self.require(!existed, *var, "is declared while it exists")
             }
             Stmt::Assign(var, value) => {
                 self.expr(&vars.read(*var))?;
                 self.require(!vars[*var].is_parameter(), *var, "is a parameter, and is assigned")?;
+                self.require(!self.sizes.contains(var), *var, "is assigned while it sizes an array")?;
                 self.typed(value, vars[*var].ty)
             }
             Stmt::Store(access, value) => {

@@ -10,7 +10,7 @@ use crate::analysis::context::Context;
 use crate::analysis::effects::{VarSet, changed, declared, escapes, mentioned};
 use crate::analysis::poly::Poly;
 use crate::analysis::verdict::classify;
-use crate::ir::{Access, Block, Expr, For, Stmt, Storage, Type, Unroll, VarId, Variable, Visit, rename};
+use crate::ir::{Access, Block, Expr, For, Stmt, Storage, Type, Unroll, VarId, Variable, Variables, Visit, rename};
 use crate::nest::filled;
 use crate::normalize::{expr_with_counters, structure};
 use crate::select::layout::for_each_access;
@@ -72,7 +72,7 @@ impl Transformer<'_> {
         }
         opening.extend(copies.iter().filter(|it| !it.body.is_empty()).flat_map(Nest::to_block));
         let is_odd = self.vars.scalar("is_odd", Type::Bool);
-        let body = alternating([earlier, later], &pass, &twins, is_odd);
+        let body = alternating([earlier, later], &pass, &twins, is_odd, self.vars);
         let mut around = around.to_vec();
         around[place] = filled(steps, [body]);
         let whole = if whole.is_loop() { around } else { vec![filled(whole, [around])] };
@@ -183,13 +183,25 @@ fn is_stored_at(pass: &Pass, element: &Access, condition: &Expr, place: &[Expr])
 }
 
 /// A step for each of the two states. Only the statements that touch the buffers are written twice.
-fn alternating([earlier, later]: [Block; 2], pass: &Pass, twins: &BTreeMap<VarId, VarId>, is_odd: VarId) -> Block {
+fn alternating(
+    [earlier, later]: [Block; 2],
+    pass: &Pass,
+    twins: &BTreeMap<VarId, VarId>,
+    is_odd: VarId,
+    vars: &Variables,
+) -> Block {
     if twins.is_empty() {
         return [earlier, pass.nest.to_block(), later].concat();
     }
     let touches = |stmt: &Stmt| mentioned(stmt.stmts()).iter().any(|it| twins.contains_key(it));
     let (head, earlier) = earlier.split_at(earlier.iter().position(touches).unwrap_or(earlier.len()));
-    let (later, tail) = later.split_at(later.iter().rposition(touches).map_or(0, |at| at + 1));
+    // An array that the step sizes cannot be declared in front of it, so each state has its own.
+    let rest = [earlier, &later].concat();
+    let assigned = changed(&rest);
+    let is_sized = |array: &VarId| vars[*array].extents.iter().any(|it| it.reads(&|var| assigned.contains(&var)));
+    let sized: VarSet = rest.iter().filter_map(Stmt::declares).filter(is_sized).collect();
+    let is_repeated = |stmt: &Stmt| touches(stmt) || !mentioned(stmt.stmts()).is_disjoint(&sized);
+    let (later, tail) = later.split_at(later.iter().rposition(is_repeated).map_or(0, |at| at + 1));
     let other =
         |var| twins.iter().find_map(|(&a, &b)| if var == a { Some(b) } else { (var == b).then_some(a) }).unwrap_or(var);
     let (mut nest, mut later) = (pass.nest.to_block(), later.to_vec());
@@ -198,9 +210,9 @@ fn alternating([earlier, later]: [Block; 2], pass: &Pass, twins: &BTreeMap<VarId
     });
     rename(&mut later, &other);
     let step = |is_odd_after| [earlier, &nest, &[Stmt::Assign(is_odd, Expr::bool(is_odd_after))], &later].concat();
-    let is_declaration = |stmt: &Stmt| matches!(stmt, Stmt::Declare(_));
+    let is_shared = |stmt: &Stmt| stmt.declares().is_some_and(|var| !sized.contains(&var));
     let ((declarations, even), (_, mut odd)): ((Block, Block), (Block, Block)) =
-        (step(true).into_iter().partition(is_declaration), step(false).into_iter().partition(is_declaration));
+        (step(true).into_iter().partition(is_shared), step(false).into_iter().partition(is_shared));
     rename(&mut odd, &other);
     [head, &declarations, &[Stmt::If(Expr::Var(is_odd, Type::Bool), odd, even)], tail].concat()
 }
