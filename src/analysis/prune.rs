@@ -23,6 +23,11 @@ pub fn prune(block: &mut Block, vars: &Variables, results: &VarSet, is_output: &
     }
 }
 
+/// Drops what the caller cannot see from a function's whole body.
+pub fn prune_function(body: &mut Block, vars: &Variables) {
+    prune(body, vars, &VarSet::new(), &|var| vars[var].is_parameter());
+}
+
 pub fn has_effect(expr: &Expr) -> bool {
     expr.any(&|node| matches!(node, Expr::Intrinsic(intrinsic, ..) if intrinsic.has_effect()))
 }

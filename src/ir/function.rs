@@ -64,6 +64,11 @@ impl Variable {
         matches!(self.storage, Storage::Parameter { .. })
     }
 
+    /// Whether an extent reads a variable that passes `test`.
+    pub fn is_sized_by(&self, test: &impl Fn(VarId) -> bool) -> bool {
+        self.extents.iter().any(|extent| extent.reads(test))
+    }
+
     /// The number of elements, when every extent is a constant.
     pub fn constant_length(&self) -> Option<i128> {
         self.extents.iter().try_fold(1i128, |length, extent| length.checked_mul(extent.as_int()?.max(0)))

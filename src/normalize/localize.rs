@@ -12,9 +12,8 @@ pub fn localize(block: &mut Block, vars: &mut Variables, outside: &VarSet) {
     let mut fixed = outside | &extent_scalars(block, vars);
     let undeclared = &(&(&fixed & &changed(block)) - outside) - &declared(block);
     block.splice(..0, undeclared.into_iter().map(Stmt::Declare));
-    let sized_at_run_time = |var: &VarId| {
-        vars[*var].extents.iter().any(|it| it.reads(&|read| fixed.contains(&read) && !vars[read].is_parameter()))
-    };
+    let sized_at_run_time =
+        |var: &VarId| vars[*var].is_sized_by(&|read| fixed.contains(&read) && !vars[read].is_parameter());
     let arrays: VarSet = mentioned(block).into_iter().filter(sized_at_run_time).collect();
     fixed.extend(arrays);
     block.walk(&mut |stmt| {

@@ -39,7 +39,7 @@ pub use updates::{as_updates, drop_unused, spell_scalar_updates, spell_updates};
 
 use crate::analysis::context::Context;
 use crate::analysis::effects::{VarSet, mentioned, read_by};
-use crate::analysis::prune::prune;
+use crate::analysis::prune::prune_function;
 use crate::ir::{Block, Expr, Function, LoopId, Stmt, Variables};
 use crate::options::Options;
 use passes::{Passes, Rewriter};
@@ -163,6 +163,5 @@ pub fn extent_scalars(stmts: &[Stmt], vars: &Variables) -> VarSet {
 }
 
 fn remove_dead_code(body: &mut Block, _: &Context, rewriter: &mut Rewriter) {
-    let vars = &*rewriter.vars;
-    prune(body, vars, &VarSet::new(), &|var| vars[var].is_parameter());
+    prune_function(body, rewriter.vars);
 }

@@ -18,7 +18,7 @@ pub fn with_own_arrays(block: &[Stmt], vars: &mut Variables) -> Block {
 /// Whether the statements declare an array whose size only they know, so that the host has to reserve it.
 pub fn sizes_array_inside(stmts: &[Stmt], vars: &Variables) -> bool {
     let changed = changed(stmts);
-    declared(stmts).iter().any(|&var| vars[var].extents.iter().any(|it| it.reads(&|read| changed.contains(&read))))
+    declared(stmts).iter().any(|&var| vars[var].is_sized_by(&|read| changed.contains(&read)))
 }
 
 /// Work with no bands, in which the host can reserve each array.

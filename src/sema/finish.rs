@@ -60,6 +60,7 @@ impl Checker<'_> {
         };
         let mut needed = body.clone();
         if !self.pass.forbidden.is_empty() || !self.callers_objects().iter().all(is_plain) {
+            // The body keeps the arrays that this copy loses, so their sizes count too.
             let sizes: VarSet =
                 changed(body).into_iter().flat_map(|var| &self.vars[var].extents).flat_map(read_by).collect();
             let is_output =

@@ -302,7 +302,8 @@ impl<'a> Resolver<'a> {
         if !(2..=MOST_VERSIONS).contains(&versions.len()) {
             return false;
         }
-        let is_sized_inside = |stmt: &Stmt| matches!(stmt, Stmt::Declare(var) if self.vars[*var].extents.iter().any(|it| it.reads(&|it| !self.vars[it].is_parameter())));
+        let is_local = |var: VarId| !self.vars[var].is_parameter();
+        let is_sized_inside = |stmt: &Stmt| stmt.declares().is_some_and(|var| self.vars[var].is_sized_by(&is_local));
         let run =
             block[at..].iter().take_while(|stmt| changed(stmt.stmts()).is_disjoint(&steady) && !is_sized_inside(stmt));
         let uses = |stmt: &&Stmt| stmt.any(&Stmt::is_loop) && !mentioned(stmt.stmts()).is_disjoint(&steady);

@@ -198,7 +198,7 @@ fn alternating(
     // An array that the step sizes cannot be declared in front of it, so each state has its own.
     let rest = [earlier, &later].concat();
     let assigned = changed(&rest);
-    let is_sized = |array: &VarId| vars[*array].extents.iter().any(|it| it.reads(&|var| assigned.contains(&var)));
+    let is_sized = |array: &VarId| vars[*array].is_sized_by(&|var| assigned.contains(&var));
     let sized: VarSet = rest.iter().filter_map(Stmt::declares).filter(is_sized).collect();
     let is_repeated = |stmt: &Stmt| touches(stmt) || !mentioned(stmt.stmts()).is_disjoint(&sized);
     let (later, tail) = later.split_at(later.iter().rposition(is_repeated).map_or(0, |at| at + 1));

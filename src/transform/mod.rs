@@ -21,8 +21,8 @@ pub use story::Story;
 
 use crate::analysis::bounds::Bounds;
 use crate::analysis::context::Context;
-use crate::analysis::effects::{VarSet, changed_outside, mentioned};
-use crate::analysis::prune::prune;
+use crate::analysis::effects::{changed_outside, mentioned};
+use crate::analysis::prune::{prune, prune_function};
 use crate::analysis::verdict::classify;
 use crate::effort;
 use crate::ir::{Block, Expr, Function, SourceLoop, Stmt, Storage, VarId, Variables, Visit, remove, verify_after};
@@ -71,7 +71,7 @@ pub fn transform(function: &mut Function, bounds: &Bounds, options: &Options) ->
     transformer.block(body, &context, true);
     let story = transformer.story;
     if story.has_changes() {
-        prune(body, vars, &VarSet::new(), &|var| vars[var].is_parameter());
+        prune_function(body, vars);
         verify_after("transform", function);
     }
     story

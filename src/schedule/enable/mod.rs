@@ -22,7 +22,7 @@ use crate::analysis::carried::{Carried, recurring};
 use crate::analysis::context::Context;
 use crate::analysis::effects::{changed, changed_outside, read};
 use crate::analysis::poly::may_exceed;
-use crate::analysis::prune::prune;
+use crate::analysis::prune::prune_function;
 use crate::analysis::verdict::{Accumulated, Obstacle, classify};
 use crate::ir::{Axis, Block, Expr, For, Function, LoopId, SourceLoop, Stmt, VarId, Variables, Visit};
 use crate::normalize::{close_loop, spell_updates};
@@ -60,7 +60,7 @@ pub fn enable(function: &mut Function, context: &Context, options: &Options) -> 
         return Default::default();
     }
     body.splice(..0, scratch);
-    prune(&mut body, &vars, &Default::default(), &|var| vars[var].is_parameter());
+    prune_function(&mut body, &vars);
     (function.body, function.vars) = (body, vars);
     (remarks, rewrites)
 }

@@ -8,6 +8,7 @@ mod strips;
 
 use super::distribute::with_inner_cut;
 use super::filled;
+use super::local_arrays::sizes_array_inside;
 use super::stepping::may_carry;
 use crate::analysis::context::Context;
 use crate::analysis::dependence::Guard;
@@ -88,10 +89,7 @@ impl Expander<'_> {
             |it: &Stmt| matches!(it, Stmt::For(it) if it.source.is_some_and(|id| self.mapped.contains(&id)));
         let whole = Stmt::from(outermost.clone());
         ((are_few || roles::may_gain(&loops, &body, self.vars)) && !whole.any(&is_mapped)).then_some(())?;
-        let varying = changed(&body);
-        let is_sized_inside =
-            |var: &VarId| self.vars[*var].extents.iter().any(|it| it.reads(&|read| varying.contains(&read)));
-        (!declared(&body).iter().any(is_sized_inside)).then_some(())?;
+        (!sizes_array_inside(&body, self.vars)).then_some(())?;
         let sharing = self.sharing(&loops, &body, context)?;
         let inside = loops.iter().fold(context.repeating(&body), |context, counted| context.inside(counted));
         let body = without_fixed_scalars(opened(body, self.vars));
