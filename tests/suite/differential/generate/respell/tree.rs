@@ -79,6 +79,15 @@ pub fn walk(nodes: &mut Nodes, visit: &mut impl FnMut(&mut Node)) {
     }
 }
 
+pub fn walk_texts(nodes: &mut Nodes, mut visit: impl FnMut(&mut String)) {
+    walk(nodes, &mut |node| match node {
+        Node::Line(text) | Node::Block(text, _) => visit(text),
+        Node::Declare(_, a, b)
+        | Node::Update(Update { place: a, operand: b, .. })
+        | Node::Loop(Loop { first: a, end: b, .. }) => [a, b].into_iter().for_each(&mut visit),
+    });
+}
+
 /// The statements with other text in place of a name.
 pub fn replaced(nodes: &Nodes, name: &str, with: &str) -> Nodes {
     let replace = |text: &mut String| {
@@ -89,12 +98,7 @@ pub fn replaced(nodes: &Nodes, name: &str, with: &str) -> Nodes {
         *text = text.split_inclusive(|letter| !is_in_name(letter)).map(piece).collect();
     };
     let mut nodes = nodes.clone();
-    walk(&mut nodes, &mut |node| match node {
-        Node::Line(text) | Node::Block(text, _) => replace(text),
-        Node::Declare(_, a, b)
-        | Node::Update(Update { place: a, operand: b, .. })
-        | Node::Loop(Loop { first: a, end: b, .. }) => [a, b].into_iter().for_each(replace),
-    });
+    walk_texts(&mut nodes, replace);
     nodes
 }
 

@@ -4,7 +4,7 @@
 
 use super::super::Generator;
 use super::tree::{
-    Loop, Node, Nodes, Operation, Update, assign, counting, declare, declared, jammed, mentions, replaced, walk,
+    Loop, Node, Nodes, Operation, assign, counting, declare, declared, jammed, mentions, replaced, walk, walk_texts,
 };
 
 /// A loop with more statements stays as it is, or nested copies would exceed the compiler's limits.
@@ -221,10 +221,7 @@ impl Generator {
         }
         // gcc does not trap on a subscript of a local array with no elements.
         let mut has_buffer = false;
-        walk(&mut single, &mut |node| match node {
-            Node::Line(text) | Node::Update(Update { place: text, .. }) => has_buffer |= text.contains("buffer"),
-            _ => {}
-        });
+        walk_texts(&mut single, |text| has_buffer |= text.contains("buffer"));
         if self.chance(60) || has_buffer {
             single = vec![Node::Block(format!("if ({first} < {end})"), single)];
         }
@@ -298,4 +295,16 @@ fn redirected(nodes: &Nodes, place: &str, other: &str) -> Nodes {
         _ => {}
     });
     nodes
+}
+
+#[test]
+fn a_peeled_iteration_that_reads_a_local_array_is_guarded() {
+    let sum = Operation { ty: "double", start: "0", update: "$0 += $1;", value: "$0 + $1" };
+    let reads = [sum.on("total", "buffer1[i]"), declare(sum.ty, "held", "buffer1[i]"), assign("out[i]", "buffer1[i]")];
+    for (seed, read) in (0..60).zip(reads.into_iter().cycle()) {
+        let mut generator = Generator { random: fastrand::Rng::with_seed(seed), ..Generator::default() };
+        let nodes =
+            generator.peeled(Loop { counter: "i".into(), first: "0".into(), end: "n".into(), body: vec![read] });
+        assert!(nodes.iter().any(|it| matches!(it, Node::Block(header, _) if header == "if (0 < n)")), "seed {seed}");
+    }
 }
